@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(stormsim VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Cycle-approximate SystemC model of an RDMA NIC, checked against RTL")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests" ON)
+option(STORMSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
+set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
+    "Other people's captures and workloads; tests that need them are skipped without it")
+
+enable_testing()
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(models)
+add_subdirectory(tlm)
+add_subdirectory(rtl_bridge)
+add_subdirectory(testbenches)

@@ -1,0 +1,15 @@
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
+
+# The library's ABI check compares language versions, and Debian builds it as C++17.
+set(STORMSIM_SYSTEMC_CPLUSPLUS 201703L CACHE STRING "Value of __cplusplus when SystemC was built")
+target_compile_definitions(PkgConfig::systemc INTERFACE SC_CPLUSPLUS=${STORMSIM_SYSTEMC_CPLUSPLUS})
+
+if(BUILD_TESTING)
+    find_package(GTest REQUIRED)
+    include(GoogleTest)
+endif()

@@ -1,0 +1,40 @@
+if(STORMSIM_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+function(stormsim_own_code target)
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+    # Designated initialisers leave out the fields that are zero. Fused multiply-add would make
+    # results differ between machines.
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+        -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${STORMSIM_WERROR}>:-Werror>)
+endfunction()
+
+# stormsim_library(NAME SOURCES ... [USES ...]) defines the static library stormsim_NAME.
+function(stormsim_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    add_library(stormsim_${name} STATIC ${arg_SOURCES})
+    target_link_libraries(stormsim_${name} PUBLIC ${arg_USES})
+    stormsim_own_code(stormsim_${name})
+endfunction()
+
+# stormsim_test(NAME [SYSTEMC] SOURCES ... [USES ...]) defines NAME_test. CTest runs each case in a
+# process of its own, because SystemC elaborates once. SYSTEMC gives the program an sc_main.
+function(stormsim_test name)
+    if(NOT BUILD_TESTING)
+        return()
+    endif()
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SYSTEMC" "" "SOURCES;USES")
+    add_executable(${name}_test ${arg_SOURCES})
+    target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock
+        $<IF:$<BOOL:${arg_SYSTEMC}>,stormsim_test_main,GTest::gtest_main>)
+    target_compile_definitions(${name}_test PRIVATE
+        STORMSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STORMSIM_SHARED_DIR="${STORMSIM_SHARED_DIR}")
+    stormsim_own_code(${name}_test)
+    # Test bodies gain nothing from optimisation and take three times as long to compile with it.
+    target_compile_options(${name}_test PRIVATE -O0)
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()

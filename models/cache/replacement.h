@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "models/base/random.h"
+
+namespace stormsim {
+
+enum class Replacement : u8 { Lru, Fifo, Random };
+
+/// Chooses which entry of a fully associative cache to evict. Entries are small numbers, which the cache
+/// reuses. An entry is a candidate only between `released` and its next `locked`.
+class ReplacementPolicy {
+  public:
+    virtual ~ReplacementPolicy() = default;
+
+    /// The entry now holds a new object, and is locked.
+    virtual void filled(u32 entry) = 0;
+    virtual void locked(u32 entry) = 0;
+    virtual void released(u32 entry) = 0;
+    /// Removes one candidate and returns it, if there is any.
+    virtual std::optional<u32> evict() = 0;
+};
+
+std::unique_ptr<ReplacementPolicy> make_policy(Replacement kind, Random random);
+
+}  // namespace stormsim

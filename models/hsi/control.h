@@ -1,0 +1,85 @@
+#pragma once
+
+// What control commands carry. qed's ramrods point at these structures as they stand; a personality with
+// formats of its own translates to them. Rings are contiguous in host memory and aligned to 32 bytes.
+
+#include "models/hsi/verbs.h"
+#include "models/wire/roce.h"
+
+namespace stormsim {
+
+struct FunctionSettings {
+    STORMSIM_RECORD(FunctionSettings);
+    STORMSIM_FIELD(HostAddress, event_ring);
+    STORMSIM_FIELD(HostAddress, notification_ring);  ///< Of 8-byte CQ handles
+    STORMSIM_FIELD(HostAddress, status_block);
+    STORMSIM_FIELD(u32, event_entries);         ///< A power of two
+    STORMSIM_FIELD(u32, notification_entries);  ///< A power of two
+};
+
+struct RegionSettings {
+    STORMSIM_RECORD(RegionSettings);
+    STORMSIM_FIELD(VirtualAddress, address);
+    STORMSIM_FIELD(u64, bytes);
+    STORMSIM_FIELD(u32, first_page);  ///< Index in the HMC of the address of the page that holds `address`
+    STORMSIM_FIELD(Key, key);
+    STORMSIM_FIELD(PdNumber, pd);
+    STORMSIM_FIELD(Access, access);
+    STORMSIM_FIELD(u8, page_log2);  ///< 12 to 30
+    STORMSIM_FIELD(u32, reserved);
+};
+
+struct CqSettings {
+    STORMSIM_RECORD(CqSettings);
+    STORMSIM_FIELD(HostAddress, ring);
+    STORMSIM_FIELD(u64, handle);  ///< Comes back in notifications
+    STORMSIM_FIELD(u32, entries);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+/// A run of entries behind the HMC; see hmc::kRingGranule.
+struct SpillRing {
+    STORMSIM_RECORD(SpillRing);
+    STORMSIM_FIELD(u32, first);
+    STORMSIM_FIELD(u32, entries);
+};
+
+/// A new QP accepts receive WQEs, and nothing else until it is connected.
+struct QpSettings {
+    STORMSIM_RECORD(QpSettings);
+    STORMSIM_FIELD(u64, handle);  ///< Comes back in CQEs
+    STORMSIM_FIELD(HostAddress, send_ring);
+    STORMSIM_FIELD(HostAddress, receive_ring);
+    STORMSIM_FIELD(u32, send_ring_bytes);
+    STORMSIM_FIELD(u32, receive_ring_bytes);
+    STORMSIM_FIELD(CqNumber, send_cq);
+    STORMSIM_FIELD(CqNumber, receive_cq);
+    STORMSIM_FIELD(SpillRing, sent_requests);   ///< Room for a full send queue
+    STORMSIM_FIELD(SpillRing, outbound_reads);  ///< Room for `outbound_read_limit`
+    STORMSIM_FIELD(SpillRing, inbound_reads);   ///< Room for `inbound_read_limit`
+    STORMSIM_FIELD(PdNumber, pd);
+    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(u32, reserved_word);
+};
+
+struct ConnectionSettings {
+    STORMSIM_RECORD(ConnectionSettings);
+    STORMSIM_FIELD(Route, route);
+    STORMSIM_FIELD(Psn, send_psn);
+    STORMSIM_FIELD(Psn, receive_psn);
+    STORMSIM_FIELD(u32, ack_timeout_microseconds);  ///< Zero waits for ever
+    STORMSIM_FIELD(u16, ack_interval);  ///< Packets between ACK requests within a message; at least 1
+    STORMSIM_FIELD(u8, mtu_log2);       ///< 8 to 12
+    STORMSIM_FIELD(Access, access);
+    STORMSIM_FIELD(u8, retries);
+    STORMSIM_FIELD(u8, rnr_retries);
+    STORMSIM_FIELD(u8, rnr_timer_code);
+    STORMSIM_FIELD(u8, outbound_read_limit);
+    STORMSIM_FIELD(u8, inbound_read_limit);
+    STORMSIM_FIELD(u8, traffic_class);  ///< The IPv4 DSCP and ECN byte
+    STORMSIM_FIELD(u16, reserved);
+};
+
+enum class CommandResult : u8 { Success, UnknownCommand, BadParameter, WrongState };
+
+}  // namespace stormsim

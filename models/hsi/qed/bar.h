@@ -1,0 +1,55 @@
+#pragma once
+
+// The BAR of the qed personality. The queue doorbells are libqedr's; the registers are ours.
+
+#include "models/base/bit_field.h"
+#include "models/hsi/hmc.h"
+
+namespace stormsim::qed {
+
+namespace bar {
+
+inline constexpr u32 kSendDoorbell = 0x210;     ///< QueueDoorbell
+inline constexpr u32 kCqDoorbell = 0x260;       ///< CqDoorbell
+inline constexpr u32 kReceiveDoorbell = 0x2c8;  ///< QueueDoorbell
+
+// Registers take writes of eight bytes, and act in the order written.
+inline constexpr u32 kMacAddress = 0x1000;
+inline constexpr u32 kIpAddress = 0x1008;
+inline constexpr u32 kControlRing = 0x1010;           ///< Host address of kControlRingEntries ramrods
+inline constexpr u32 kControlProducer = 0x1018;       ///< Ramrods posted so far; aggregates by maximum
+inline constexpr u32 kEventConsumer = 0x1020;         ///< Events consumed so far
+inline constexpr u32 kNotificationConsumer = 0x1028;  ///< CQ notifications consumed so far
+inline constexpr u32 kForgetPageList = 0x1030;        ///< hmc::PageListRange
+inline constexpr u32 kObjectRanges = 0x1100;          ///< hmc::ObjectRange for each hmc::Object
+inline constexpr u32 kSegments = 0x8000;              ///< hmc::SegmentDescriptor for each segment
+inline constexpr u32 kRegisterBytes = 8;
+
+}  // namespace bar
+
+/// A RoCE QP has two connection ids, the responder's first. Their 16 bits cover every QP.
+constexpr u32 receive_cid(u32 qp_index) { return 2 * qp_index; }
+constexpr u32 send_cid(u32 qp_index) { return 2 * qp_index + 1; }
+
+struct QueueDoorbell {
+    STORMSIM_RECORD(QueueDoorbell);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    static constexpr u32 kBytes = 4;
+    STORMSIM_BITS(cid, u16, 0);
+    STORMSIM_BITS(producer, u16, 2);  ///< Work requests posted, modulo 65536
+};
+
+enum class AggregationCommand : u8 { None = 0, Set = 1, Add = 2, Maximum = 3 };
+
+struct CqDoorbell {
+    STORMSIM_RECORD(CqDoorbell);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    static constexpr u32 kBytes = 8;
+    STORMSIM_BITS(cid, u16, 0);  ///< The CQ's number
+    STORMSIM_BITS(arm_solicited, u8, 2, 3, 1);
+    STORMSIM_BITS(arm_any, u8, 2, 4, 1);
+    STORMSIM_BITS(command, u8, 3, 0, 2);
+    STORMSIM_BITS(consumer, u32, 4);  ///< CQEs consumed
+};
+
+}  // namespace stormsim::qed

@@ -1,0 +1,88 @@
+#pragma once
+
+// WQEs and CQEs of the qed personality, as libqedr writes and reads them.
+
+#include "models/base/bit_field.h"
+#include "models/hsi/verbs.h"
+
+namespace stormsim::qed {
+
+/// Send and receive queues are rings of elements, with no valid bit. A WQE may wrap round the end.
+inline constexpr u32 kElementBytes = 16;
+inline constexpr u32 kSendHeaderElements = 2;
+inline constexpr u32 kMostSendElements = kSendHeaderElements + kMostInlineBytes / kElementBytes;
+
+enum class RequestType : u8 { Send = 0, Write = 3, Read = 5 };
+
+/// The two elements that start a Send, Write or Read. SGEs or inline data follow; inline data has each
+/// group of eight bytes reversed.
+struct SendWqe {
+    STORMSIM_RECORD(SendWqe);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    STORMSIM_BITS(length, u32, 4);
+    STORMSIM_BITS(type, u8, 12);
+    STORMSIM_BITS(signalled, u8, 13, 0, 1);
+    STORMSIM_BITS(read_fence, u8, 13, 1, 1);
+    STORMSIM_BITS(solicited, u8, 13, 3, 1);
+    STORMSIM_BITS(inline_data, u8, 13, 4, 1);
+    STORMSIM_BITS(elements, u8, 14);
+    STORMSIM_BITS(previous_elements, u8, 15);
+    STORMSIM_BITS(remote_address, u64, 16);
+    STORMSIM_BITS(remote_key, u32, 24);
+};
+
+struct SendSge {
+    STORMSIM_RECORD(SendSge);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    STORMSIM_BITS(length, u32, 0);
+    STORMSIM_BITS(address, u64, 4);
+    STORMSIM_BITS(key, u32, 12);
+};
+
+/// A receive WQE is one to four of these and has no header. An empty receive is one SGE of length zero.
+struct ReceiveSge {
+    STORMSIM_RECORD(ReceiveSge);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    STORMSIM_BITS(address, u64, 0);
+    STORMSIM_BITS(length, u32, 8);
+    STORMSIM_BITS(key, u32, 12, 0, 26);
+    STORMSIM_BITS(sge_count, u32, 12, 26, 3);  ///< In the first SGE only
+};
+
+enum class CqeType : u8 { Requester = 0, Responder = 1 };
+
+/// Consumers count work requests, modulo 65536. A requester CQE completes every request up to its
+/// consumer, and so does a flush CQE of either type.
+struct Cqe {
+    STORMSIM_RECORD(Cqe);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    static constexpr u32 kBytes = 32;
+    STORMSIM_BITS(send_consumer, u16, 0);
+    STORMSIM_BITS(qp_handle, u64, 8);
+    STORMSIM_BITS(length, u32, 20);
+    STORMSIM_BITS(receive_consumer, u16, 28);
+    STORMSIM_BITS(toggle, u8, 30, 0, 1);  ///< 1 on the first pass over the ring
+    STORMSIM_BITS(type, u8, 30, 1, 2);
+    STORMSIM_BITS(status, u8, 31);
+};
+
+/// Indexed by a CQE's status code. The two types share the byte but not the numbering.
+inline constexpr Status kRequesterStatuses[] = {
+    Status::Success,         Status::BadResponse,      Status::LocalLength,          Status::LocalQpOperation,
+    Status::LocalProtection, Status::MemoryManagement, Status::RemoteInvalidRequest, Status::RemoteAccess,
+    Status::RemoteOperation, Status::RnrRetryExceeded, Status::RetryExceeded,        Status::Flushed};
+inline constexpr Status kResponderStatuses[] = {
+    Status::Success,         Status::LocalAccess,      Status::LocalLength,          Status::LocalQpOperation,
+    Status::LocalProtection, Status::MemoryManagement, Status::RemoteInvalidRequest, Status::Flushed};
+
+/// The code of `status` in one of the tables above, or the first undefined code if it has none.
+template <u32 Count>
+constexpr u8 status_code(const Status (&statuses)[Count], Status status) {
+    u8 code = 0;
+    while (code < Count && statuses[code] != status) {
+        ++code;
+    }
+    return code;
+}
+
+}  // namespace stormsim::qed

@@ -1,0 +1,7 @@
+add_subdirectory(host)
+add_subdirectory(workload)
+add_subdirectory(scenario)
+add_subdirectory(system)
+add_subdirectory(report)
+add_subdirectory(cli)
+add_subdirectory(bench)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "models/base/parameter.h"
+#include "models/base/units.h"
+
+namespace stormsim {
+
+struct LinkConfig {
+    STORMSIM_RECORD(LinkConfig);
+    STORMSIM_PARAMETER(BitRate, rate, 25_Gbps, .min = 100_Mbps, .max = 1600_Gbps,
+                       .meaning = "Line rate in each direction",
+                       .source = "25GBASE-R, a FastLinQ port speed");
+    STORMSIM_PARAMETER(Bytes, mtu, 1500_B, .min = 576_B, .max = 9600_B,
+                       .meaning = "Ethernet MTU; RoCE's path MTU follows from it", .source = "IEEE 802.3");
+    STORMSIM_PARAMETER(Duration, delay, 100ns, .min = 0ns, .max = 100ms,
+                       .meaning = "One-way propagation delay", .source = "assumed: 20 m of cable");
+    STORMSIM_PARAMETER(double, loss, 0, .min = 0, .max = 1,
+                       .meaning = "Chance that a frame is dropped, in either direction",
+                       .source = "assumed: a clean link");
+};
+
+}  // namespace stormsim

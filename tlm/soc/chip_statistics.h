@@ -1,0 +1,153 @@
+#pragma once
+
+#include "models/base/statistic.h"
+
+namespace stormsim {
+
+struct PcieStatistics {
+    STORMSIM_RECORD(PcieStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "The busier of the two directions");
+    STORMSIM_STATISTIC(Ratio, upstream_utilization, "Time that TLPs occupied the wire to the host");
+    STORMSIM_STATISTIC(Ratio, downstream_utilization, "Time that TLPs occupied the wire from the host");
+    STORMSIM_STATISTIC(Ratio, starved, "Time that a transfer waited for tags or credits");
+    STORMSIM_STATISTIC(Ratio, context_share, "Context loads and write-backs, of all bytes moved");
+    STORMSIM_STATISTIC(Ratio, hmc_share,
+                       "Page lists, page descriptors and spilled queues, of all bytes moved");
+    STORMSIM_STATISTIC(Bytes, bytes_read, "Read from host memory");
+    STORMSIM_STATISTIC(Bytes, bytes_written, "Written to host memory");
+    STORMSIM_STATISTIC(u64, tlps, "TLPs in both directions");
+    STORMSIM_STATISTIC(u64, interrupts, "MSI-X messages");
+    STORMSIM_STATISTIC(u64, errors, "Transfers that the host refused");
+};
+
+struct DoorbellStatistics {
+    STORMSIM_RECORD(DoorbellStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time spent passing doorbells on");
+    STORMSIM_STATISTIC(Ratio, full, "Time that a write waited for room in the FIFO");
+    STORMSIM_STATISTIC(u64, writes, "Writes to the BAR");
+    STORMSIM_STATISTIC(u64, aggregated, "Doorbells merged into a waiting one");
+    STORMSIM_STATISTIC(u64, ignored, "Writes to no register, or for no object");
+};
+
+struct SchedulerStatistics {
+    STORMSIM_RECORD(SchedulerStatistics);
+    STORMSIM_STATISTIC(Ratio, out_of_credit, "Time that a QP waited for the transmit backlog to shrink");
+    STORMSIM_STATISTIC(u64, turns, "Turns given to Xstorm");
+};
+
+struct TimersStatistics {
+    STORMSIM_RECORD(TimersStatistics);
+    STORMSIM_STATISTIC(Ratio, waiting, "Time that some QP waited out an ACK timeout or an RNR delay");
+    STORMSIM_STATISTIC(u64, expired, "ACK timeouts and RNR delays that ran out");
+};
+
+struct StormStatistics {
+    STORMSIM_RECORD(StormStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time that the cores ran handlers, averaged over the cores");
+    STORMSIM_STATISTIC(Ratio, thread_utilization,
+                       "Time that threads ran or were held, averaged over the threads");
+    STORMSIM_STATISTIC(Ratio, busiest_object,
+                       "Time that the busiest QP or CQ ran or was held; it cannot use two cores");
+    STORMSIM_STATISTIC(Ratio, blocked, "Time that a message waited for room for its outputs");
+    STORMSIM_STATISTIC(u64, activations, "Handlers run");
+    STORMSIM_STATISTIC(u64, cycles, "Storm cycles that they took");
+    STORMSIM_STATISTIC(u64, holds, "Activations that held their object for a reply");
+    STORMSIM_STATISTIC(u64, uncalibrated,
+                       "Activations whose path the cost table lacks; their cost is estimated");
+};
+
+struct ContextCacheStatistics {
+    STORMSIM_RECORD(ContextCacheStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time that a miss waited for a slot or for its turn to load");
+    STORMSIM_STATISTIC(Ratio, miss_rate, "Lookups of QPs and CQs that had to load the context");
+    STORMSIM_STATISTIC(Ratio, key_miss_rate, "Lookups of keys that had to load the context");
+    STORMSIM_STATISTIC(u64, hits, "Lookups of any context that found it on chip or already loading");
+    STORMSIM_STATISTIC(u64, misses, "Contexts loaded");
+    STORMSIM_STATISTIC(u64, write_backs, "Contexts written back");
+};
+
+struct HmcStatistics {
+    STORMSIM_RECORD(HmcStatistics);
+    STORMSIM_STATISTIC(Ratio, miss_rate, "Reads of page lists and spilled queues that went to the host");
+    STORMSIM_STATISTIC(Ratio, descriptor_miss_rate, "Lookups of page descriptors that went to the host");
+    STORMSIM_STATISTIC(u64, requests, "Reads and writes, contexts included");
+    STORMSIM_STATISTIC(u64, host_reads, "Reads of host memory, page descriptors included");
+    STORMSIM_STATISTIC(u64, host_writes, "Writes to host memory");
+    STORMSIM_STATISTIC(u64, faults, "Requests for an object that is out of range or has no backing");
+};
+
+struct PacketBuilderStatistics {
+    STORMSIM_RECORD(PacketBuilderStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time that the queue had no room for another turn of Xstorm");
+    STORMSIM_STATISTIC(u64, data_packets, "Packets of Sends, Writes and Read Responses");
+    STORMSIM_STATISTIC(u64, read_requests, "Read Requests");
+    STORMSIM_STATISTIC(u64, acks, "Positive acknowledgements");
+    STORMSIM_STATISTIC(u64, naks, "Negative acknowledgements, other than RNR");
+    STORMSIM_STATISTIC(u64, rnr_naks, "Receiver-not-ready NAKs");
+    STORMSIM_STATISTIC(u64, retransmitted, "Requests and Read Responses sent again");
+};
+
+struct CrcStatistics {
+    STORMSIM_RECORD(CrcStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "The busier of the two directions");
+    STORMSIM_STATISTIC(Ratio, transmit_utilization, "Time spent on frames to send");
+    STORMSIM_STATISTIC(Ratio, receive_utilization, "Time spent on received frames");
+};
+
+struct MacStatistics {
+    STORMSIM_RECORD(MacStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization,
+                       "Time spent transmitting, with preamble and gap: the load on the link");
+    STORMSIM_STATISTIC(Ratio, paused, "Time that the peer held this transmitter paused");
+    STORMSIM_STATISTIC(u64, frames_sent, "Frames sent, pause frames included");
+    STORMSIM_STATISTIC(u64, frames_received, "Frames received, pause frames included");
+    STORMSIM_STATISTIC(u64, pause_frames_sent, "Pause frames sent, to stop or to resume");
+};
+
+struct RxBufferStatistics {
+    STORMSIM_RECORD(RxBufferStatistics);
+    STORMSIM_STATISTIC(Ratio, occupancy, "Mean fill");
+    STORMSIM_STATISTIC(Bytes, peak, "Highest fill");
+    STORMSIM_STATISTIC(u64, dropped, "Frames that found no room");
+};
+
+struct ParserStatistics {
+    STORMSIM_RECORD(ParserStatistics);
+    STORMSIM_STATISTIC(u64, packets, "RoCEv2 packets passed to Tstorm");
+    STORMSIM_STATISTIC(u64, crc_errors, "Frames dropped for a wrong ICRC");
+    STORMSIM_STATISTIC(u64, discarded, "Frames dropped as malformed, not RoCEv2 or not for this NIC");
+};
+
+struct DmaStatistics {
+    STORMSIM_RECORD(DmaStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time that the placement queue had no room");
+    STORMSIM_STATISTIC(Bytes, bytes_placed, "Payload written to host memory");
+    STORMSIM_STATISTIC(u64, ring_reads, "Reads of WQEs and control commands");
+    STORMSIM_STATISTIC(u64, ring_writes, "Writes of CQEs, events and status");
+};
+
+/// Counts since the start of the simulation; `between` gives those of a window.
+struct ChipStatistics {
+    STORMSIM_RECORD(ChipStatistics);
+    STORMSIM_FIELD(PcieStatistics, pcie);
+    STORMSIM_FIELD(DoorbellStatistics, doorbell);
+    STORMSIM_FIELD(SchedulerStatistics, scheduler);
+    STORMSIM_FIELD(TimersStatistics, timers);
+    STORMSIM_FIELD(StormStatistics, tstorm);
+    STORMSIM_FIELD(StormStatistics, ustorm);
+    STORMSIM_FIELD(StormStatistics, xstorm);
+    STORMSIM_FIELD(StormStatistics, cstorm);
+    STORMSIM_FIELD(ContextCacheStatistics, context_cache);
+    STORMSIM_FIELD(HmcStatistics, hmc);
+    STORMSIM_FIELD(PacketBuilderStatistics, packet_builder);
+    STORMSIM_FIELD(CrcStatistics, crc);
+    STORMSIM_FIELD(MacStatistics, mac);
+    STORMSIM_FIELD(RxBufferStatistics, rx_buffer);
+    STORMSIM_FIELD(ParserStatistics, parser);
+    STORMSIM_FIELD(DmaStatistics, dma);
+};
+
+/// The statistics of the window from `start`, which Soc::start_window returned, to a later sample.
+ChipStatistics between(const ChipStatistics& start, const ChipStatistics& end);
+
+}  // namespace stormsim

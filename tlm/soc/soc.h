@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <systemc>
+#include <tlm>
+#include <vector>
+
+#include "tlm/config/chip_config.h"
+#include "tlm/config/link_config.h"
+#include "tlm/soc/chip_statistics.h"
+#include "tlm/storm/storm_core.h"
+
+namespace stormsim {
+
+/// One NIC. Its sockets obey the TLM-2.0 base protocol.
+class Soc : public sc_core::sc_module {
+  public:
+    /// Posted writes of four or eight bytes. The response is withheld while the chip has no room.
+    tlm::tlm_target_socket<> bar{"bar"};
+    /// Host memory, at the instant when a transfer reaches the host. None crosses a 4 KiB boundary.
+    tlm::tlm_initiator_socket<> dma{"dma"};
+    /// MSI-X: a four-byte write that follows the DMA writes before it.
+    tlm::tlm_initiator_socket<> interrupt{"interrupt"};
+    /// One write is one frame, without its FCS. Its time, delay included, is that of the frame's last bit.
+    tlm::tlm_initiator_socket<> ethernet_out{"ethernet_out"};
+    tlm::tlm_target_socket<> ethernet_in{"ethernet_in"};
+
+    Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
+        u64 seed, const StormCoreFactory& make_core);
+    ~Soc() override;
+
+    [[nodiscard]] ChipStatistics statistics() const;
+    /// Forgets the peaks so far and returns the sample from which a window counts.
+    ChipStatistics start_window();
+
+    /// A line for each block that has work which it cannot do yet, saying what it waits for.
+    [[nodiscard]] std::vector<std::string> waiting() const;
+
+  private:
+    struct Blocks;
+    std::unique_ptr<Blocks> blocks_;
+};
+
+}  // namespace stormsim
