@@ -1,0 +1,123 @@
+#pragma once
+
+// What host software sees of a NIC, whatever its personality. It follows libibverbs where it can.
+
+#include <optional>
+#include <span>
+#include <stdexcept>
+
+#include "models/base/units.h"
+#include "models/hsi/control.h"
+
+namespace stormsim {
+
+/// The driver or the chip refused a control operation.
+class VerbsError : public std::runtime_error {
+  public:
+    using std::runtime_error::runtime_error;
+};
+
+struct QpAttributes {
+    PdNumber pd{};
+    CqNumber send_cq{};
+    CqNumber receive_cq{};
+    u32 send_depth = 16;  ///< This many requests always fit, whatever their size
+    u32 receive_depth = 16;
+    bool signal_all = false;
+    u8 outbound_reads = kMostReads;  ///< The highest limits that `connect_qp` may then set
+    u8 inbound_reads = kMostReads;
+};
+
+/// The first three are Operation's. No personality serves the others yet, and a post of one is refused.
+enum class SendOpcode : u8 { Write, Read, Send, BindWindow, LocalInvalidate };
+constexpr SendOpcode send_opcode(Operation operation) { return SendOpcode{raw(operation)}; }
+
+struct SendRequest {
+    u64 id = 0;
+    SendOpcode opcode = SendOpcode::Send;
+    std::span<const Sge> sges;
+    VirtualAddress remote_address{};
+    Key remote_key{};
+    bool signalled = true;
+    bool solicited = false;
+    bool fence = false;        ///< Starts only when earlier Reads have completed
+    bool inline_data = false;  ///< The payload is copied during the post, and its keys are not used
+};
+
+struct ReceiveRequest {
+    u64 id = 0;
+    std::span<const Sge> sges;
+};
+
+enum class Refusal : u8 { None, WrongState, QueueFull, Invalid };
+
+/// The requests before the first refused one are posted, with one doorbell.
+struct PostResult {
+    u32 posted = 0;
+    Refusal refusal = Refusal::None;
+
+    [[nodiscard]] bool ok() const { return refusal == Refusal::None; }
+};
+
+enum class CompletionKind : u8 { Write, Read, Send, Receive };
+
+struct Completion {
+    u64 id = 0;
+    QpNumber qp{};
+    Status status = Status::Success;
+    CompletionKind kind = CompletionKind::Send;
+    u32 bytes = 0;  ///< Of a successful Read or receive
+};
+
+struct AsyncReport {
+    AsyncEvent event = AsyncEvent::None;
+    QpNumber qp{};  ///< Unless the event is CqOverflow
+    CqNumber cq{};  ///< If it is
+};
+
+inline constexpr Duration kForever = Duration::max();
+
+/// Call these from host software only: see Testbed::run. Control operations return when the chip has
+/// answered, and throw VerbsError. Posting stalls while the BAR pushes back. Nothing else takes time.
+class Verbs {
+  public:
+    virtual ~Verbs() = default;
+
+    /// How a peer reaches a QP of this NIC.
+    [[nodiscard]] virtual Route route_to(QpNumber qp) const = 0;
+
+    virtual PdNumber allocate_pd() = 0;
+
+    /// The key serves as both local and remote key.
+    virtual Key register_region(PdNumber pd, VirtualAddress address, u64 bytes, Access access) = 0;
+    virtual void deregister_region(Key key) = 0;
+
+    /// Holds at least `entries` completions.
+    virtual CqNumber create_cq(u32 entries) = 0;
+    virtual void destroy_cq(CqNumber cq) = 0;
+
+    /// A new QP takes receives, and takes sends once it is connected.
+    virtual QpNumber create_qp(const QpAttributes& attributes) = 0;
+    virtual void connect_qp(QpNumber qp, const ConnectionSettings& settings) = 0;
+    virtual void move_to_error(QpNumber qp) = 0;
+    /// Completions of the QP that have not been polled are dropped.
+    virtual void destroy_qp(QpNumber qp) = 0;
+
+    virtual PostResult post_send(QpNumber qp, std::span<const SendRequest> requests) = 0;
+    virtual PostResult post_recv(QpNumber qp, std::span<const ReceiveRequest> requests) = 0;
+
+    /// Fills the start of `completions` and returns how many. It never waits for one.
+    virtual u32 poll_cq(CqNumber cq, std::span<Completion> completions) = 0;
+    /// Stands in for a polling loop: sleeps until the chip has written to a CQ, and for
+    /// `host.poll_latency` more, then names that CQ. A poll may have emptied it since.
+    virtual std::optional<CqNumber> wait_for_cqe(Duration timeout) = 0;
+
+    /// Asks for one event, at the next completion or at the next solicited or failed one.
+    virtual void req_notify_cq(CqNumber cq, bool solicited_only) = 0;
+    virtual std::optional<CqNumber> wait_for_cq_event(Duration timeout) = 0;
+
+    /// A timeout of zero only looks.
+    virtual std::optional<AsyncReport> wait_for_async_event(Duration timeout) = 0;
+};
+
+}  // namespace stormsim

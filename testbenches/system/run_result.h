@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testbenches/system/system_config.h"
+#include "testbenches/workload/workload_result.h"
+#include "tlm/soc/chip_statistics.h"
+
+namespace stormsim {
+
+/// Stopped means that RunOptions::stop ended the run; whoever asked for that knows the verdict.
+enum class RunStatus : u8 { Pass, Fail, Hang, Stopped };
+
+constexpr const char* name_of(RunStatus status) {
+    constexpr const char* kNames[] = {"pass", "fail", "hang", "stopped"};
+    return kNames[raw(status)];
+}
+
+/// Over all nodes and the whole run.
+struct FrameCounts {
+    STORMSIM_RECORD(FrameCounts);
+    STORMSIM_STATISTIC(u64, sent, "Frames of every kind");
+    STORMSIM_STATISTIC(u64, data, "Packets of Sends, Writes and Read Responses");
+    STORMSIM_STATISTIC(u64, pause, "Pause frames, to stop or to resume");
+    STORMSIM_STATISTIC(u64, dropped, "Frames lost on the link or at a full RX buffer");
+    STORMSIM_STATISTIC(u64, retransmitted, "Requests and Read Responses sent again");
+};
+
+struct Bottleneck {
+    std::string block;  ///< A block's name, "link" or "workload"
+    u32 node = 0;
+    double load = 0;  ///< Of that block, from 0 to 1; for "workload", of the busiest block
+};
+
+struct RunResult {
+    RunStatus status = RunStatus::Pass;
+    std::vector<std::string> failures;  ///< Why the status is Fail
+    std::vector<std::string> waiting;   ///< After a hang: its cause, then who waits for what
+    std::vector<std::string> warnings;
+
+    WorkloadCounts counts;
+    FrameCounts frames;
+    Bytes path_mtu;
+
+    // Only a run that passed has these.
+    std::optional<Rates> rates;
+    std::optional<Latency> latency;
+    std::optional<Bottleneck> bottleneck;
+
+    /// Of the window; of the whole run if there are no `rates`.
+    std::array<ChipStatistics, kNodes> nodes{};
+
+    Duration simulated_time{};  ///< Set-up included
+    u64 delta_cycles = 0;       ///< Of the SystemC kernel, from the first post on
+};
+
+}  // namespace stormsim

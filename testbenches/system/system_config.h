@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/hsi/control.h"
+#include "testbenches/host/host_config.h"
+#include "testbenches/workload/workload_config.h"
+#include "tlm/config/chip_config.h"
+#include "tlm/config/link_config.h"
+
+namespace stormsim {
+
+inline constexpr u32 kNodes = 2;
+
+enum class Protocol : u8 { Roce };
+
+/// What every connection is set up with. An empty optional is "auto".
+struct RoceConfig {
+    STORMSIM_RECORD(RoceConfig);
+    STORMSIM_PARAMETER(std::optional<Bytes>, path_mtu, {}, .min = 256_B, .max = 4_KiB, .power_of_two = true,
+                       .meaning = "Payload per packet; auto is the largest that link.mtu allows",
+                       .source = "Linux's iboe_get_mtu");
+    STORMSIM_PARAMETER(u32, ack_interval, 16, .min = 1, .max = 65535,
+                       .meaning = "Packets between ACK requests within a message", .source = "assumed");
+    STORMSIM_PARAMETER(Duration, ack_timeout, 67109us, .min = 1us, .max = 60s,
+                       .meaning = "Wait for an ACK before sending again, in whole microseconds",
+                       .source = "perftest's timeout of 14: 4.096 us x 2^14");
+    STORMSIM_PARAMETER(u32, retries, 7, .min = 0, .max = 7,
+                       .meaning = "Retries without progress before a QP fails", .source = "perftest");
+    STORMSIM_PARAMETER(u32, rnr_retries, 7, .min = 0, .max = 7,
+                       .meaning = "Retries after a receiver-not-ready NAK; 7 never runs out",
+                       .source = "perftest");
+    STORMSIM_PARAMETER(u32, rnr_timer, 12, .min = 0, .max = 31,
+                       .meaning = "InfiniBand's code for the delay that an RNR NAK asks for; 12 is 0.64 ms",
+                       .source = "perftest");
+    STORMSIM_PARAMETER(u32, read_limit, 51, .min = 1, .max = kMostReads,
+                       .meaning = "Reads outstanding on one QP", .source = "qed's ORD");
+    STORMSIM_PARAMETER(std::optional<u64>, first_psn, {}, .min = 0, .max = kPsnMask,
+                       .meaning = "PSN that each QP starts from; auto draws one from the seed",
+                       .source = "perftest draws one at random");
+};
+
+struct LimitsConfig {
+    STORMSIM_RECORD(LimitsConfig);
+    STORMSIM_PARAMETER(std::optional<Duration>, stall, {}, .min = 1us, .max = 3600s,
+                       .meaning =
+                           "Simulated time without progress that counts as a hang; auto is well "
+                           "above what all the retries take",
+                       .source = "assumed");
+};
+
+/// What can differ between nodes. In a scenario the chip's groups stand beside `host`, not under `chip`.
+struct NodeConfig {
+    STORMSIM_RECORD(NodeConfig);
+    STORMSIM_PARAMETER(Personality, personality, Personality::Qed, .choices = {"qed"},
+                       .meaning = "Host interface of the NIC", .source = "assumed");
+    STORMSIM_FIELD(HostConfig, host);
+    ChipConfig chip;
+};
+
+/// The members that this record describes are the global ones; `nodes` is not among them.
+struct SystemConfig {
+    STORMSIM_RECORD(SystemConfig);
+    STORMSIM_PARAMETER(u64, seed, 1, .min = 0, .max = ~u64{0}, .meaning = "Seed of every random choice",
+                       .source = "assumed");
+    STORMSIM_PARAMETER(Protocol, protocol, Protocol::Roce, .choices = {"roce"}, .meaning = "Transport",
+                       .source = "assumed");
+    STORMSIM_FIELD(LinkConfig, link);
+    STORMSIM_FIELD(RoceConfig, roce);
+    STORMSIM_FIELD(WorkloadConfig, workload);
+    STORMSIM_FIELD(LimitsConfig, limits);
+    std::array<NodeConfig, kNodes> nodes;
+};
+
+/// Calls `visitor(name, value, details...)` for each top-level key of a scenario that one node can
+/// override. `Node` is NodeConfig, const or not.
+template <class Node, class Visitor>
+void for_each_node_key(Node& node, Visitor visitor) {
+    reflect::for_each_member<NodeConfig>([&](const char* name, auto member, const auto&... details) {
+        visitor(name, node.*member, details...);
+    });
+    reflect::for_each_member<ChipConfig>(
+        [&](const char* name, auto member) { visitor(name, node.chip.*member); });
+}
+
+/// The same for the keys that hold for the whole system.
+template <class System, class Visitor>
+void for_each_global_key(System& system, Visitor visitor) {
+    reflect::for_each_member<SystemConfig>([&](const char* name, auto member, const auto&... details) {
+        visitor(name, system.*member, details...);
+    });
+}
+
+/// Checks what the range of no single parameter can, and reads the size distribution. Throws InputError,
+/// or returns warnings.
+std::vector<std::string> validate(const SystemConfig& config);
+
+[[nodiscard]] Bytes path_mtu(const SystemConfig& config);
+[[nodiscard]] Duration stall_limit(const SystemConfig& config);
+
+}  // namespace stormsim

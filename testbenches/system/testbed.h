@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "testbenches/host/address_space.h"
+#include "testbenches/host/verbs.h"
+#include "testbenches/system/system_config.h"
+#include "tlm/soc/chip_statistics.h"
+#include "tlm/storm/storm_core.h"
+
+namespace stormsim {
+
+class Host;
+
+/// Two hosts, each with a NIC and its driver, and a link. SystemC allows one per process.
+/// It does not use `config.workload`.
+class Testbed {
+  public:
+    using Software = std::function<void()>;
+    /// As Link::Tap: sees each frame, may change it, and loses it by returning false.
+    using Tap = std::function<bool(u32 from_node, Duration time, std::span<u8> frame)>;
+
+    enum class Outcome : u8 {
+        Finished,  ///< The software returned
+        Starved,   ///< It waits, and nothing is left to simulate
+        TimedOut,
+        Stopped,
+    };
+
+    Testbed(const SystemConfig& config, const StormCoreFactory& make_core);
+    ~Testbed();
+    Testbed(const Testbed&) = delete;
+    Testbed& operator=(const Testbed&) = delete;
+
+    /// Simulates until `software` returns, for at most `limit`. The first call brings up both NICs before
+    /// that. What the software throws comes out of here. After Finished it can be called again.
+    [[nodiscard]] Outcome run(Software software, Duration limit = kForever);
+    /// Makes `run` return Stopped at this instant.
+    void stop();
+
+    Verbs& verbs(u32 node);
+    AddressSpace& memory(u32 node);
+    Host& host(u32 node);
+    void set_tap(Tap tap);
+
+    [[nodiscard]] static Duration now();
+    [[nodiscard]] ChipStatistics statistics(u32 node) const;
+    ChipStatistics start_window(u32 node);
+    [[nodiscard]] u64 frames_lost_on_link() const;
+    /// What the drivers and the chips' blocks wait for, a line each.
+    [[nodiscard]] std::vector<std::string> waiting() const;
+
+    /// What `config.roce` gives for connecting `qp` of `node` to `peer` on the other node, with all rights.
+    [[nodiscard]] ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const;
+
+    // For host software only.
+
+    /// Starts another thread of software. `run` does not wait for it.
+    void spawn(Software software);
+    static void sleep(Duration time);
+    /// Connects both ends with the settings of `connection`.
+    void connect(QpNumber on_node_0, QpNumber on_node_1);
+    /// Polls until it has `count` completions, or fewer when `timeout` has passed.
+    std::vector<Completion> collect(u32 node, CqNumber cq, u32 count, Duration timeout = 10s);
+
+  private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace stormsim
