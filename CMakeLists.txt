@@ -24,3 +24,7 @@ add_subdirectory(models)
 add_subdirectory(tlm)
 add_subdirectory(rtl_bridge)
 add_subdirectory(testbenches)
+
+if(BUILD_TESTING)
+    add_test(NAME Layers.CheckRefusesEachKindOfViolation COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_layers_test.sh)
+endif()

@@ -1,0 +1,12 @@
+# Debian's pkg-config files for ns-3 name folders and libraries of packages that it does not depend on.
+# The shared libraries need none of them.
+find_path(NS3_INCLUDE_DIR ns3/core-module.h)
+if(NS3_INCLUDE_DIR)
+    add_executable(ns3_baseline EXCLUDE_FROM_ALL ns3_baseline.cpp)
+    target_include_directories(ns3_baseline SYSTEM PRIVATE ${NS3_INCLUDE_DIR})
+    foreach(module applications internet point-to-point network core)
+        find_library(NS3_${module}_LIBRARY ns3-${module} REQUIRED)
+        target_link_libraries(ns3_baseline PRIVATE ${NS3_${module}_LIBRARY})
+    endforeach()
+    stormsim_own_code(ns3_baseline)
+endif()

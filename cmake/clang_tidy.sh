@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs clang-tidy on each of our C++ files that BUILD_DIR compiles, and names those that it does not.
+# Usage, from the repository root: clang_tidy.sh BUILD_DIR
+set -euo pipefail
+build=$1
+
+files=()
+while read -r file; do
+    if grep -q "\"file\": \".*/$file\"" "$build/compile_commands.json"; then
+        files+=("$file")
+    else
+        echo "clang-tidy: $file is not part of this host build"
+    fi
+done < <(find models tlm rtl_bridge testbenches -name '*.cpp' | sort)
+
+echo "clang-tidy: checking ${#files[@]} files"
+# The count of warnings is of those suppressed in system headers.
+printf '%s\n' "${files[@]}" | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated\.$/d'

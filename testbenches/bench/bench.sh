@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Measures stormsim beside ns-3 on the same machine. Each rate is the best of three runs.
+# Usage: bench.sh STORMSIM NS3_BASELINE
+set -euo pipefail
+export LC_ALL=C
+stormsim=$1
+ns3_baseline=$2
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+echo '{}' >"$scratch/defaults.json"
+
+baseline=$(for _ in 1 2 3; do "$ns3_baseline"; done | sort -g | tail -n 1)
+printf '%-44s %14s %11s %10s\n' Workload 'Data frames/s' 'Times ns-3' 'Peak MiB'
+printf '%-44s %14.0f %11.1f\n' 'ns-3, one TCP flow' "$baseline" 1
+
+# measure TITLE WORKLOAD_KEY=VALUE...
+# The time is that of the whole run, connection set-up included.
+measure() {
+    local setting settings=() rate ratio mebibytes
+    for setting in "${@:2}"; do
+        settings+=(--set "workload.$setting")
+    done
+    for _ in 1 2 3; do
+        "$stormsim" run "$scratch/defaults.json" "${settings[@]}" -o "$scratch/out" --force \
+            >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2 && exit 1; }
+        jq -rs --argjson baseline "$baseline" \
+            '(.[0].frames.data / .[1].wall_s) as $rate | [$rate, $rate / $baseline, .[1].peak_rss_bytes / 1048576]
+             | @tsv' "$scratch/out/result.json" "$scratch/out/host.json"
+    done | sort -g | tail -n 1 >"$scratch/best"
+    read -r rate ratio mebibytes <"$scratch/best"
+    printf '%-44s %14.0f %11.1f %10.0f\n' "$1" "$rate" "$ratio" "$mebibytes"
+}
+
+measure '64 KiB Writes' op=write size=64KiB messages=10000
+measure '64 B Sends' op=send size=64 messages=200000
+measure '64 B Writes, 32,768 QPs, 262,144 messages' op=write size=64 qps=32768 messages=262144
+measure '64 B Writes, 32,768 QPs, 1,048,576 messages' op=write size=64 qps=32768 messages=1048576
