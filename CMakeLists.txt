@@ -19,6 +19,7 @@ set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
 enable_testing()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(models)
 add_subdirectory(tlm)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <system_error>
+
+#include "models/base/input_error.h"
+#include "models/base/units.h"
+
+namespace stormsim {
+
+/// The bytes of a user's file. Throws InputError if it cannot be read or is larger than `limit`.
+inline std::string read_whole_file(const std::filesystem::path& path, Bytes limit) {
+    std::ifstream file(path, std::ios::binary);
+    std::string bytes;
+    std::array<char, 16384> chunk{};
+    while (file) {
+        file.read(chunk.data(), chunk.size());
+        bytes.append(chunk.data(), file.gcount());
+        if (bytes.size() > limit.count()) {
+            throw InputError(path.string() + ": larger than the limit of " + std::to_string(limit.count()) +
+                             " bytes");
+        }
+    }
+    if (!file.eof()) {
+        throw InputError(path.string() + ": cannot read it: " + std::generic_category().message(errno));
+    }
+    return bytes;
+}
+
+}  // namespace stormsim
