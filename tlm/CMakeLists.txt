@@ -3,3 +3,5 @@ if(BUILD_TESTING)
     target_link_libraries(stormsim_test_main PUBLIC GTest::gtest PkgConfig::systemc)
     stormsim_own_code(stormsim_test_main)
 endif()
+
+add_subdirectory(storm)

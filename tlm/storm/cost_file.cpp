@@ -29,7 +29,8 @@ constexpr std::array<std::string_view, kObjectTypes> kObjectNames = {"qp", "cq",
 
 enum Column : u8 { Storm, Object, Kind, Branches, Loops, Words, Messages, Beats, Samples, TotalCycles };
 constexpr std::array<std::string_view, TotalCycles + 1> kColumns = {
-    "storm", "object", "message", "branches", "loops", "words", "messages", "beats", "samples", "total_cycles"};
+    "storm", "object",   "message", "branches", "loops",
+    "words", "messages", "beats",   "samples",  "total_cycles"};
 
 /// The built-in table may be older than the microcode, and must not keep `calibrate` from replacing it.
 enum class UnknownNames : u8 { Refuse, Skip };
@@ -71,9 +72,9 @@ void add_row(CostTable& table, const json& row, UnknownNames unknown) {
     }
     const auto count = [&](Column column) { return static_cast<u32>(number(row, column)); };
     const u64 samples = number(row, Samples, 1, u64{1} << 40U);
-    table.add({*storm, *object, *kind, count(Branches), count(Loops), count(Words), count(Messages),
-               count(Beats)},
-              {samples, number(row, TotalCycles, samples, samples * kMostMeanCycles)});
+    table.add(
+        {*storm, *object, *kind, count(Branches), count(Loops), count(Words), count(Messages), count(Beats)},
+        {samples, number(row, TotalCycles, samples, samples * kMostMeanCycles)});
 }
 
 ImageHash parse_hash(const json& value) {
@@ -148,10 +149,10 @@ std::string CostTable::to_json() const {
                                    kVersion, to_string(image_), json(kColumns).dump());
     const char* separator = "";
     for (const auto& [key, samples] : rows_) {
-        text += fmt::format("{}\n[\"{}\",\"{}\",\"{}\",{},{},{},{},{},{},{}]", separator, name_of(key.storm),
-                            kObjectNames[raw(key.object)], message_layouts()[raw(key.kind)].name,
-                            key.branches, key.loops, key.words, key.messages, key.beats, samples.count,
-                            samples.total_cycles);
+        text +=
+            fmt::format("{}\n[\"{}\",\"{}\",\"{}\",{},{},{},{},{},{},{}]", separator, name_of(key.storm),
+                        kObjectNames[raw(key.object)], message_layouts()[raw(key.kind)].name, key.branches,
+                        key.loops, key.words, key.messages, key.beats, samples.count, samples.total_cycles);
         separator = ",";
     }
     return text + "\n]\n}\n";

@@ -25,8 +25,8 @@ using PerCount = std::array<double, kCounts>;
 constexpr PerCount kAssumedSlopes = {20, 6, 10, 10};
 
 PerCount counts_of(const CostKey& key) {
-    return {static_cast<double>(key.loops), static_cast<double>(key.words),
-            static_cast<double>(key.messages), static_cast<double>(key.beats)};
+    return {static_cast<double>(key.loops), static_cast<double>(key.words), static_cast<double>(key.messages),
+            static_cast<double>(key.beats)};
 }
 
 PerCount difference(const CostKey& key, const CostKey& base) {
