@@ -1,7 +1,2 @@
-if(BUILD_TESTING)
-    add_library(stormsim_test_main OBJECT kernel/test_main.cpp)
-    target_link_libraries(stormsim_test_main PUBLIC GTest::gtest PkgConfig::systemc)
-    stormsim_own_code(stormsim_test_main)
-endif()
-
+add_subdirectory(kernel)
 add_subdirectory(storm)

@@ -1,0 +1,7 @@
+stormsim_library(kernel SOURCES alarm.cpp base_initiator.cpp USES PkgConfig::systemc)
+
+if(BUILD_TESTING)
+    add_library(stormsim_test_main OBJECT test_main.cpp)
+    target_link_libraries(stormsim_test_main PUBLIC GTest::gtest PkgConfig::systemc)
+    stormsim_own_code(stormsim_test_main)
+endif()

@@ -1,0 +1,102 @@
+#include "tlm/kernel/base_initiator.h"
+
+namespace stormsim {
+
+BaseInitiator::BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done)
+    : sc_module(name), socket_(socket), done_(std::move(done)) {
+    socket_.bind(static_cast<tlm::tlm_bw_transport_if<>&>(*this));
+}
+
+void BaseInitiator::start(tlm::tlm_command command, u64 address, std::span<u8> data, void* cookie,
+                          Duration delay) {
+    Transfer& transfer = pool_.take();
+    transfer.set_mm(this);
+    transfer.acquire();
+    transfer.set_command(command);
+    transfer.set_address(address);
+    transfer.set_data_ptr(data.data());
+    transfer.set_data_length(static_cast<unsigned>(data.size()));
+    transfer.set_streaming_width(static_cast<unsigned>(data.size()));
+    transfer.set_dmi_allowed(false);
+    transfer.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+    transfer.cookie = cookie;
+    transfer.start = now() + delay;
+    waiting_.push(transfer);
+    request_waiting();
+}
+
+void BaseInitiator::request_waiting() {
+    if (calling_) {
+        return;
+    }
+    calling_ = true;
+    while (requesting_ == nullptr && !waiting_.empty()) {
+        request(waiting_.pop());
+    }
+    calling_ = false;
+}
+
+void BaseInitiator::request(Transfer& transfer) {
+    const Duration time = now();
+    tlm::tlm_phase phase = tlm::BEGIN_REQ;
+    sc_core::sc_time delay = to_sc_time(std::max({transfer.start, next_request_, time}) - time);
+    requesting_ = &transfer;
+    const tlm::tlm_sync_enum reply = socket_->nb_transport_fw(transfer, phase, delay);
+    if (reply == tlm::TLM_ACCEPTED) {
+        return;
+    }
+    const Duration replied = time + to_duration(delay);
+    end_request(transfer, replied);
+    if (reply == tlm::TLM_UPDATED) {
+        if (phase != tlm::BEGIN_RESP) {
+            return;
+        }
+        phase = tlm::END_RESP;
+        socket_->nb_transport_fw(transfer, phase, delay);
+    }
+    if (replied <= std::max(transfer.start, time)) {
+        finish(transfer);
+    } else {
+        responses_.add(replied, &transfer);
+    }
+}
+
+tlm::tlm_sync_enum BaseInitiator::nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                                  sc_core::sc_time& delay) {
+    if (phase != tlm::END_REQ && phase != tlm::BEGIN_RESP) {
+        return tlm::TLM_ACCEPTED;  // An ignorable phase
+    }
+    auto& transfer = static_cast<Transfer&>(payload);
+    const Duration time = now() + to_duration(delay);
+    end_request(transfer, time);
+    // The protocol forbids a forward call from inside a backward one.
+    if (!waiting_.empty()) {
+        resume_.ring_at(time);
+    }
+    if (phase == tlm::END_REQ) {
+        return tlm::TLM_ACCEPTED;
+    }
+    responses_.add(time, &transfer);
+    return tlm::TLM_COMPLETED;
+}
+
+void BaseInitiator::end_request(const Transfer& transfer, Duration time) {
+    if (requesting_ == &transfer) {
+        requesting_ = nullptr;
+        next_request_ = time;
+    }
+}
+
+void BaseInitiator::finish(Transfer& transfer) {
+    void* const cookie = transfer.cookie;
+    const bool ok = transfer.is_response_ok();
+    transfer.release();
+    done_(cookie, ok);
+}
+
+void BaseInitiator::free(tlm::tlm_generic_payload* payload) {
+    payload->reset();
+    pool_.give_back(*static_cast<Transfer*>(payload));
+}
+
+}  // namespace stormsim

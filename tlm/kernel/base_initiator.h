@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <tlm>
+
+#include "models/base/fifo.h"
+#include "models/base/pool.h"
+#include "tlm/kernel/alarm.h"
+
+namespace stormsim {
+
+/// The initiator's half of the TLM-2.0 base protocol, for a target of any habits. A target that completes
+/// at once costs one call and no event.
+class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm::tlm_mm_interface {
+  public:
+    /// Reports a transfer's response, possibly from inside `start`. Its data is the caller's again.
+    using Done = std::function<void(void* cookie, bool ok)>;
+
+    BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done);
+
+    /// Starts a transfer `delay` from now, or when the target has accepted the ones before it.
+    void start(tlm::tlm_command command, u64 address, std::span<u8> data, void* cookie = nullptr,
+               Duration delay = {});
+
+    /// Whether the target has yet to accept a transfer.
+    [[nodiscard]] bool stalled() const { return requesting_ != nullptr || !waiting_.empty(); }
+
+  private:
+    struct Transfer : tlm::tlm_generic_payload {
+        Transfer* next = nullptr;
+        void* cookie = nullptr;
+        Duration start{};
+    };
+
+    tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) override;
+    void invalidate_direct_mem_ptr(sc_dt::uint64 /*first*/, sc_dt::uint64 /*last*/) override {}
+    void free(tlm::tlm_generic_payload* payload) override;
+
+    void request_waiting();
+    void request(Transfer& transfer);
+    void end_request(const Transfer& transfer, Duration time);
+    void finish(Transfer& transfer);
+
+    tlm::tlm_initiator_socket<>& socket_;
+    Done done_;
+    Pool<Transfer> pool_;
+    Fifo<Transfer> waiting_;
+    const Transfer* requesting_ = nullptr;
+    Duration next_request_{};  ///< When the last request ended
+    bool calling_ = false;
+    Alarm resume_{"resume", [this] { request_waiting(); }};
+    Calendar<Transfer*> responses_{"responses", [this](Transfer* transfer) { finish(*transfer); }};
+};
+
+}  // namespace stormsim
