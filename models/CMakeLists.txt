@@ -1,0 +1,3 @@
+add_subdirectory(cache)
+add_subdirectory(pcie)
+add_subdirectory(wire)

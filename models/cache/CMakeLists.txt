@@ -1,0 +1,1 @@
+stormsim_library(cache SOURCES replacement.cpp)

@@ -1,0 +1,1 @@
+stormsim_library(pcie SOURCES tlp.cpp)

@@ -1,0 +1,3 @@
+stormsim_library(wire
+    SOURCES checksums.cpp frame_layout.cpp frame_parser.cpp frame_writer.cpp pcap_writer.cpp
+    USES fmt::fmt PkgConfig::isal PkgConfig::pcap)

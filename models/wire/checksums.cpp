@@ -1,0 +1,45 @@
+#include "models/wire/checksums.h"
+
+#include <isa-l/crc.h>
+
+#include <array>
+#include <cstring>
+
+#include "models/wire/headers.h"
+
+namespace stormsim {
+
+u16 ipv4_checksum(std::span<const u8> header) {
+    using Word = BitField<ByteOrder::Big, u32, 0>;
+    u64 sum = 0;
+    for (size_t offset = 0; offset < header.size(); offset += sizeof(u32)) {
+        sum += Word::get(&header[offset]);
+    }
+    while (sum > 0xffff) {
+        sum = (sum & 0xffffU) + (sum >> 16U);
+    }
+    return static_cast<u16>(~sum);
+}
+
+u32 invariant_crc(std::span<const u8> packet) {
+    // Whatever a router may change counts as all ones, as does InfiniBand's absent local route header.
+    constexpr u32 kRouteHeaderBytes = 8;
+    constexpr u32 kHeaderBytes = Ipv4Header::kBytes + UdpHeader::kBytes + Bth::kBytes;
+    constexpr u64 kOnes = ~u64{0};
+
+    std::array<u8, kRouteHeaderBytes + kHeaderBytes> masked{};
+    u8* const ip = &masked[kRouteHeaderBytes];
+    u8* const udp = ip + Ipv4Header::kBytes;
+    std::memset(masked.data(), 0xff, kRouteHeaderBytes);
+    std::memcpy(ip, packet.data(), kHeaderBytes);
+    Ipv4Header::traffic_class.set(ip, kOnes);
+    Ipv4Header::time_to_live.set(ip, kOnes);
+    Ipv4Header::checksum.set(ip, kOnes);
+    UdpHeader::checksum.set(udp, kOnes);
+    Bth::congestion.set(udp + UdpHeader::kBytes, kOnes);
+
+    const auto rest = packet.subspan(kHeaderBytes);
+    return crc32_gzip_refl(crc32_gzip_refl(0, masked.data(), masked.size()), rest.data(), rest.size());
+}
+
+}  // namespace stormsim

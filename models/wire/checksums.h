@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "models/base/integers.h"
+
+namespace stormsim {
+
+inline constexpr u32 kIcrcBytes = 4;
+
+/// RFC 1071, over a header of whole 32-bit words. It is zero if the header holds its right checksum.
+u16 ipv4_checksum(std::span<const u8> header);
+
+/// The invariant CRC of a RoCEv2 packet, given from its IPv4 header to the end of its pad.
+/// It travels lowest byte first.
+u32 invariant_crc(std::span<const u8> packet);
+
+}  // namespace stormsim

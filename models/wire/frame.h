@@ -1,0 +1,71 @@
+#pragma once
+
+// Builds and parses whole Ethernet frames. A frame that we build has no FCS.
+
+#include <optional>
+#include <span>
+
+#include "models/wire/roce.h"
+
+namespace stormsim {
+
+inline constexpr u32 kShortestFrameBytes = 60;
+inline constexpr u32 kPauseFrameBytes = kShortestFrameBytes;
+/// What a frame takes on the wire beyond its bytes: FCS, preamble and gap.
+inline constexpr u32 kWireOverheadBytes = 24;
+/// A pause quantum lasts as long as this many bytes.
+inline constexpr u32 kPauseQuantumBytes = 64;
+
+struct Endpoint {
+    MacAddress mac;
+    Ipv4Address ip;
+
+    bool operator==(const Endpoint&) const = default;
+};
+
+/// Where the payload starts in a frame without a VLAN tag. Unknown opcodes have no extended header.
+u32 payload_offset(Opcode opcode);
+
+/// With the pad and the ICRC, and no less than Ethernet's minimum.
+u32 frame_bytes(const TransportHeaders& headers);
+
+/// Writes all but the payload and the ICRC of a frame of `frame_bytes(headers)`.
+void write_headers(std::span<u8> frame, const Endpoint& source, QpNumber source_qp, const Route& route,
+                   u8 traffic_class, const TransportHeaders& headers);
+
+/// Completes a frame that has its headers and its payload.
+void write_icrc(std::span<u8> frame);
+
+enum class FrameVerdict : u8 {
+    Roce,  ///< RoCEv2 over IPv4, of any service and opcode
+    Pause,
+    BadIcrc,
+    Malformed,  ///< Cut short, or with a wrong IPv4 checksum, length, pad count or version
+    Other,
+};
+
+/// Only the verdict Roce comes with the other members.
+struct ParsedFrame {
+    FrameVerdict verdict;
+    Endpoint source;
+    Endpoint destination;
+    QpNumber qp;
+    u16 partition_key;
+    u8 traffic_class;
+    TransportHeaders headers;
+    u32 payload_offset;
+};
+
+/// Takes any bytes. The frame may have one VLAN tag, and padding or an FCS behind its packet.
+ParsedFrame parse_frame(std::span<const u8> frame);
+
+/// Writes a frame of kPauseFrameBytes. Zero quanta end a pause.
+void write_pause(std::span<u8> frame, MacAddress source, u16 quanta);
+
+/// How long a pause frame asks to wait, or nothing for any other frame.
+std::optional<u16> pause_quanta(std::span<const u8> frame);
+
+/// The path MTU that Linux gives a port with this Ethernet MTU, or 0 if none fits.
+u32 path_mtu_for(u32 ethernet_mtu);
+
+}  // namespace stormsim
