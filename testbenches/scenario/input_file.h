@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "models/base/units.h"
+
+namespace stormsim {
+
+struct InputFile {
+    std::filesystem::path path;
+    std::string contents;
+
+    /// Throws InputError if the file cannot be read or is larger than `limit`.
+    static InputFile read(const std::filesystem::path& path, Bytes limit);
+};
+
+/// As sha256sum prints it.
+std::string sha256(std::string_view bytes);
+
+}  // namespace stormsim

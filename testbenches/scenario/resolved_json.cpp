@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "testbenches/scenario/scenario.h"
+
+namespace stormsim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Parameter& parameter, const Value& value) {
+    if (std::holds_alternative<std::string>(value)) {
+        return Scenario::name_of_copy(parameter.key);
+    }
+    if (const auto* flag = std::get_if<bool>(&value)) {
+        return *flag;
+    }
+    if (const auto* fraction = std::get_if<double>(&value)) {
+        return *fraction;
+    }
+    const bool has_no_unit =
+        parameter.dimension == Dimension::Count || parameter.dimension == Dimension::ClockCycles;
+    if (const auto* count = std::get_if<u64>(&value);
+        count != nullptr && parameter.kind == Parameter::Kind::Quantity && has_no_unit) {
+        return *count;
+    }
+    return parameter.format(value);
+}
+
+void put(Json& object, const Parameter& parameter, const Value& value) {
+    std::string pointer = '/' + parameter.key;
+    std::replace(pointer.begin(), pointer.end(), '.', '/');
+    object[Json::json_pointer(pointer)] = to_json(parameter, value);
+}
+
+}  // namespace
+
+std::string Scenario::name_of_copy(const std::string& key) {
+    static const std::map<std::string, std::string> kNames = {{"workload.size_cdf", "size_cdf.txt"},
+                                                              {"storm.cost_table", "storm_costs.json"}};
+    return kNames.at(key);
+}
+
+std::string Scenario::resolved_json() const {
+    Json json = {{"version", kVersion}};
+    Json nodes(kNodes, Json::object());
+    const bool has_distribution = !config().workload.size_cdf.empty();
+    for (const Parameter& parameter : parameters()) {
+        if (parameter.key == (has_distribution ? "workload.size" : "workload.size_cdf")) {
+            continue;
+        }
+        const auto common = common_.find(parameter.key);
+        put(json, parameter, common != common_.end() ? common->second : parameter.initial);
+        for (u32 node = 0; node < kNodes; ++node) {
+            if (const auto own = nodes_.at(node).find(parameter.key); own != nodes_.at(node).end()) {
+                put(nodes[node], parameter, own->second);
+            }
+        }
+    }
+    json["nodes"] = nodes;
+    return json.dump(2) + '\n';
+}
+
+}  // namespace stormsim

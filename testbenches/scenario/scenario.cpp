@@ -1,0 +1,235 @@
+#include "testbenches/scenario/scenario.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/base/input_error.h"
+#include "testbenches/scenario/text.h"
+
+namespace stormsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const Entry& entry, std::string_view cause) {
+    throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
+}
+
+/// Runs `action`, and adds the entry's place to what it refuses.
+template <class Action>
+auto at(const Entry& entry, Action action) {
+    try {
+        return action();
+    } catch (const InputError& error) {
+        refuse(entry, error.what());
+    }
+}
+
+std::optional<Entry> take_entry(std::vector<Entry>& entries, std::string_view key) {
+    const auto found =
+        std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) { return entry.key == key; });
+    if (found == entries.end()) {
+        return std::nullopt;
+    }
+    Entry entry = std::move(*found);
+    entries.erase(found);
+    if (entry.shape != Entry::Shape::Scalar || entry.text.empty()) {
+        refuse(entry, "takes one value");
+    }
+    return entry;
+}
+
+/// A key, split from the `nodes.N.` before it.
+struct Address {
+    std::optional<u32> node;
+    std::string key;
+};
+
+Address address_of(const Entry& entry) {
+    constexpr std::string_view kPrefix = "nodes.";
+    if (!entry.key.starts_with(kPrefix)) {
+        return {.key = entry.key};
+    }
+    const std::string rest = entry.key.substr(kPrefix.size());
+    const std::string index = rest.substr(0, rest.find('.'));
+    for (u32 node = 0; node < kNodes; ++node) {
+        if (index == std::to_string(node)) {
+            return {node, rest.substr(lesser(index.size() + 1, rest.size()))};
+        }
+    }
+    refuse(entry, fmt::format("there is no such node; they are numbered 0 to {}", kNodes - 1));
+}
+
+/// An entry that is no parameter must be a container of some.
+void check_group(const Entry& entry, const Address& address) {
+    if (entry.key == "nodes") {
+        if (entry.shape == Entry::Shape::Scalar) {
+            refuse(entry, R"(takes an object for each node, as in [{}, {"pcie": {"gen": 4}}])");
+        }
+        return;
+    }
+    std::vector<std::string> known = keys_and_groups();
+    const auto group = std::find(known.begin(), known.end(), address.key);
+    if (group != known.end() || (address.node && address.key.empty())) {
+        if (entry.shape != Entry::Shape::Object) {
+            refuse(entry, fmt::format("is a group of keys, such as {}, and takes no value of its own",
+                                      group != known.end() ? *std::next(group) : "pcie.gen"));
+        }
+        return;
+    }
+    const bool is_of_file = address.key == "version" || address.key == "extends";
+    if (is_of_file) {
+        refuse(entry, "can only stand at the top of a scenario file");
+    }
+    if (!address.node) {
+        known.insert(known.end(), {"version", "extends", "nodes"});
+    }
+    throw InputError(fmt::format(
+        "{}: unknown key {}; the nearest is \"{}{}\"", entry.place, in_quotes(entry.key),
+        address.node ? fmt::format("nodes.{}.", *address.node) : "", nearest_key(address.key, known)));
+}
+
+/// These files are read once to run and once to copy, which a pipe does not allow.
+std::string existing_file(const fs::path& path) {
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) {
+        throw InputError(fmt::format("{}: cannot read the file: {}", path.string(),
+                                     error ? error.message() : "it is not a regular file"));
+    }
+    return path.string();
+}
+
+}  // namespace
+
+void Scenario::read(const fs::path& file) {
+    std::vector<fs::path> chain;
+    read(InputFile::read(file, kLargestFile), chain);
+}
+
+void Scenario::read(InputFile file, std::vector<fs::path>& chain) {
+    std::vector<Entry> entries = json_entries(file);
+    const fs::path folder = file.path.parent_path();
+    chain.push_back(file.path);
+    files_.push_back(std::move(file));
+
+    // First, because another version may have other keys.
+    if (const auto version = take_entry(entries, "version")) {
+        if (at(*version, [&] { return parse_quantity(version->text, Dimension::Count); }) != kVersion) {
+            refuse(*version, fmt::format("{} is not supported; this program reads version {}",
+                                         in_quotes(version->text), kVersion));
+        }
+    }
+    if (const auto extends = take_entry(entries, "extends")) {
+        const fs::path base = folder / extends->text;
+        for (const fs::path& earlier : chain) {
+            if (std::error_code error; fs::equivalent(earlier, base, error)) {
+                refuse(*extends, fmt::format("{} extends itself, in a cycle", earlier.string()));
+            }
+        }
+        if (chain.size() == kLongestChain) {
+            refuse(*extends, fmt::format("the chain is longer than {} files", kLongestChain));
+        }
+        read(at(*extends, [&] { return InputFile::read(base, kLargestFile); }), chain);
+    }
+    apply(entries, folder);
+}
+
+void Scenario::set(std::span<const std::string> assignments, const std::string& option) {
+    std::vector<Entry> entries;
+    for (const std::string_view assignment : assignments) {
+        const std::size_t equals = assignment.find('=');
+        if (equals == std::string_view::npos) {
+            throw InputError(
+                fmt::format("{}: {} is not of the form KEY=VALUE", option, in_quotes(assignment)));
+        }
+        std::string_view text = trimmed(assignment.substr(equals + 1));
+        if (text.size() >= 2 && text.starts_with('"') && text.ends_with('"')) {
+            text = text.substr(1, text.size() - 2);
+        }
+        entries.push_back({.key = std::string(trimmed(assignment.substr(0, equals))),
+                           .text = std::string(text),
+                           .place = option});
+        from_command_line_.push_back(entries.back().key);
+    }
+    apply(entries, {});
+}
+
+void Scenario::apply(std::span<const Entry> entries, const fs::path& folder) {
+    const Entry* size = nullptr;
+    const Entry* distribution = nullptr;
+    for (const Entry& entry : entries) {
+        apply(entry, folder);
+        size = entry.key == "workload.size" ? &entry : size;
+        distribution = entry.key == "workload.size_cdf" ? &entry : distribution;
+    }
+    // A size replaces the distribution of an earlier layer. In one layer, neither would clearly win.
+    if (size != nullptr && distribution == nullptr) {
+        common_.erase("workload.size_cdf");
+        places_.erase("workload.size_cdf");
+    } else if (size != nullptr && common_.at(distribution->key) != Value()) {
+        refuse(*distribution, "stands in place of workload.size; give only one of the two");
+    }
+}
+
+void Scenario::apply(const Entry& entry, const fs::path& folder) {
+    const Address address = address_of(entry);
+    const Parameter* parameter = find_parameter(address.key);
+    if (parameter == nullptr) {
+        check_group(entry, address);
+        return;
+    }
+    if (entry.shape != Entry::Shape::Scalar) {
+        refuse(entry, fmt::format("takes one value ({}), not a list or an object", parameter->range()));
+    }
+    if (address.node && !parameter->per_node) {
+        refuse(entry, fmt::format("holds for the whole system, not for one node; set {}", address.key));
+    }
+    Value value = at(entry, [&] { return parameter->parse(entry.text); });
+    if (auto* path = std::get_if<std::string>(&value)) {
+        *path = at(entry, [&] { return existing_file(folder / *path); });
+    }
+    (address.node ? nodes_.at(*address.node) : common_)[address.key] = std::move(value);
+    places_[entry.key] = entry.place;
+}
+
+SystemConfig Scenario::config() const {
+    SystemConfig config;
+    assign(config, common_);
+    for (u32 node = 0; node < kNodes; ++node) {
+        assign(config.nodes.at(node), common_);
+        assign(config.nodes.at(node), nodes_.at(node));
+    }
+    return config;
+}
+
+StormFiles Scenario::storm_files() const {
+    StormFiles files;
+    assign(files, common_);
+    return files;
+}
+
+std::vector<std::string> Scenario::places_in(const std::string& message) const {
+    std::vector<std::string> places;
+    for (const auto& [key, place] : places_) {
+        if (message.find(address_of({.key = key}).key) != std::string::npos) {
+            places.push_back(fmt::format("{} is set at {}", key, place));
+        }
+    }
+    return places;
+}
+
+std::vector<std::string> Scenario::notes() const {
+    std::vector<std::string> notes;
+    for (const std::string& key : from_command_line_) {
+        for (u32 node = 0; node < kNodes; ++node) {
+            if (const auto own = places_.find(fmt::format("nodes.{}.{}", node, key)); own != places_.end()) {
+                notes.push_back(fmt::format("--set {} does not reach node {}, which has its own value at {}",
+                                            key, node, own->second));
+            }
+        }
+    }
+    return notes;
+}
+
+}  // namespace stormsim

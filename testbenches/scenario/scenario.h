@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "testbenches/scenario/input_file.h"
+#include "testbenches/scenario/json_entries.h"
+#include "testbenches/scenario/parameters.h"
+
+namespace stormsim {
+
+/// The defaults with layers of settings over them: files from the one extended last, then the command line.
+/// Whatever changes it throws InputError for bad input.
+class Scenario {
+  public:
+    static constexpr u64 kVersion = 1;
+    static constexpr Bytes kLargestFile = 1_MiB;
+    static constexpr std::size_t kLongestChain = 16;
+
+    /// Lays a file, and first those that it extends, over the settings so far.
+    void read(const std::filesystem::path& file);
+    /// Lays `KEY=VALUE` settings over them. Paths are relative to the working directory.
+    void set(std::span<const std::string> assignments, const std::string& option = "--set");
+
+    [[nodiscard]] SystemConfig config() const;
+    [[nodiscard]] StormFiles storm_files() const;
+
+    /// Every parameter, as a scenario file. It names the files that it needs by `name_of_copy`.
+    [[nodiscard]] std::string resolved_json() const;
+    /// What the copy of the file that `key` names is called, beside a resolved scenario.
+    static std::string name_of_copy(const std::string& key);
+
+    [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
+    /// Where each key that `message` mentions was set, as in `link.mtu is set at a.json:3`.
+    [[nodiscard]] std::vector<std::string> places_in(const std::string& message) const;
+    /// Settings of the command line that a node's own setting overrides.
+    [[nodiscard]] std::vector<std::string> notes() const;
+
+  private:
+    void read(InputFile file, std::vector<std::filesystem::path>& chain);
+    void apply(std::span<const Entry> entries, const std::filesystem::path& folder);
+    void apply(const Entry& entry, const std::filesystem::path& folder);
+
+    Values common_;
+    std::array<Values, kNodes> nodes_;
+    std::map<std::string, std::string> places_;
+    std::vector<std::string> from_command_line_;
+    std::vector<InputFile> files_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace stormsim {
+
+std::string lower_case(std::string_view text);
+
+/// Without the white space at its ends, no-break spaces included.
+std::string_view trimmed(std::string_view text);
+
+/// In quotes for a message, cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+/// The dotted key that is most like `key`, which may be misspelt or lie in the wrong group.
+std::string nearest_key(std::string_view key, std::span<const std::string> known);
+
+}  // namespace stormsim
