@@ -1,31 +1,56 @@
 #pragma once
 
-#include <map>
 #include <span>
+#include <vector>
 
 #include "models/base/ids.h"
-#include "testbenches/host/host_memory.h"
+#include "testbenches/host/sparse_memory.h"
 
 namespace stormsim {
 
-/// An application's virtual memory. No two neighbouring pages are neighbours in host memory.
+/// An application's virtual memory. A buffer's pages lie in host memory in reverse order, so a device
+/// that runs on from one page without asking the page list gets the wrong bytes.
 class AddressSpace {
   public:
     AddressSpace(SparseMemory& memory, u64 page_bytes) : memory_(memory), page_bytes_(page_bytes) {}
 
     /// A zeroed buffer that starts a page. It costs nothing until it is written.
     VirtualAddress allocate(u64 bytes);
+    /// A read-only buffer of any size whose frames all alias those of `pattern`.
+    VirtualAddress allocate_repeating(u64 bytes, std::vector<u8> pattern);
+    /// Reports the device's writes to the buffer that starts at `buffer`.
+    void watch(VirtualAddress buffer, SparseMemory::Watcher watcher);
 
-    /// These throw std::out_of_range outside every buffer.
+    /// Whether the range lies within the pages of one buffer.
+    [[nodiscard]] bool contains(VirtualAddress address, u64 bytes) const;
+
+    // These throw std::out_of_range outside every buffer.
+
     [[nodiscard]] HostAddress translate(VirtualAddress address) const;
     void read(VirtualAddress address, std::span<u8> bytes) const;
     void write(VirtualAddress address, std::span<const u8> bytes);
+    /// Zeroes bytes and gives back the memory that held them.
+    void clear(VirtualAddress address, u64 bytes);
+    [[nodiscard]] bool equals(VirtualAddress address, const AddressSpace& other, VirtualAddress other_address,
+                              u64 bytes) const;
 
     [[nodiscard]] u64 page_bytes() const { return page_bytes_; }
 
   private:
+    struct Buffer {
+        HostAddress base{};
+        u64 bytes = 0;  ///< Whole pages
+    };
+
+    [[nodiscard]] u64 whole_pages(u64 bytes) const;
+    VirtualAddress add(Buffer buffer);
+    /// Calls `visit(host address, bytes before, bytes)` for the part of the range in each page.
+    template <class Visitor>
+    void for_each_page(VirtualAddress address, u64 bytes, Visitor visit) const;
+
     SparseMemory& memory_;
     u64 page_bytes_;
+    std::vector<Buffer> buffers_{1};  ///< Spaced like mappings; the first stays empty
 };
 
 }  // namespace stormsim

@@ -14,6 +14,4 @@ class HostMemory {
     [[nodiscard]] virtual bool write(HostAddress address, std::span<const u8> bytes) = 0;
 };
 
-class SparseMemory;
-
 }  // namespace stormsim

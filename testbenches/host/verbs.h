@@ -51,7 +51,7 @@ struct ReceiveRequest {
 
 enum class Refusal : u8 { None, WrongState, QueueFull, Invalid };
 
-/// The requests before the first refused one are posted, with one doorbell.
+/// The requests before the first refused one are posted.
 struct PostResult {
     u32 posted = 0;
     Refusal refusal = Refusal::None;
@@ -66,7 +66,7 @@ struct Completion {
     QpNumber qp{};
     Status status = Status::Success;
     CompletionKind kind = CompletionKind::Send;
-    u32 bytes = 0;  ///< Of a successful Read or receive
+    u32 bytes = 0;  ///< Of a request that succeeded
 };
 
 struct AsyncReport {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "testbenches/host/address_space.h"
+#include "testbenches/host/platform.h"
+#include "testbenches/host/verbs.h"
+#include "tlm/config/chip_config.h"
+
+namespace stormsim {
+
+struct DriverSettings {
+    MacAddress mac{};
+    Ipv4Address ip{};
+    HmcDescriptors descriptors = HmcDescriptors::Direct;
+    Duration poll_latency{};
+};
+
+/// One personality's implementation of the verbs.
+class Driver : public Verbs {
+  public:
+    /// Brings the chip up. Call it from host software, before any verb.
+    virtual void start() = 0;
+    /// A line for each answer that the chip still owes.
+    [[nodiscard]] virtual std::vector<std::string> waiting() const = 0;
+};
+
+namespace qed {
+
+std::unique_ptr<Driver> make_driver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+                                    const DriverSettings& settings);
+
+}  // namespace qed
+}  // namespace stormsim

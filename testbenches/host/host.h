@@ -1,0 +1,68 @@
+#pragma once
+
+#include <tlm_utils/passthrough_target_socket.h>
+
+#include <deque>
+#include <systemc>
+#include <tlm>
+
+#include "testbenches/host/host_config.h"
+#include "testbenches/host/host_memory.h"
+#include "testbenches/host/platform.h"
+#include "tlm/kernel/base_initiator.h"
+
+namespace stormsim {
+
+/// The machine that a NIC is plugged into. Its software runs in SystemC threads and takes no time.
+class Host final : public sc_core::sc_module, public Platform {
+  public:
+    /// Enough for a test's assertions under a sanitizer.
+    static constexpr int kStackBytes = 1 << 20;
+
+    tlm::tlm_initiator_socket<> mmio{"mmio"};
+    /// Both complete at once: the PCIe block has charged the time.
+    tlm_utils::passthrough_target_socket<Host> dma{"dma"};
+    tlm_utils::passthrough_target_socket<Host> interrupt{"interrupt"};
+
+    SC_HAS_PROCESS(Host);
+    Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMemory& memory);
+
+    void write_bar(u32 offset, std::span<const u8> bytes) override;
+    void set_interrupt_handler(std::function<void()> handler) override { handler_ = std::move(handler); }
+    [[nodiscard]] Duration now() const override;
+    void suspend(Duration deadline) override;
+    void wake(Duration time) override;
+
+    /// Whether a thread waits for the BAR to take a write.
+    [[nodiscard]] bool stalled() const { return stalled_threads_ > 0; }
+
+  private:
+    struct BarWrite {
+        bool done = false;
+        bool ok = false;
+    };
+
+    void access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+    void take_interrupt(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+    template <void (Host::*Serve)(tlm::tlm_generic_payload&, sc_core::sc_time&)>
+    tlm::tlm_sync_enum complete_at_once(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                                        sc_core::sc_time& delay) {
+        (this->*Serve)(payload, delay);
+        return tlm::TLM_COMPLETED;
+    }
+
+    void end_bar_write(BarWrite& write, bool ok);
+    void serve_interrupts();
+
+    Duration interrupt_latency_;
+    HostMemory& memory_;
+    BaseInitiator initiator_;
+    std::function<void()> handler_;
+    std::deque<Duration> interrupts_due_;
+    u32 stalled_threads_ = 0;
+    sc_core::sc_event bar_answered_;
+    sc_core::sc_event interrupted_;
+    sc_core::sc_event woken_;
+};
+
+}  // namespace stormsim

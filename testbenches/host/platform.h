@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "models/base/units.h"
+#include "testbenches/host/verbs.h"
+
+namespace stormsim {
+
+/// What a driver needs of its machine, apart from memory. It keeps drivers free of SystemC.
+class Platform {
+  public:
+    virtual ~Platform() = default;
+
+    /// A posted write of four or eight bytes. It returns when the device has taken it.
+    virtual void write_bar(u32 offset, std::span<const u8> bytes) = 0;
+    /// The handler runs as a thread of its own, the interrupt latency after an interrupt.
+    virtual void set_interrupt_handler(std::function<void()> handler) = 0;
+
+    [[nodiscard]] virtual Duration now() const = 0;
+    /// Suspends the calling thread until `deadline`, which may be kForever, or until an earlier wake-up.
+    virtual void suspend(Duration deadline) = 0;
+    /// Resumes every suspended thread at `time`. Of several pending wake-ups only the earliest is kept.
+    virtual void wake(Duration time) = 0;
+
+    void write_register(u32 offset, u64 value) {
+        write_bar(offset, {reinterpret_cast<const u8*>(&value), sizeof value});
+    }
+};
+
+/// The instant `timeout` after `now`, where either may be as late as kForever.
+constexpr Duration deadline_after(Duration now, Duration timeout) {
+    return timeout >= kForever - now ? kForever : now + timeout;
+}
+
+}  // namespace stormsim

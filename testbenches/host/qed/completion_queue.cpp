@@ -1,0 +1,49 @@
+#include "testbenches/host/qed/completion_queue.h"
+
+#include "models/hsi/qed/bar.h"
+
+namespace stormsim::qed {
+
+u32 CompletionQueue::poll(std::span<Completion> completions, const FindQp& find_qp) {
+    const u32 consumed_before = consumed_;
+    u32 count = 0;
+    while (count < completions.size()) {
+        const u8* const cqe = memory_.view(ring_ + u64{next_} * Cqe::kBytes).data();
+        if (Cqe::toggle.get(cqe) != toggle_) {
+            break;
+        }
+        if (QueuePair* const qp = find_qp(Cqe::qp_handle.get(cqe))) {
+            const QueuePair::Harvest harvest = qp->harvest(cqe, completions.subspan(count));
+            count += harvest.completions;
+            if (!harvest.consumed) {
+                break;
+            }
+        }
+        ++consumed_;
+        if (++next_ == entries_) {
+            next_ = 0;
+            toggle_ ^= 1U;
+        }
+    }
+    if (consumed_ != consumed_before) {
+        ring_doorbell();
+    }
+    return count;
+}
+
+void CompletionQueue::arm(bool solicited_only) {
+    arming_ = solicited_only ? Arming::Solicited : Arming::Any;
+    ring_doorbell();
+}
+
+void CompletionQueue::ring_doorbell() {
+    alignas(8) u8 doorbell[CqDoorbell::kBytes] = {};
+    CqDoorbell::cid.set(doorbell, raw(number_));
+    CqDoorbell::arm_solicited.set(doorbell, arming_ == Arming::Solicited);
+    CqDoorbell::arm_any.set(doorbell, arming_ == Arming::Any);
+    CqDoorbell::command.set(doorbell, raw(AggregationCommand::Set));
+    CqDoorbell::consumer.set(doorbell, consumed_);
+    platform_.write_bar(bar::kCqDoorbell, doorbell);
+}
+
+}  // namespace stormsim::qed

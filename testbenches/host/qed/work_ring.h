@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "models/hsi/qed/rings.h"
+#include "testbenches/host/sparse_memory.h"
+#include "testbenches/host/verbs.h"
+
+namespace stormsim::qed {
+
+/// A send or receive queue: WQEs in host memory, and what the driver must remember of each.
+class WorkRing {
+  public:
+    struct Posted {
+        u64 id = 0;
+        u32 bytes = 0;
+        CompletionKind kind{};
+        bool signalled = true;
+    };
+
+    /// `ring_bytes` must hold `depth` of the largest WQE.
+    WorkRing(SparseMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
+        : memory_(memory), ring_(ring), ring_bytes_(ring_bytes), posted_(depth) {}
+
+    [[nodiscard]] u16 producer() const { return static_cast<u16>(consumer_ + outstanding_); }
+    [[nodiscard]] u32 outstanding() const { return outstanding_; }
+    [[nodiscard]] bool full() const { return outstanding_ == posted_.size(); }
+    /// How many requests a CQE with this consumer completes.
+    [[nodiscard]] u32 distance_to(u16 consumer) const { return static_cast<u16>(consumer - consumer_); }
+
+    void push(std::span<const u8> wqe, Posted request) {
+        const u64 before_wrap = lesser<u64>(wqe.size(), ring_bytes_ - offset_);
+        memory_.store(ring_ + offset_, wqe.first(before_wrap));
+        memory_.store(ring_, wqe.subspan(before_wrap));
+        offset_ = static_cast<u32>((offset_ + wqe.size()) % ring_bytes_);
+        posted_[(oldest_ + outstanding_++) % posted_.size()] = request;
+    }
+
+    Posted pop() {
+        const Posted request = posted_[oldest_];
+        oldest_ = oldest_ + 1 == posted_.size() ? 0 : oldest_ + 1;
+        --outstanding_;
+        ++consumer_;
+        return request;
+    }
+
+  private:
+    SparseMemory& memory_;
+    HostAddress ring_;
+    u32 ring_bytes_;
+    u32 offset_ = 0;  ///< Of the next WQE
+    std::vector<Posted> posted_;
+    u32 oldest_ = 0;
+    u32 outstanding_ = 0;
+    u16 consumer_ = 0;
+};
+
+}  // namespace stormsim::qed

@@ -1,0 +1,154 @@
+#include "testbenches/host/sparse_memory.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <stdexcept>
+
+namespace stormsim {
+namespace {
+
+u64 offset_of(HostAddress address) { return raw(address) % SparseMemory::kLargestMapping; }
+
+[[noreturn]] void fault(const char* access, HostAddress address) {
+    throw std::out_of_range(fmt::format("host software cannot {} host address {:#x}", access, raw(address)));
+}
+
+}  // namespace
+
+HostAddress SparseMemory::map(u64 bytes) {
+    if (bytes > kLargestMapping || mappings_.size() > ~u64{0} / kLargestMapping) {
+        throw std::length_error(fmt::format("simulated host memory has no room for {} bytes", bytes));
+    }
+    mappings_.push_back({.bytes = bytes});
+    return HostAddress{(mappings_.size() - 1) * kLargestMapping};
+}
+
+HostAddress SparseMemory::map_repeating(u64 bytes, std::vector<u8> pattern) {
+    if (pattern.empty() || pattern.size() % kFrameBytes != 0) {
+        throw std::invalid_argument("a repeating pattern must be a whole number of frames");
+    }
+    const HostAddress base = map(bytes);
+    mapping_at(base).pattern = std::move(pattern);
+    return base;
+}
+
+void SparseMemory::unmap(HostAddress base) {
+    Mapping& mapping = mapping_at(base);
+    for (Frame* frame : mapping.frames) {
+        if (frame != nullptr) {
+            frame->fill(0);
+            free_frames_.push_back(frame);
+        }
+    }
+    mapping = {};
+}
+
+void SparseMemory::watch(HostAddress base, Watcher watcher) { mapping_at(base).watcher = std::move(watcher); }
+
+bool SparseMemory::read(HostAddress address, std::span<u8> bytes) const {
+    if (!is_mapped(address, bytes.size())) {
+        return false;
+    }
+    const Mapping& mapping = mappings_[raw(address) / kLargestMapping];
+    for (u64 done = 0; done < bytes.size();) {
+        const std::span<const u8> rest = rest_of_frame(mapping, offset_of(address) + done);
+        const u64 step = lesser(rest.size(), bytes.size() - done);
+        std::memcpy(&bytes[done], rest.data(), step);
+        done += step;
+    }
+    return true;
+}
+
+bool SparseMemory::write(HostAddress address, std::span<const u8> bytes) {
+    if (!is_writable(address, bytes.size())) {
+        return false;
+    }
+    store(address, bytes);
+    if (const Watcher& watcher = mapping_at(address).watcher) {
+        watcher(bytes.size());
+    }
+    return true;
+}
+
+void SparseMemory::load(HostAddress address, std::span<u8> bytes) const {
+    if (!read(address, bytes)) {
+        fault("read", address);
+    }
+}
+
+void SparseMemory::store(HostAddress address, std::span<const u8> bytes) {
+    if (!is_writable(address, bytes.size())) {
+        fault("write", address);
+    }
+    Mapping& mapping = mapping_at(address);
+    for (u64 done = 0; done < bytes.size();) {
+        const u64 offset = offset_of(address) + done;
+        const u64 step = lesser(kFrameBytes - offset % kFrameBytes, bytes.size() - done);
+        std::memcpy(&backed_frame(mapping, offset / kFrameBytes)[offset % kFrameBytes], &bytes[done], step);
+        done += step;
+    }
+}
+
+std::span<const u8> SparseMemory::view(HostAddress address) const {
+    if (!is_mapped(address, 1)) {
+        fault("read", address);
+    }
+    return rest_of_frame(mappings_[raw(address) / kLargestMapping], offset_of(address));
+}
+
+void SparseMemory::clear(HostAddress address, u64 bytes) {
+    if (!is_writable(address, bytes)) {
+        fault("write", address);
+    }
+    std::vector<Frame*>& frames = mapping_at(address).frames;
+    for (u64 done = 0; done < bytes;) {
+        const u64 offset = offset_of(address) + done;
+        const u64 step = lesser(kFrameBytes - offset % kFrameBytes, bytes - done);
+        done += step;
+        if (offset / kFrameBytes >= frames.size() || frames[offset / kFrameBytes] == nullptr) {
+            continue;
+        }
+        Frame*& frame = frames[offset / kFrameBytes];
+        std::memset(frame->data() + offset % kFrameBytes, 0, step);
+        if (step == kFrameBytes || *frame == kEmptyFrame) {
+            free_frames_.push_back(frame);
+            frame = nullptr;
+        }
+    }
+}
+
+bool SparseMemory::is_mapped(HostAddress address, u64 bytes) const {
+    const u64 index = raw(address) / kLargestMapping;
+    return index < mappings_.size() && offset_of(address) + bytes <= mappings_[index].bytes;
+}
+
+bool SparseMemory::is_writable(HostAddress address, u64 bytes) const {
+    return is_mapped(address, bytes) && mappings_[raw(address) / kLargestMapping].pattern.empty();
+}
+
+std::span<const u8> SparseMemory::rest_of_frame(const Mapping& mapping, u64 offset) {
+    const u64 index = offset / kFrameBytes;
+    const u64 rest = kFrameBytes - offset % kFrameBytes;
+    if (!mapping.pattern.empty()) {
+        return {&mapping.pattern[offset % mapping.pattern.size()], rest};
+    }
+    const bool backed = index < mapping.frames.size() && mapping.frames[index] != nullptr;
+    return std::span<const u8>(backed ? *mapping.frames[index] : kEmptyFrame).last(rest);
+}
+
+SparseMemory::Frame& SparseMemory::backed_frame(Mapping& mapping, u64 index) {
+    if (index >= mapping.frames.size()) {
+        mapping.frames.resize(index + 1);
+    }
+    Frame*& frame = mapping.frames[index];
+    if (frame == nullptr && free_frames_.empty()) {
+        frame = &frames_.emplace_back();
+    } else if (frame == nullptr) {
+        frame = free_frames_.back();
+        free_frames_.pop_back();
+    }
+    return *frame;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "testbenches/host/host_memory.h"
+
+namespace stormsim {
+
+/// Simulated host memory: separate mappings, whose frames take real memory only while they hold data.
+class SparseMemory final : public HostMemory {
+  public:
+    static constexpr u64 kFrameBytes = 4096;
+    /// Also the alignment of each mapping, so that an address names its mapping without a search.
+    static constexpr u64 kLargestMapping = u64{1} << 40U;
+
+    /// Is told the size of each write from the bus, after it.
+    using Watcher = std::function<void(u64 bytes)>;
+
+    /// Zeroed memory.
+    HostAddress map(u64 bytes);
+    /// Read-only memory in which `pattern`, a whole number of frames, repeats.
+    HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
+    void unmap(HostAddress base);
+    void watch(HostAddress base, Watcher watcher);
+
+    [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
+    [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;
+
+    // The processor's accesses. They throw std::out_of_range where the bus would get an error.
+
+    void load(HostAddress address, std::span<u8> bytes) const;
+    void store(HostAddress address, std::span<const u8> bytes);
+    /// The bytes from `address` to the end of its frame, valid until the next change to memory.
+    [[nodiscard]] std::span<const u8> view(HostAddress address) const;
+    /// Zeroes bytes, and releases each frame that this leaves empty.
+    void clear(HostAddress address, u64 bytes);
+
+    [[nodiscard]] u64 frames_in_use() const { return frames_.size() - free_frames_.size(); }
+
+  private:
+    struct alignas(64) Frame : std::array<u8, kFrameBytes> {};
+
+    struct Mapping {
+        u64 bytes = 0;
+        std::vector<Frame*> frames;  ///< A frame that is null, or beyond the end, is all zeros
+        std::vector<u8> pattern;
+        Watcher watcher;
+    };
+
+    static constexpr Frame kEmptyFrame{};
+
+    [[nodiscard]] bool is_mapped(HostAddress address, u64 bytes) const;
+    [[nodiscard]] bool is_writable(HostAddress address, u64 bytes) const;
+    Mapping& mapping_at(HostAddress address) { return mappings_[raw(address) / kLargestMapping]; }
+    static std::span<const u8> rest_of_frame(const Mapping& mapping, u64 offset);
+    Frame& backed_frame(Mapping& mapping, u64 index);
+
+    std::vector<Mapping> mappings_{1};  ///< The first stays empty, so that null is unmapped
+    std::deque<Frame> frames_;
+    std::vector<Frame*> free_frames_;  ///< Zeroed
+};
+
+}  // namespace stormsim
