@@ -1,0 +1,27 @@
+#pragma once
+
+#include "testbenches/host/address_space.h"
+#include "testbenches/host/verbs.h"
+
+namespace stormsim {
+
+/// The system that a workload runs on.
+class Environment {
+  public:
+    virtual ~Environment() = default;
+
+    virtual Verbs& verbs(u32 node) = 0;
+    virtual AddressSpace& memory(u32 node) = 0;
+    /// What `qp` of `node` connects to `peer` with.
+    [[nodiscard]] virtual ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const = 0;
+    [[nodiscard]] virtual Duration now() const = 0;
+
+    /// A step of the set-up, a completion or some payload has happened.
+    virtual void made_progress() = 0;
+    /// Called when the warm-up ends, if it ends before the run does.
+    virtual void window_opened() = 0;
+    /// `from_first_post` says that the window starts there after all.
+    virtual void window_closed(bool from_first_post) = 0;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "testbenches/host/verbs.h"
+#include "testbenches/workload/message_plan.h"
+#include "testbenches/workload/workload_result.h"
+
+namespace stormsim {
+
+/// The counts of a run, and the first failure of each kind.
+class Ledger {
+  public:
+    void request_succeeded(const MessagePlan::Message& message) {
+        ++counts_.messages;
+        ++counts_.completions[raw(Status::Success)];
+        counts_.payload_bytes += Bytes(message.bytes);
+    }
+
+    void completed_in_error(u32 node, const Completion& completion);
+    void completed_out_of_order(u32 node, const Completion& completion);
+    void arrived_damaged(const MessagePlan::Message& message);
+
+    /// After an error completion or a wrong order, nothing more should be posted.
+    [[nodiscard]] bool broken() const { return failed_completions_ || counts_.order_errors > 0; }
+    [[nodiscard]] const WorkloadCounts& counts() const { return counts_; }
+    [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
+
+  private:
+    WorkloadCounts counts_;
+    bool failed_completions_ = false;
+    std::vector<std::string> failures_;
+};
+
+}  // namespace stormsim
