@@ -27,7 +27,7 @@ struct RunOptions {
 };
 
 /// Validates `config`, builds the system and runs its workload. SystemC allows one call per process.
-/// What a StormCore or a callback throws comes out of here.
+/// What a StormCore throws comes out of here.
 RunResult simulate(const SystemConfig& config, const RunOptions& options);
 
 }  // namespace stormsim

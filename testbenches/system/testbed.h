@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "testbenches/host/address_space.h"
+#include "testbenches/host/platform.h"
 #include "testbenches/host/verbs.h"
 #include "testbenches/system/system_config.h"
 #include "tlm/soc/chip_statistics.h"
 #include "tlm/storm/storm_core.h"
 
 namespace stormsim {
-
-class Host;
 
 /// Two hosts, each with a NIC and its driver, and a link. SystemC allows one per process.
 /// It does not use `config.workload`.
@@ -37,17 +36,25 @@ class Testbed {
     Testbed& operator=(const Testbed&) = delete;
 
     /// Simulates until `software` returns, for at most `limit`. The first call brings up both NICs before
-    /// that. What the software throws comes out of here. After Finished it can be called again.
+    /// that. What software, a storm core or the tap throws comes out of here. After Finished it can be
+    /// called again.
     [[nodiscard]] Outcome run(Software software, Duration limit = kForever);
-    /// Makes `run` return Stopped at this instant.
+    /// Makes the limit of `run` count from now.
+    void restart_limit();
+    /// Makes `run` return Finished at this instant, wherever its software is.
+    void finish();
+    /// Makes `run` return Stopped at this instant, and for good.
     void stop();
 
     Verbs& verbs(u32 node);
     AddressSpace& memory(u32 node);
-    Host& host(u32 node);
+    /// Host memory by bus address, and the BAR: what the driver works with.
+    SparseMemory& host_memory(u32 node);
+    Platform& host(u32 node);
     void set_tap(Tap tap);
 
     [[nodiscard]] static Duration now();
+    [[nodiscard]] static u64 delta_cycles();
     [[nodiscard]] ChipStatistics statistics(u32 node) const;
     ChipStatistics start_window(u32 node);
     [[nodiscard]] u64 frames_lost_on_link() const;
@@ -61,6 +68,7 @@ class Testbed {
 
     /// Starts another thread of software. `run` does not wait for it.
     void spawn(Software software);
+    /// `time` may be kForever.
     static void sleep(Duration time);
     /// Connects both ends with the settings of `connection`.
     void connect(QpNumber on_node_0, QpNumber on_node_1);

@@ -1,0 +1,104 @@
+// The parts of the system that need no simulation: checks of a configuration, and the bottleneck.
+
+#include <gmock/gmock.h>
+
+#include "models/base/input_error.h"
+#include "testbenches/system/bottleneck.h"
+
+namespace stormsim {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(SystemConfig, PathMtuFollowsTheEthernetMtuAsOnLinux) {
+    const std::pair<u64, u64> cases[] = {{576, 256},   {1119, 512},  {1120, 1024}, {1500, 1024},
+                                         {4191, 2048}, {4200, 4096}, {9600, 4096}};
+    for (const auto& [ethernet, path] : cases) {
+        EXPECT_EQ(path_mtu({.link = {.mtu = Bytes(ethernet)}}).count(), path);
+    }
+    EXPECT_EQ(path_mtu({.roce = {.path_mtu = 256_B}}), 256_B);
+    EXPECT_THAT([] { validate({.roce = {.path_mtu = 2_KiB}}); },
+                testing::ThrowsMessage<InputError>(HasSubstr("needs a link.mtu of at least 2144")));
+}
+
+TEST(SystemConfig, WarnsOfWhatWillLoseOrRepeatFrames) {
+    EXPECT_THAT(validate({}), ElementsAre());
+    SystemConfig config{.link = {.delay = 100us}, .roce = {.ack_timeout = 150us}};
+    config.nodes[0].chip.rx_buffer.size = 1_MiB;  // 200 us at 25 Gb/s are 625,000 bytes
+    EXPECT_THAT(validate(config),
+                ElementsAre(HasSubstr("node 1: rx_buffer.size"), HasSubstr("roce.ack_timeout")));
+    EXPECT_THROW(validate({.workload = {.size_cdf = "absent.txt"}}), InputError);
+}
+
+TEST(SystemConfig, AutomaticStallLimitOutlastsEveryRetry) {
+    EXPECT_GT(stall_limit({}), 2 * 8 * RoceConfig{}.ack_timeout);
+    EXPECT_GT(stall_limit({.roce = {.rnr_retries = 6, .rnr_timer = 0}}), 7 * 656ms);
+    EXPECT_EQ(stall_limit({.limits = {.stall = 5us}}), 5us);
+}
+
+class BottleneckTest : public testing::Test {
+  protected:
+    [[nodiscard]] std::string verdict() const {
+        const Bottleneck found = find_bottleneck(nodes);
+        return found.block + " " + std::to_string(found.node);
+    }
+
+    std::array<ChipStatistics, 2> nodes{};
+};
+
+TEST_F(BottleneckTest, NothingNearSaturationIsTheWorkload) {
+    nodes[1].mac.utilization = {0.6, 1};
+    EXPECT_EQ(verdict(), "workload 0");
+}
+
+TEST_F(BottleneckTest, HighestLoadWins) {
+    nodes[0].mac.utilization = {0.81, 1};
+    EXPECT_EQ(verdict(), "link 0");
+    nodes[1].crc.utilization = {0.83, 1};
+    EXPECT_EQ(verdict(), "crc 1");
+    nodes[0].timers.waiting = {0.85, 1};
+    EXPECT_EQ(verdict(), "timers 0");
+    nodes[1].ustorm.busiest_object = {0.9, 1};
+    EXPECT_EQ(verdict(), "ustorm 1");
+    nodes[0].doorbell.utilization = {0.92, 1};
+    EXPECT_EQ(verdict(), "doorbell 0");
+}
+
+TEST_F(BottleneckTest, SaturatedWireBeatsWhatWaitsBehindIt) {
+    nodes[0].xstorm.thread_utilization = {1, 1};
+    nodes[1].pcie.starved = {0.98, 1};
+    EXPECT_EQ(verdict(), "pcie 1");
+    nodes[0].mac.utilization = {0.97, 1};
+    EXPECT_EQ(verdict(), "link 0");
+}
+
+TEST_F(BottleneckTest, PcieFullOfMissesIsTheCache) {
+    nodes[0].pcie = {.utilization = {1, 1}, .context_share = {0.7, 1}, .hmc_share = {0.1, 1}};
+    EXPECT_EQ(verdict(), "context_cache 0");
+    std::swap(nodes[0].pcie.context_share, nodes[0].pcie.hmc_share);
+    EXPECT_EQ(verdict(), "hmc 0");
+}
+
+TEST_F(BottleneckTest, StormThatWaitsForMissesIsTheCacheUnlessItsCoresAreBusy) {
+    nodes[0].xstorm = {
+        .utilization = {0.2, 1}, .thread_utilization = {0.99, 1}, .activations = 10, .holds = 5};
+    EXPECT_EQ(verdict(), "xstorm 0");
+    nodes[0].hmc.miss_rate = {0.9, 1};
+    EXPECT_EQ(verdict(), "hmc 0");
+    nodes[0].context_cache.miss_rate = {0.5, 1};
+    EXPECT_EQ(verdict(), "context_cache 0");
+    nodes[0].xstorm.utilization = {0.95, 1};
+    EXPECT_EQ(verdict(), "xstorm 0");
+}
+
+TEST_F(BottleneckTest, FullQueueCountsOnlyIfNothingIsSaturated) {
+    nodes[0].scheduler.out_of_credit = {1, 1};
+    nodes[0].mac.utilization = {0.3, 1};
+    EXPECT_EQ(verdict(), "scheduler 0");
+    nodes[0].pcie.utilization = {0.9, 1};
+    EXPECT_EQ(verdict(), "pcie 0");
+}
+
+}  // namespace
+}  // namespace stormsim

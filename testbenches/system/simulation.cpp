@@ -1,0 +1,165 @@
+#include "testbenches/system/simulation.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "models/wire/pcap_writer.h"
+#include "testbenches/system/bottleneck.h"
+#include "testbenches/system/testbed.h"
+#include "testbenches/workload/workload.h"
+
+namespace stormsim {
+namespace {
+
+using Outcome = Testbed::Outcome;
+
+/// A workload on a testbed.
+class Simulation final : public Environment {
+  public:
+    Simulation(const SystemConfig& config, const RunOptions& options)
+        : config_(config),
+          options_(options),
+          testbed_(config, options.make_core),
+          workload_(*this, config.workload, config.seed) {}
+
+    RunResult run() {
+        std::optional<PcapWriter> pcap;
+        if (!options_.pcap.empty()) {
+            testbed_.set_tap(
+                [&writer = pcap.emplace(options_.pcap)](u32, Duration time, std::span<u8> frame) {
+                    writer.write(time, frame);
+                    writer.flush_until(Testbed::now());
+                    return true;
+                });
+        }
+        const std::stop_callback on_stop(options_.stop, [this] { testbed_.stop(); });
+        const Outcome outcome = testbed_.run([this] { software(); }, stall_limit(config_));
+        if (pcap) {
+            pcap->close();
+        }
+        return result_of(outcome);
+    }
+
+    Verbs& verbs(u32 node) override { return testbed_.verbs(node); }
+    AddressSpace& memory(u32 node) override { return testbed_.memory(node); }
+    [[nodiscard]] ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const override {
+        return testbed_.connection(node, qp, peer);
+    }
+    [[nodiscard]] Duration now() const override { return Testbed::now(); }
+
+    void made_progress() override {
+        testbed_.restart_limit();
+        if (++steps_ % kStepsPerReport == 0 && options_.progress) {
+            options_.progress({.time = now(),
+                               .messages = workload_.messages_completed(),
+                               .total_messages = total_messages(config_.workload),
+                               .fraction = workload_.fraction_done()});
+        }
+    }
+
+    void window_opened() override {
+        for (u32 node = 0; node < kNodes; ++node) {
+            window_start_[node] = testbed_.start_window(node);
+        }
+    }
+
+    void window_closed(bool from_first_post) override {
+        for (u32 node = 0; node < kNodes; ++node) {
+            window_[node] = between(from_first_post ? at_first_post_[node] : window_start_[node],
+                                    testbed_.statistics(node));
+        }
+    }
+
+  private:
+    static constexpr u64 kStepsPerReport = 64;
+
+    void software() {
+        workload_.set_up();
+        deltas_at_first_post_ = Testbed::delta_cycles();
+        window_opened();
+        at_first_post_ = window_start_;
+        testbed_.spawn([this] {
+            workload_.run_receiver();
+            if (workload_.finished()) {
+                testbed_.finish();
+            }
+        });
+        workload_.run_requester();
+        if (!workload_.finished()) {
+            Testbed::sleep(kForever);
+        }
+    }
+
+    RunResult result_of(Outcome outcome) {
+        WorkloadReport report = workload_.report();
+        RunResult result{.failures = std::move(report.failures),
+                         .warnings = std::move(report.warnings),
+                         .counts = report.counts,
+                         .frames = frames(),
+                         .path_mtu = path_mtu(config_),
+                         .nodes = {testbed_.statistics(0), testbed_.statistics(1)},
+                         .simulated_time = now(),
+                         .delta_cycles = Testbed::delta_cycles() - deltas_at_first_post_};
+        const bool hung = outcome == Outcome::Starved || outcome == Outcome::TimedOut;
+        if (hung) {
+            result.waiting = hang_report(outcome);
+        }
+        result.status = outcome == Outcome::Stopped ? RunStatus::Stopped
+                        : !result.failures.empty()  ? RunStatus::Fail
+                        : hung                      ? RunStatus::Hang
+                                                    : RunStatus::Pass;
+        if (result.status == RunStatus::Pass && report.rates) {
+            result.rates = report.rates;
+            result.latency = report.latency;
+            result.nodes = window_;
+            result.bottleneck = find_bottleneck(window_);
+        }
+        return result;
+    }
+
+    [[nodiscard]] FrameCounts frames() const {
+        FrameCounts frames{.dropped = testbed_.frames_lost_on_link()};
+        for (u32 node = 0; node < kNodes; ++node) {
+            const ChipStatistics chip = testbed_.statistics(node);
+            frames.sent += chip.mac.frames_sent;
+            frames.data += chip.packet_builder.data_packets;
+            frames.pause += chip.mac.pause_frames_sent;
+            frames.dropped += chip.rx_buffer.dropped;
+            frames.retransmitted += chip.packet_builder.retransmitted;
+        }
+        return frames;
+    }
+
+    [[nodiscard]] std::vector<std::string> hang_report(Outcome outcome) const {
+        std::vector<std::string> lines = {outcome == Outcome::Starved
+                                              ? "nothing is left to simulate"
+                                              : fmt::format("no progress within limits.stall, {:g} ms",
+                                                            in_seconds(stall_limit(config_)) * 1e3)};
+        for (const auto& source : {workload_.waiting(), testbed_.waiting()}) {
+            lines.insert(lines.end(), source.begin(), source.end());
+        }
+        return lines;
+    }
+
+    const SystemConfig& config_;
+    const RunOptions& options_;
+    Testbed testbed_;
+    Workload workload_;
+    std::array<ChipStatistics, kNodes> at_first_post_{};
+    std::array<ChipStatistics, kNodes> window_start_{};
+    std::array<ChipStatistics, kNodes> window_{};
+    u64 deltas_at_first_post_ = 0;
+    u64 steps_ = 0;
+};
+
+}  // namespace
+
+RunResult simulate(const SystemConfig& config, const RunOptions& options) {
+    const std::vector<std::string> warnings = validate(config);
+    RunResult result = Simulation(config, options).run();
+    result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+    return result;
+}
+
+}  // namespace stormsim
