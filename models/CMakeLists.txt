@@ -1,3 +1,5 @@
 add_subdirectory(cache)
 add_subdirectory(pcie)
 add_subdirectory(wire)
+add_subdirectory(context)
+add_subdirectory(microcode)

@@ -1,0 +1,1 @@
+stormsim_library(catalogue SOURCES catalogue.cpp USES stormsim_microcode fmt::fmt)

@@ -1,0 +1,127 @@
+#pragma once
+
+// The contexts of CQs, keys and functions, and where each section lies in its object.
+
+#include "models/context/control_messages.h"
+#include "models/context/message.h"
+#include "models/context/qp_context.h"
+
+namespace stormsim {
+
+struct CstormCq {
+    STORMSIM_RECORD(CstormCq);
+    STORMSIM_FIELD(HostAddress, ring);
+    STORMSIM_FIELD(u64, handle);
+    STORMSIM_FIELD(u32, entries);
+    STORMSIM_FIELD(u32, slot);
+    STORMSIM_FIELD(u32, producer);
+    STORMSIM_FIELD(u32, consumer);
+    STORMSIM_FIELD(u32, solicited_producer);  ///< Just past the last solicited CQE, or else the consumer
+    STORMSIM_FIELD(bool, valid);
+    STORMSIM_FIELD(bool, odd_pass);
+    STORMSIM_FIELD(bool, armed_any);
+    STORMSIM_FIELD(bool, armed_solicited);
+    STORMSIM_FIELD(bool, overflowed);
+    STORMSIM_ARRAY(u8, reserved, 7);
+};
+
+struct UstormKeyScratch {
+    STORMSIM_RECORD(UstormKeyScratch);
+    STORMSIM_FIELD(Echo, echo);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+struct UstormKey {
+    STORMSIM_RECORD(UstormKey);
+    STORMSIM_FIELD(KeyContext, region);
+    STORMSIM_FIELD(UstormKeyScratch, scratch);
+};
+
+struct XstormFunction {
+    STORMSIM_RECORD(XstormFunction);
+    STORMSIM_FIELD(HostAddress, ring);
+    STORMSIM_FIELD(u32, producer);
+    STORMSIM_FIELD(u32, consumer);
+    STORMSIM_FIELD(u32, object);  ///< With `echo` and `command`, the command in hand
+    STORMSIM_FIELD(Echo, echo);
+    STORMSIM_FIELD(u8, command);
+    STORMSIM_FIELD(bool, busy);
+    STORMSIM_FIELD(bool, reading_settings);
+    STORMSIM_ARRAY(u8, reserved, 5);
+};
+
+struct EventRing {
+    STORMSIM_RECORD(EventRing);
+    STORMSIM_FIELD(HostAddress, base);
+    STORMSIM_FIELD(u32, entries);
+    STORMSIM_FIELD(u32, producer);
+    STORMSIM_FIELD(u32, consumer);
+    STORMSIM_FIELD(u32, lost);
+};
+
+struct CstormFunction {
+    STORMSIM_RECORD(CstormFunction);
+    STORMSIM_FIELD(EventRing, events);
+    STORMSIM_FIELD(EventRing, notifications);
+    STORMSIM_FIELD(HostAddress, status_block);
+};
+
+/// Calls `visit(storm, type, static_cast<Section*>(nullptr))` for every section, in order within its type.
+template <class Visitor>
+constexpr void for_each_section(Visitor visit) {
+    visit(StormId::T, ObjectType::Qp, static_cast<TstormQp*>(nullptr));
+    visit(StormId::U, ObjectType::Qp, static_cast<UstormQp*>(nullptr));
+    visit(StormId::X, ObjectType::Qp, static_cast<XstormQp*>(nullptr));
+    visit(StormId::C, ObjectType::Cq, static_cast<CstormCq*>(nullptr));
+    visit(StormId::U, ObjectType::Key, static_cast<UstormKey*>(nullptr));
+    visit(StormId::X, ObjectType::Function, static_cast<XstormFunction*>(nullptr));
+    visit(StormId::C, ObjectType::Function, static_cast<CstormFunction*>(nullptr));
+}
+
+struct SectionPlace {
+    u32 offset = 0;
+    u32 bytes = 0;
+    u32 saved_bytes = 0;  ///< The part before `scratch`, which host memory keeps
+};
+
+struct ContextShape {
+    SectionPlace sections[kStormCount];
+    u32 bytes = 0;
+    u32 saved_bytes = 0;
+};
+
+constexpr ContextShape shape_of(ObjectType wanted) {
+    ContextShape shape;
+    for_each_section([&]<class Section>(StormId storm, ObjectType type, Section* section) {
+        static_assert(sizeof(Section) % 8 == 0 && sizeof(Section) <= kMostSectionBytes);
+        if (type != wanted) {
+            return;
+        }
+        SectionPlace place{shape.bytes, sizeof(Section), sizeof(Section)};
+        if constexpr (requires { section->scratch; }) {
+            place.saved_bytes -= static_cast<u32>(sizeof(section->scratch));
+        }
+        shape.sections[raw(storm)] = place;
+        shape.bytes += place.bytes;
+        shape.saved_bytes += place.saved_bytes;
+    });
+    return shape;
+}
+
+inline constexpr ContextShape kContextShapes[kObjectTypes] = {
+    shape_of(ObjectType::Qp), shape_of(ObjectType::Cq), shape_of(ObjectType::Key),
+    shape_of(ObjectType::Function)};
+
+constexpr u32 most_objects(ObjectType type) {
+    constexpr u32 kMost[kObjectTypes] = {kMostQps, kMostCqs, kMostKeys, 1};
+    return kMost[raw(type)];
+}
+
+/// Of the context cache. As on qed, a RoCE QP counts as two connections.
+constexpr u32 slots_for(ObjectType type) { return type == ObjectType::Qp ? 2 : 1; }
+
+static_assert(shape_of(ObjectType::Qp).saved_bytes <= hmc::bytes_of(hmc::Object::Qp));
+static_assert(shape_of(ObjectType::Cq).saved_bytes <= hmc::bytes_of(hmc::Object::Cq));
+static_assert(shape_of(ObjectType::Key).saved_bytes <= hmc::bytes_of(hmc::Object::Key));
+
+}  // namespace stormsim

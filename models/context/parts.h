@@ -1,0 +1,108 @@
+#pragma once
+
+// Building blocks of the storms' sections.
+
+#include "models/context/records.h"
+
+namespace stormsim {
+
+enum class QpState : u8 { Free, Created, Connected, Error };
+
+/// What every storm knows of a QP. Tstorm owns the state; the others follow its markers.
+struct QpCommon {
+    STORMSIM_RECORD(QpCommon);
+    STORMSIM_FIELD(u16, epoch);
+    STORMSIM_FIELD(QpState, state);
+    STORMSIM_FIELD(u8, traffic_class);
+    STORMSIM_FIELD(PdNumber, pd);
+    STORMSIM_FIELD(u8, mtu_log2);
+    STORMSIM_FIELD(Access, access);
+};
+
+/// A queue whose oldest entries are in the context and whose others wait in a ring behind the HMC.
+template <class Entry, u32 Capacity>
+struct SpillQueue {
+    STORMSIM_RECORD(SpillQueue);
+    STORMSIM_ARRAY(Entry, entries, Capacity);
+    STORMSIM_FIELD(SpillRing, ring);
+    STORMSIM_FIELD(u16, ring_head);
+    STORMSIM_FIELD(u16, spilled);
+    STORMSIM_FIELD(u16, head);
+    STORMSIM_FIELD(u16, loaded);
+};
+
+inline constexpr u32 kWindowPages = 8;
+
+/// The key used last, and a window of its pages.
+struct Translation {
+    STORMSIM_RECORD(Translation);
+    STORMSIM_FIELD(KeyContext, region);
+    STORMSIM_ARRAY(HostAddress, pages, kWindowPages);
+    STORMSIM_FIELD(Key, key);
+    STORMSIM_FIELD(u32, generation);
+    STORMSIM_FIELD(u32, window);  ///< HMC index of pages[0]
+    STORMSIM_FIELD(bool, has_region);
+    STORMSIM_FIELD(bool, has_pages);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// The host memory of one packet, as far as it has been translated.
+struct Gathering {
+    STORMSIM_RECORD(Gathering);
+    STORMSIM_ARRAY(Fragment, fragments, kMostFragments);
+    STORMSIM_FIELD(u32, count);
+    STORMSIM_FIELD(u32, bytes);
+};
+
+/// The chip's place in a send or receive queue. Only the personality reads it.
+struct WorkRing {
+    STORMSIM_RECORD(WorkRing);
+    STORMSIM_FIELD(HostAddress, base);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(u32, position);
+    STORMSIM_FIELD(u32, number);  ///< Of the request at `position`, counting from the first ever posted
+    STORMSIM_FIELD(u16, doorbell);
+    STORMSIM_FIELD(u16, wqe_bytes);  ///< Of the WQE seen last: the guess for those that follow
+};
+
+/// WQEs that were read ahead. Only the personality reads it.
+template <u32 Capacity>
+struct Prefetch {
+    STORMSIM_RECORD(Prefetch);
+    STORMSIM_ARRAY(u64, words, Capacity / 8);
+    STORMSIM_FIELD(u16, offset);
+    STORMSIM_FIELD(u16, bytes);
+    STORMSIM_FIELD(u16, requests);  ///< Posted when the read began; bytes beyond them may be old
+    STORMSIM_FIELD(bool, failed);
+    STORMSIM_FIELD(u8, reserved);
+};
+
+using SendPrefetch = Prefetch<288>;
+using ReceivePrefetch = Prefetch<128>;
+
+struct SendRequest {
+    STORMSIM_RECORD(SendRequest);
+    STORMSIM_ARRAY(Sge, sges, kMostSges);
+    STORMSIM_FIELD(VirtualAddress, remote_address);
+    STORMSIM_FIELD(Key, remote_key);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(bool, loaded);
+    STORMSIM_FIELD(Status, fault);  ///< What is wrong with the WQE, unless Success
+    STORMSIM_FIELD(Operation, operation);
+    STORMSIM_FIELD(u8, sge_count);
+    STORMSIM_FIELD(bool, signalled);
+    STORMSIM_FIELD(bool, fenced);
+    STORMSIM_FIELD(bool, solicited);
+    STORMSIM_FIELD(bool, is_inline);
+};
+
+struct ReceiveRequest {
+    STORMSIM_RECORD(ReceiveRequest);
+    STORMSIM_ARRAY(Sge, sges, kMostSges);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(bool, loaded);
+    STORMSIM_FIELD(Status, fault);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+}  // namespace stormsim

@@ -1,0 +1,67 @@
+#pragma once
+
+// Pieces that both contexts and messages hold.
+
+#include "models/hsi/control.h"
+#include "models/hsi/hmc.h"
+
+namespace stormsim {
+
+/// Names a frame in the RX buffer.
+enum class FrameHandle : u32 { None = 0 };
+
+/// A run of host memory within one page.
+struct Fragment {
+    STORMSIM_RECORD(Fragment);
+    STORMSIM_FIELD(HostAddress, address);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+/// No payload is longer than a page, so each SGE gives a packet two fragments at most.
+inline constexpr u32 kMostFragments = 2 * kMostSges;
+
+struct KeyContext {
+    STORMSIM_RECORD(KeyContext);
+    STORMSIM_FIELD(VirtualAddress, address);
+    STORMSIM_FIELD(u64, bytes);
+    STORMSIM_FIELD(u32, first_page);
+    STORMSIM_FIELD(Key, key);
+    STORMSIM_FIELD(PdNumber, pd);
+    STORMSIM_FIELD(Access, access);
+    STORMSIM_FIELD(u8, page_log2);
+    STORMSIM_FIELD(bool, valid);
+    STORMSIM_ARRAY(u8, reserved, 3);
+};
+
+/// What Tstorm knows of a work request until it is acknowledged.
+struct SentRequest {
+    STORMSIM_RECORD(SentRequest);
+    static constexpr hmc::Object kObject = hmc::Object::SentRequest;
+    STORMSIM_FIELD(Psn, first_psn);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(u32, ring_position);
+    STORMSIM_FIELD(bool, is_read);
+    STORMSIM_FIELD(bool, signalled);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// Where the responses to one of our Reads belong.
+struct OutboundRead {
+    STORMSIM_RECORD(OutboundRead);
+    static constexpr hmc::Object kObject = hmc::Object::OutboundRead;
+    STORMSIM_ARRAY(Sge, sges, kMostSges);
+};
+
+/// A Read of the peer's that has passed its checks.
+struct InboundRead {
+    STORMSIM_RECORD(InboundRead);
+    static constexpr hmc::Object kObject = hmc::Object::InboundRead;
+    STORMSIM_FIELD(Sge, source);
+    STORMSIM_FIELD(Psn, psn);
+    STORMSIM_FIELD(u32, msn);
+    STORMSIM_FIELD(bool, duplicate);
+    STORMSIM_ARRAY(u8, reserved, 7);
+};
+
+}  // namespace stormsim

@@ -1,0 +1,137 @@
+#pragma once
+
+// Messages between the storms that move requests, responses and completions.
+
+#include "models/context/lanes.h"
+#include "models/context/records.h"
+
+namespace stormsim {
+
+// A rewind starts a new *pass* over the sequence numbers. Messages carry their pass, so that those which
+// were under way at the time can be told apart.
+
+/// What one turn of Xstorm's requester did.
+struct RequestsSent {
+    STORMSIM_MESSAGE(RequestsSent, TstormNotes);
+    STORMSIM_FIELD(SentRequest, request);  ///< If `is_new`
+    STORMSIM_FIELD(Psn, next_psn);
+    STORMSIM_FIELD(Psn, awaited_psn);  ///< If `awaits_answer`: just past the last packet that asked for one
+    STORMSIM_FIELD(u32, request_number);  ///< Of the request that `failure` concerns
+    STORMSIM_FIELD(u8, pass);
+    STORMSIM_FIELD(bool, is_new);
+    STORMSIM_FIELD(bool, awaits_answer);
+    STORMSIM_FIELD(Status, failure);
+};
+
+struct ReadPosted {
+    STORMSIM_MESSAGE(ReadPosted, UstormNotes);
+    STORMSIM_FIELD(OutboundRead, read);
+};
+
+/// Sends the requester back to a packet of its oldest unfinished request.
+struct RewindSend {
+    STORMSIM_MESSAGE(RewindSend, XstormNotes);
+    STORMSIM_FIELD(Psn, psn);
+    STORMSIM_FIELD(Psn, first_psn);
+    STORMSIM_FIELD(u32, ring_position);
+    STORMSIM_FIELD(u32, request_number);
+    STORMSIM_FIELD(u32, reads_before);
+    STORMSIM_FIELD(u8, pass);
+    STORMSIM_FIELD(bool, halt);  ///< Wait there for another rewind
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// A signalled request is among those newly acknowledged. It goes by way of Ustorm, so that it cannot
+/// overtake the placement of an earlier Read.
+struct RequestsRetired {
+    STORMSIM_MESSAGE(RequestsRetired, UstormInput);
+    STORMSIM_FIELD(u32, retired);
+};
+
+struct ReadResponse {
+    STORMSIM_MESSAGE(ReadResponse, UstormInput);
+    STORMSIM_FIELD(FrameHandle, frame);
+    STORMSIM_FIELD(u32, offset);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(u32, request_number);
+    STORMSIM_FIELD(bool, last);
+    STORMSIM_FIELD(bool, signalled);
+    STORMSIM_ARRAY(u8, reserved, 6);
+};
+
+struct ReadPlaced {
+    STORMSIM_MESSAGE(ReadPlaced, XstormNotes);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+enum class Sequence : u8 { InOrder, Duplicate, Gap, Invalid };
+
+/// A request packet with Tstorm's verdict. After a gap, the PSN is the one that Tstorm expected.
+struct InboundRequest {
+    STORMSIM_MESSAGE(InboundRequest, UstormInput);
+    STORMSIM_FIELD(TransportHeaders, headers);
+    STORMSIM_FIELD(FrameHandle, frame);
+    STORMSIM_FIELD(Sequence, sequence);
+    STORMSIM_FIELD(u8, pass);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// Ustorm had no receive WQE for the packet with this PSN.
+struct RewindReceive {
+    STORMSIM_MESSAGE(RewindReceive, TstormSignals);
+    STORMSIM_FIELD(Psn, psn);
+};
+
+/// An ACK or NAK to send.
+struct Answer {
+    STORMSIM_MESSAGE(Answer, XstormNotes);
+    STORMSIM_FIELD(Psn, psn);
+    STORMSIM_FIELD(u32, msn);
+    STORMSIM_FIELD(Syndrome, syndrome);
+    STORMSIM_ARRAY(u8, reserved, 3);
+};
+
+struct AnswerTurn {
+    STORMSIM_MESSAGE(AnswerTurn, XstormSignals);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+struct ReadAccepted {
+    STORMSIM_MESSAGE(ReadAccepted, XstormNotes);
+    STORMSIM_FIELD(InboundRead, read);
+};
+
+/// Asks Tstorm to move the QP to the error state.
+struct QpFault {
+    STORMSIM_MESSAGE(QpFault, TstormSignals);
+    STORMSIM_FIELD(Status, status);  ///< For the oldest unfinished request, unless Success
+    STORMSIM_FIELD(AsyncEvent, event);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// For a CQ: the requests of one queue have finished, up to a count. An error concerns the last of them,
+/// and a flush all that were not yet reported.
+struct Completion {
+    STORMSIM_MESSAGE(Completion, CstormInput);
+    STORMSIM_FIELD(u64, qp_handle);
+    STORMSIM_FIELD(u32, finished);
+    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(Status, status);
+    STORMSIM_FIELD(bool, is_receive);
+    STORMSIM_FIELD(bool, solicited);
+    STORMSIM_ARRAY(u8, reserved, 5);
+};
+
+struct NotifyCq {
+    STORMSIM_MESSAGE(NotifyCq, CstormEvents);
+    STORMSIM_FIELD(u64, handle);
+};
+
+struct RaiseEvent {
+    STORMSIM_MESSAGE(RaiseEvent, CstormEvents);
+    STORMSIM_FIELD(u64, handle);
+    STORMSIM_FIELD(AsyncEvent, event);
+    STORMSIM_ARRAY(u8, reserved, 7);
+};
+
+}  // namespace stormsim

@@ -1,0 +1,31 @@
+#include "models/microcode/cstorm/cstorm.h"
+#include "models/microcode/handler.h"
+
+namespace stormsim::microcode {
+namespace cstorm {
+namespace {
+
+constexpr Room kEvent{Lane::CstormEvents, 1};
+constexpr Room kEntryAndStatus{Lane::HostWrites, 2};
+
+constexpr Handler kHandlers[] = {
+    handler<complete>("complete", Room{Lane::HostWrites, 1}, kEvent),
+    handler<completion_doorbell>("completion_doorbell", kEvent),
+    handler<create_cq>("create_cq", kEvent),
+    handler<destroy_cq>("destroy_cq", kEvent),
+    handler<send_cq_marker>("send_cq_marker"),
+    handler<receive_cq_marker>("receive_cq_marker", kEvent),
+    handler<init_function>("init_function", kEntryAndStatus),
+    handler<command_done>("command_done", kEntryAndStatus),
+    handler<raise_event>("raise_event", kEntryAndStatus),
+    handler<notify_cq>("notify_cq", kEntryAndStatus),
+    handler<event_doorbell>("event_doorbell"),
+    handler<notification_doorbell>("notification_doorbell"),
+};
+
+}  // namespace
+}  // namespace cstorm
+
+constexpr HandlerTable kCstormHandlers(cstorm::kHandlers);
+
+}  // namespace stormsim::microcode

@@ -1,0 +1,82 @@
+#include "models/microcode/handler.h"
+#include "models/microcode/personality.h"
+#include "models/microcode/protection.h"
+#include "models/microcode/spill_queue.h"
+#include "models/microcode/ustorm/ustorm.h"
+
+namespace stormsim::microcode {
+namespace ustorm {
+namespace {
+
+Translation& pages_in_hand(UstormScratch& scratch) {
+    return scratch.on_response ? scratch.requester_pages : scratch.responder_pages;
+}
+
+void resume(UstormQp& qp, Step& step) {
+    if (qp.scratch.on_response) {
+        continue_response(qp, step);
+    } else {
+        continue_request(qp, step);
+    }
+}
+
+void key_arrived(const KeySnapshot& reply, UstormQp& qp, Step& step) {
+    accept(pages_in_hand(qp.scratch), reply);
+    resume(qp, step);
+}
+
+void hmc_data_arrived(const HmcData& reply, UstormQp& qp, Step& step) {
+    if (!qp.scratch.refilling) {
+        accept(pages_in_hand(qp.scratch), reply, step);
+    } else if (qp.scratch.refilling = false; !refill(qp.requester.reads, reply, step)) {
+        fail_read(qp, Status::LocalQpOperation, step);
+        return;
+    }
+    resume(qp, step);
+}
+
+void wqes_arrived(const HostData& reply, UstormQp& qp, Step& step) {
+    personality::accept(qp.scratch.prefetch, reply, step);
+    continue_request(qp, step);
+}
+
+constexpr Room kPlacement{Lane::Placement, 1};
+constexpr Room kXstorm{Lane::XstormNotes, 1};
+constexpr Room kCompletion{Lane::CstormInput, 1};
+constexpr Room kCommandDone{Lane::CstormEvents, 1};
+
+constexpr Handler kHandlers[] = {
+    handler<inbound_request>("inbound_request", kPlacement, kXstorm, kCompletion),
+    handler<read_response>("read_response", kPlacement, kXstorm, kCompletion),
+    handler<key_arrived>("key_arrived"),
+    handler<hmc_data_arrived>("hmc_data_arrived"),
+    handler<wqes_arrived>("wqes_arrived"),
+    handler<requests_retired>("requests_retired", kCompletion),
+    handler<read_posted>("read_posted", Room{Lane::HmcWrites, 1}),
+    handler<receive_doorbell>("receive_doorbell", kCompletion),
+    handler<create_qp>("create_qp", kXstorm),
+    handler<connect_qp>("connect_qp", kXstorm),
+    handler<stop_qp>("stop_qp", kXstorm, Room{Lane::CstormInput, 2}),
+    handler<register_region>("register_region", kCommandDone),
+    handler<deregister_region>("deregister_region", kCommandDone),
+    handler<keys_retired>("keys_retired"),
+};
+
+}  // namespace
+
+void place(FrameHandle frame, Gathering& gathering, Step& step) {
+    if (gathering.count == 0) {
+        return;
+    }
+    auto& command = step.start<PlacePayload>(
+        size_with(&PlacePayload::fragments, gathering.count * static_cast<u32>(sizeof(Fragment))));
+    command.frame = frame;
+    command.fragment_count = gathering.count;
+    take(gathering, command.fragments);
+}
+
+}  // namespace ustorm
+
+constexpr HandlerTable kUstormHandlers(ustorm::kHandlers);
+
+}  // namespace stormsim::microcode

@@ -1,0 +1,53 @@
+#include "models/microcode/personality.h"
+#include "models/microcode/qp_common.h"
+#include "models/microcode/xstorm/xstorm.h"
+
+namespace stormsim::microcode::xstorm {
+
+void create_qp(const XstormCreateQp& command, XstormQp& qp, Step& step) {
+    const QpSettings& settings = command.settings;
+    create(qp.common, settings);
+    qp.handle = settings.handle;
+    qp.send_cq = settings.send_cq;
+    qp.receive_cq = settings.receive_cq;
+    qp.requester.ring = personality::make_ring(settings.send_ring, settings.send_ring_bytes);
+    qp.responder.reads.ring = settings.inbound_reads;
+    step.send(ResetSchedule{});
+    step.finish_command(command.echo);
+}
+
+void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step) {
+    const ConnectionSettings& settings = command.settings;
+    connect(qp.common, settings);
+    qp.route = settings.route;
+    qp.requester.first_psn = qp.requester.furthest = settings.send_psn;
+    qp.requester.ack_interval = settings.ack_interval;
+    qp.requester.read_limit = settings.outbound_read_limit;
+    qp.responder.read_limit = settings.inbound_read_limit;
+    qp.responder.queued_until = settings.receive_psn;
+    if (has_requests(qp)) {
+        step.send(WantTurn{});
+    }
+    step.finish_command(command.echo);
+}
+
+// In the error state the responder still sends what it owes, since that ends with the NAK which explains it.
+void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step) {
+    if (marker.cause != StopCause::Destroy && qp.common.state != QpState::Error) {
+        qp.common.state = QpState::Error;
+        personality::seek(qp.requester.ring, qp.scratch.prefetch, marker.finished, 0);
+        flush_requests(qp, step);
+    }
+    if (marker.event != AsyncEvent::None) {
+        step.took(Branch::Refused);
+        step.send_to_function(RaiseEvent{qp.handle, marker.event});
+    }
+    if (marker.cause != StopCause::Fault) {
+        step.send_to(qp.send_cq, SendCqMarker{marker.echo, qp.receive_cq});
+    }
+    if (marker.cause == StopCause::Destroy) {
+        destroy(qp, step);
+    }
+}
+
+}  // namespace stormsim::microcode::xstorm

@@ -1,0 +1,41 @@
+#pragma once
+
+// Xstorm: everything that is sent, and the host's commands.
+
+#include "models/microcode/step.h"
+
+namespace stormsim::microcode::xstorm {
+
+/// What one side of a QP did with its turn.
+struct Turn {
+    u32 packets = 0;
+    bool waiting = false;  ///< For a reply; the turn goes on then
+};
+
+bool has_requests(const XstormQp& qp);
+Turn send_requests(XstormQp& qp, Step& step);
+void rewind_send(const RewindSend& rewind, XstormQp& qp, Step& step);
+void read_placed(const ReadPlaced& placed, XstormQp& qp, Step& step);
+/// Completes every posted request as flushed.
+void flush_requests(XstormQp& qp, Step& step);
+
+bool has_responses(const XstormQp& qp);
+Turn send_responses(XstormQp& qp, Step& step);
+void reads_refilled(const HmcData& reply, XstormQp& qp, Step& step);
+void read_accepted(const ReadAccepted& accepted, XstormQp& qp, Step& step);
+void answer(const Answer& answer, XstormQp& qp, Step& step);
+void answer_turn(const AnswerTurn& turn, XstormQp& qp, Step& step);
+
+/// Has a packet built from what was gathered, which may be nothing. The caller fills in its headers.
+TransportHeaders& send_gathered(XstormQp& qp, bool retransmission, Step& step);
+
+void create_qp(const XstormCreateQp& command, XstormQp& qp, Step& step);
+void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step);
+void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step);
+
+void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& step);
+void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step);
+void next_command(const NextCommand& signal, XstormFunction& function, Step& step);
+void command_arrived(const HostData& reply, XstormFunction& function, Step& step);
+
+}  // namespace stormsim::microcode::xstorm
