@@ -6,7 +6,7 @@ namespace stormsim::qed {
 namespace {
 
 /// Where the objects of type number `type` start; one past the last type, the end of them all.
-constexpr u64 base_of(u32 type) {
+constexpr u64 base_of(u8 type) {
     u64 base = 0;
     for (u8 earlier = 0; earlier < type; ++earlier) {
         const hmc::Object object{earlier};
