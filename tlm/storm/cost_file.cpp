@@ -23,7 +23,6 @@ namespace {
 using nlohmann::json;
 
 constexpr u32 kVersion = 1;
-constexpr int kMostNesting = 3;
 constexpr u64 kMostMeanCycles = 1'000'000;
 constexpr std::array<std::string_view, kObjectTypes> kObjectNames = {"qp", "cq", "key", "function"};
 
@@ -47,6 +46,11 @@ std::optional<Enum> find_name(const json& cell, const Range& range, NameOf name 
     return static_cast<Enum>(found - std::begin(range));
 }
 
+/// Short whatever the value is. Dumping a nested one would recurse without limit.
+std::string shown(const json& value) {
+    return value.is_primitive() ? fmt::format("{:.60}", value.dump()) : value.type_name();
+}
+
 u64 number(const json& row, Column column, u64 least = 0, u64 most = ~u32{0}) {
     const json& cell = row[column];
     if (!cell.is_number_unsigned() || cell.get<u64>() < least || cell.get<u64>() > most) {
@@ -68,7 +72,7 @@ void add_row(CostTable& table, const json& row, UnknownNames unknown) {
             return;
         }
         const Column column = !storm ? Storm : (!object ? Object : Kind);
-        throw InputError(fmt::format("unknown {} {:.60}", kColumns[column], row[column].dump()));
+        throw InputError(fmt::format("unknown {} {}", kColumns[column], shown(row[column])));
     }
     const auto count = [&](Column column) { return static_cast<u32>(number(row, column)); };
     const u64 samples = number(row, Samples, 1, u64{1} << 40U);
@@ -88,19 +92,13 @@ ImageHash parse_hash(const json& value) {
 }
 
 CostTable parse_table(std::string_view text, UnknownNames unknown) {
-    const auto limit_nesting = [](int depth, json::parse_event_t, const json&) {
-        if (depth > kMostNesting) {
-            throw InputError("not a cost table: it is nested too deeply");
-        }
-        return true;
-    };
-    json file = json::parse(text, limit_nesting, true, true);
+    json file = json::parse(text, nullptr, true, true);
     if (!file.is_object() || !file["rows"].is_array()) {
         throw InputError("not a cost table: it has no list of \"rows\"");
     }
     if (file["version"] != kVersion) {
-        throw InputError(fmt::format("\"version\" is {:.20}, and this program reads version {}",
-                                     file["version"].dump(), kVersion));
+        throw InputError(fmt::format("\"version\" is {}, and this program reads version {}",
+                                     shown(file["version"]), kVersion));
     }
     if (file["columns"] != json(kColumns)) {
         throw InputError(fmt::format("\"columns\" must be {}", json(kColumns).dump()));

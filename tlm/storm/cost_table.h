@@ -49,7 +49,7 @@ class CostTable {
 
     /// What a handler costs if the table has no row of it at all. Assumed.
     static constexpr Cycles kFlatEstimate{150};
-    static constexpr Bytes kMostFileSize = 16_MiB;
+    static constexpr Bytes kMostFileSize = 4_MiB;
 
     explicit CostTable(ImageHash image = {}) : image_(image) {}
 
