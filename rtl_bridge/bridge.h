@@ -33,6 +33,7 @@ struct BridgeOptions {
     std::shared_ptr<const CostTable> costs = CostTable::built_in();
     std::optional<std::filesystem::path> microcode;  ///< An ELF file in place of the built-in image
     std::optional<std::filesystem::path> waves;      ///< An FST file to write
+    Cycles most_wave_cycles = kMostWaveCycles;
     /// Called once, from inside the activation that fails first.
     std::function<void()> stop;
     /// Another Verilated storm in place of the bundled one.
@@ -89,7 +90,7 @@ class Bridge {
 
     [[nodiscard]] ImageHash image_hash() const;
     [[nodiscard]] bool costs_match_image() const;
-    /// Whether the run outlasted kMostWaveCycles while writing waves.
+    /// Whether the run outlasted `most_wave_cycles` while writing waves.
     [[nodiscard]] bool waves_cut_short() const;
     /// What Calibrate measured. Tables of several runs can be merged.
     [[nodiscard]] const CostTable& measured_costs() const;
