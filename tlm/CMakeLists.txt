@@ -1,2 +1,14 @@
 add_subdirectory(kernel)
 add_subdirectory(storm)
+
+stormsim_library(chip_statistics SOURCES soc/chip_statistics.cpp)
+
+stormsim_library(soc
+    SOURCES
+        context_cache/context_cache.cpp context_cache/key_reader.cpp dma/dma_engine.cpp
+        doorbell/doorbell_target.cpp ethernet/link.cpp ethernet/mac.cpp fabric/fabric.cpp hmc/hmc.cpp
+        pcie/bar_window.cpp pcie/pcie_link.cpp receive/parser.cpp receive/rx_buffer.cpp
+        scheduler/scheduler.cpp soc/soc.cpp storm/storm.cpp timers/timers.cpp transmit/packet_builder.cpp
+    USES
+        stormsim_cache stormsim_catalogue stormsim_chip_statistics stormsim_doorbell stormsim_kernel
+        stormsim_microcode stormsim_pcie stormsim_wire)

@@ -1,9 +1,7 @@
-stormsim_library(system_config SOURCES bottleneck.cpp system_config.cpp USES stormsim_workload)
+stormsim_library(system_config SOURCES bottleneck.cpp system_config.cpp USES stormsim_wire stormsim_workload)
 stormsim_library(system
     SOURCES simulation.cpp testbed.cpp
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
-if(TARGET stormsim_soc)
-    stormsim_test(simulation SYSTEMC SOURCES simulation_test.cpp USES stormsim_system stormsim_storm_cost)
-endif()
+stormsim_test(simulation SYSTEMC SOURCES simulation_test.cpp USES stormsim_system stormsim_storm_cost)

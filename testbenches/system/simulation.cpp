@@ -48,6 +48,8 @@ class Simulation final : public Environment {
     }
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
+    [[nodiscard]] Bytes payload_posted(u32 node) const override { return testbed_.payload_posted(node); }
+
     void made_progress() override {
         testbed_.restart_limit();
         if (++steps_ % kStepsPerReport == 0 && options_.progress) {

@@ -2,51 +2,41 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <bit>
-
 #include "models/base/input_error.h"
+#include "models/wire/frame.h"
 #include "testbenches/workload/message_plan.h"
+#include "tlm/config/pause_headroom.h"
 
 namespace stormsim {
 namespace {
 
-/// What Linux sets aside for headers: GRH, UDP, BTH, XRC and atomic extensions, and the ICRC.
-constexpr Bytes kHeaderAllowance = 96_B;
-
 Bytes largest_path_mtu(const LinkConfig& link) {
-    return std::min(Bytes(std::bit_floor((link.mtu - kHeaderAllowance).count())), 4_KiB);
+    return Bytes(path_mtu_for(static_cast<u32>(link.mtu.count())));
 }
 
 Duration round_trip(const SystemConfig& config) {
     return 2 * config.link.delay + config.nodes[0].chip.mac.latency + config.nodes[1].chip.mac.latency;
 }
 
-/// What can still arrive after the decision to pause: a round trip, and a frame under way at each end.
-Bytes pause_headroom(const SystemConfig& config) {
-    const double in_flight =
-        in_seconds(round_trip(config)) * static_cast<double>(config.link.rate.count()) / 8;
-    return Bytes(static_cast<u64>(in_flight)) + (path_mtu(config) + kHeaderAllowance) * 3;
-}
-
 }  // namespace
 
 std::vector<std::string> validate(const SystemConfig& config) {
     if (path_mtu(config) > largest_path_mtu(config.link)) {
-        throw InputError(fmt::format("roce.path_mtu: {} bytes needs a link.mtu of at least {}, and it is {}",
-                                     path_mtu(config).count(), (path_mtu(config) + kHeaderAllowance).count(),
-                                     config.link.mtu.count()));
+        throw InputError(fmt::format("roce.path_mtu: {} bytes is too large; a link.mtu of {} allows {}",
+                                     path_mtu(config).count(), config.link.mtu.count(),
+                                     largest_path_mtu(config.link).count()));
     }
     const MessagePlan plan(config.workload, config.seed);
 
     std::vector<std::string> warnings;
     for (u32 node = 0; node < kNodes; ++node) {
         const Bytes size = config.nodes[node].chip.rx_buffer.size;
-        if (size < pause_headroom(config)) {
+        const Bytes headroom = pause_headroom(config.nodes[node].chip.mac, config.link);
+        if (size <= headroom) {
             warnings.push_back(fmt::format(
                 "node {}: rx_buffer.size is {} bytes, but {} can arrive after a pause at this link.rate and "
                 "link.delay, so frames may be dropped",
-                node, size.count(), pause_headroom(config).count()));
+                node, size.count(), headroom.count()));
         }
     }
     if (config.roce.ack_timeout < round_trip(config)) {

@@ -177,6 +177,7 @@ void Testbed::set_tap(Tap tap) {
 Duration Testbed::now() { return stormsim::now(); }
 u64 Testbed::delta_cycles() { return sc_core::sc_delta_count(); }
 ChipStatistics Testbed::statistics(u32 node) const { return parts_->nodes.at(node)->soc.statistics(); }
+Bytes Testbed::payload_posted(u32 node) const { return parts_->nodes.at(node)->soc.payload_posted(); }
 ChipStatistics Testbed::start_window(u32 node) { return parts_->nodes.at(node)->soc.start_window(); }
 u64 Testbed::frames_lost_on_link() const { return parts_->link.dropped(); }
 

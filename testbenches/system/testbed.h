@@ -57,6 +57,7 @@ class Testbed {
     [[nodiscard]] static u64 delta_cycles();
     [[nodiscard]] ChipStatistics statistics(u32 node) const;
     ChipStatistics start_window(u32 node);
+    [[nodiscard]] Bytes payload_posted(u32 node) const;
     [[nodiscard]] u64 frames_lost_on_link() const;
     /// What the drivers and the chips' blocks wait for, a line each.
     [[nodiscard]] std::vector<std::string> waiting() const;

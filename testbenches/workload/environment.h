@@ -15,6 +15,8 @@ class Environment {
     /// What `qp` of `node` connects to `peer` with.
     [[nodiscard]] virtual ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const = 0;
     [[nodiscard]] virtual Duration now() const = 0;
+    /// Payload that the NIC of `node` has sent towards its host's memory so far, in the order it will land.
+    [[nodiscard]] virtual Bytes payload_posted(u32 node) const = 0;
 
     /// A step of the set-up, a completion or some payload has happened.
     virtual void made_progress() = 0;

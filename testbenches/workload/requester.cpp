@@ -32,7 +32,23 @@ void Requester::run() {
     if (state_.ledger.broken()) {
         flush();
     }
+    while (!landing_.empty()) {
+        serve(1us);
+    }
     finished_ = true;
+}
+
+void Requester::check_landed() {
+    for (; !landing_.empty() && landing_.front().posted <= Bytes(state_.meter.bytes());
+         landing_.pop_front()) {
+        check(landing_.front().message);
+    }
+}
+
+void Requester::check(const MessagePlan::Message& message) {
+    if (!state_.buffers.verify(message)) {
+        state_.ledger.arrived_damaged(message);
+    }
 }
 
 std::string Requester::waiting() const {
@@ -121,8 +137,11 @@ void Requester::succeed(u32 index) {
     const Duration posted = post_time(index, cursor.passed);
     const MessagePlan::Message message = state_.plan.next(index, cursor);
     state_.ledger.request_succeeded(message);
-    if (state_.config.op != Operation::Send && !state_.buffers.verify(message)) {
-        state_.ledger.arrived_damaged(message);
+    if (state_.config.op == Operation::Write) {
+        landing_.push_back({message, state_.environment.payload_posted(1 - kNode)});
+        check_landed();
+    } else if (state_.config.op == Operation::Read) {
+        check(message);
     }
     if (message.index >= state_.plan.warmup()) {
         latencies_.add(state_.environment.now() - posted);

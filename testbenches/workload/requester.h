@@ -21,6 +21,8 @@ class Requester {
     void add_qp(QpNumber number) { qps_.push_back({.number = number}); }
 
     void run();
+    /// Checks the completed Writes whose bytes should have landed by now.
+    void check_landed();
 
     [[nodiscard]] bool finished() const { return finished_; }
     [[nodiscard]] const LatencyHistogram& latencies() const { return latencies_; }
@@ -38,6 +40,13 @@ class Requester {
         bool failed = false;
     };
 
+    /// A Write's completion promises only that its bytes are on their way to the destination's memory.
+    struct Landing {
+        MessagePlan::Message message;
+        Bytes posted;  ///< All payload under way or landed at the destination when it completed
+    };
+
+    void check(const MessagePlan::Message& message);
     void offer(u32 index);
     void post(u32 index);
     bool serve(Duration timeout);
@@ -54,6 +63,7 @@ class Requester {
     CompletionSource completions_;
     std::vector<Qp> qps_;
     std::deque<u32> ready_;  ///< QPs with room and something left to post
+    std::deque<Landing> landing_;
     std::vector<Duration> post_times_;
     LatencyHistogram latencies_;
     u64 awaited_ = 0;  ///< Signalled requests outstanding

@@ -25,7 +25,10 @@ Workload::Workload(Environment& environment, const WorkloadConfig& config, u64 s
       plan_(config, seed),
       meter_(environment, plan_),
       buffers_(environment.memory(source_node()), environment.memory(1 - source_node()), plan_, seed,
-               [this](u64 bytes) { meter_.bytes_arrived(bytes); }),
+               [this](u64 bytes) {
+                   meter_.bytes_arrived(bytes);
+                   requester_.check_landed();
+               }),
       requester_(state()),
       receiver_(state()) {}
 

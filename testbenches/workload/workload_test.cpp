@@ -37,6 +37,7 @@ class IdealNetwork final : public Environment, public Verbs {
         return {};
     }
     [[nodiscard]] Duration now() const override { return time_; }
+    [[nodiscard]] Bytes payload_posted(u32 /*node*/) const override { return {}; }
     void made_progress() override { most_frames = std::max(most_frames, memory_.frames_in_use()); }
     void window_opened() override { opened = time_; }
     void window_closed(bool /*from_first_post*/) override { closed = time_; }

@@ -54,7 +54,7 @@ struct DoorbellConfig {
                        .meaning = "Doorbells that can wait; a full FIFO stalls the host's writes",
                        .source = "Everest's DORQ fill level");
     STORMSIM_PARAMETER(Cycles, service, 2_cycles, .min = 1_cycles, .max = 10000_cycles,
-                       .meaning = "Time to pass one doorbell on", .source = "assumed");
+                       .meaning = "Least time between two doorbells passed on", .source = "assumed");
     STORMSIM_PARAMETER(bool, aggregation, true,
                        .meaning = "Merge a doorbell into one that is waiting for the same queue",
                        .source = "qed's doorbell aggregation commands");
@@ -144,7 +144,7 @@ struct ParserConfig {
 
 struct DmaConfig {
     STORMSIM_RECORD(DmaConfig);
-    STORMSIM_PARAMETER(u32, queue, 96, .min = 4, .max = 4096,
+    STORMSIM_PARAMETER(u32, queue, 48, .min = 4, .max = 4096,
                        .meaning = "Placements, and apart from them completions, on their way to host memory",
                        .source = "assumed");
 };

@@ -2,7 +2,8 @@
 
 namespace stormsim {
 
-BaseInitiator::BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done)
+BaseInitiator::BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket,
+                             Done done)
     : sc_module(name), socket_(socket), done_(std::move(done)) {
     socket_.bind(static_cast<tlm::tlm_bw_transport_if<>&>(*this));
 }
@@ -21,8 +22,17 @@ void BaseInitiator::start(tlm::tlm_command command, u64 address, std::span<u8> d
     transfer.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
     transfer.cookie = cookie;
     transfer.start = now() + delay;
+    ++started_;
     waiting_.push(transfer);
     request_waiting();
+}
+
+void BaseInitiator::after_started(std::function<void()> action) {
+    if (finished_ == started_) {
+        action();
+    } else {
+        deferred_.emplace_back(started_, std::move(action));
+    }
 }
 
 void BaseInitiator::request_waiting() {
@@ -91,7 +101,13 @@ void BaseInitiator::finish(Transfer& transfer) {
     void* const cookie = transfer.cookie;
     const bool ok = transfer.is_response_ok();
     transfer.release();
+    ++finished_;
     done_(cookie, ok);
+    while (!deferred_.empty() && deferred_.front().first <= finished_) {
+        const std::function<void()> action = std::move(deferred_.front().second);
+        deferred_.pop_front();
+        action();
+    }
 }
 
 void BaseInitiator::free(tlm::tlm_generic_payload* payload) {

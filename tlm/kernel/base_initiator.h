@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <span>
 #include <tlm>
@@ -22,6 +23,9 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
     /// Starts a transfer `delay` from now, or when the target has accepted the ones before it.
     void start(tlm::tlm_command command, u64 address, std::span<u8> data, void* cookie = nullptr,
                Duration delay = {});
+
+    /// Calls `action` once as many transfers have finished as have been started so far.
+    void after_started(std::function<void()> action);
 
     /// Whether the target has yet to accept a transfer.
     [[nodiscard]] bool stalled() const { return requesting_ != nullptr || !waiting_.empty(); }
@@ -50,6 +54,9 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
     const Transfer* requesting_ = nullptr;
     Duration next_request_{};  ///< When the last request ended
     bool calling_ = false;
+    u64 started_ = 0;
+    u64 finished_ = 0;
+    std::deque<std::pair<u64, std::function<void()>>> deferred_;
     Alarm resume_{"resume", [this] { request_waiting(); }};
     Calendar<Transfer*> responses_{"responses", [this](Transfer* transfer) { finish(*transfer); }};
 };

@@ -121,7 +121,7 @@ struct ParserStatistics {
 struct DmaStatistics {
     STORMSIM_RECORD(DmaStatistics);
     STORMSIM_STATISTIC(Ratio, utilization, "Time that the placement queue had no room");
-    STORMSIM_STATISTIC(Bytes, bytes_placed, "Payload written to host memory");
+    STORMSIM_STATISTIC(Bytes, bytes_placed, "Payload sent to host memory");
     STORMSIM_STATISTIC(u64, ring_reads, "Reads of WQEs and control commands");
     STORMSIM_STATISTIC(u64, ring_writes, "Writes of CQEs, events and status");
 };

@@ -34,6 +34,10 @@ class Soc : public sc_core::sc_module {
     /// Forgets the peaks so far and returns the sample from which a window counts.
     ChipStatistics start_window();
 
+    /// Payload that the chip has handed to PCIe so far. A Write is acknowledged once its bytes count here,
+    /// which may be before they reach host memory.
+    [[nodiscard]] Bytes payload_posted() const;
+
     /// A line for each block that has work which it cannot do yet, saying what it waits for.
     [[nodiscard]] std::vector<std::string> waiting() const;
 

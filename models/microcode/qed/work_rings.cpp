@@ -16,7 +16,7 @@ constexpr u32 kSendHeaderBytes = qed::kSendHeaderElements * kElementBytes;
 template <u32 Capacity>
 void fetch(const WorkRing& ring, Prefetch<Capacity>& prefetch, u32 least_bytes, Step& step) {
     const u32 each = ring.wqe_bytes > least_bytes ? ring.wqe_bytes : least_bytes;
-    const u32 bytes = lesser(posted(ring) * each, Capacity);
+    const u32 bytes = lesser(posted(ring) * each, lesser(ring.bytes, Capacity));
     const u32 before_end = lesser(bytes, ring.bytes - ring.position);
     prefetch.requests = static_cast<u16>(posted(ring));
     step.send(ReadHost{ring.base + ring.position, ring.base, before_end, bytes - before_end});
@@ -99,7 +99,7 @@ bool finish_loading(Request& request, Status fault, Step& step) {
 }  // namespace
 
 bool is_valid_ring(HostAddress base, u32 bytes) {
-    return raw(base) % kElementBytes == 0 && bytes % kElementBytes == 0 && bytes >= kMostHostReadBytes;
+    return raw(base) % kElementBytes == 0 && bytes % kElementBytes == 0;
 }
 
 bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& step) {
@@ -109,7 +109,8 @@ bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& st
     if (const u32 at_hand = available(prefetch); at_hand > 0) {
         const u8* wqe = bytes_in(prefetch.words) + prefetch.offset;
         const u32 elements = SendWqe::elements.get(wqe);
-        if (elements < qed::kSendHeaderElements || elements > qed::kMostSendElements) {
+        if (elements < qed::kSendHeaderElements ||
+            elements > lesser(qed::kMostSendElements, ring.bytes / kElementBytes)) {
             return finish_loading(request, Status::LocalQpOperation, step);
         }
         ring.wqe_bytes = static_cast<u16>(elements * kElementBytes);
@@ -128,7 +129,7 @@ bool load(WorkRing& ring, ReceivePrefetch& prefetch, ReceiveRequest& request, St
     if (const u32 at_hand = available(prefetch); at_hand > 0) {
         const u8* wqe = bytes_in(prefetch.words) + prefetch.offset;
         const u32 count = ReceiveSge::sge_count.get(wqe);
-        if (count == 0 || count > kMostSges) {
+        if (count == 0 || count > lesser(kMostSges, ring.bytes / kElementBytes)) {
             return finish_loading(request, Status::LocalQpOperation, step);
         }
         ring.wqe_bytes = static_cast<u16>(count * kElementBytes);

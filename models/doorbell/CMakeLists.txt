@@ -1,0 +1,1 @@
+stormsim_library(doorbell SOURCES doorbell_fifo.cpp qed_decoder.cpp USES stormsim_microcode)

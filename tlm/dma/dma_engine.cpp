@@ -1,0 +1,120 @@
+#include "tlm/dma/dma_engine.h"
+
+#include <stdexcept>
+
+namespace stormsim {
+namespace {
+
+/// Commands may come from a user's microcode, so their sizes are not trusted.
+std::span<u8> cut(std::span<u8> buffer, std::size_t offset, std::size_t bytes) {
+    if (offset + bytes > buffer.size()) {
+        throw std::runtime_error("a storm's DMA command is longer than its data");
+    }
+    return buffer.subspan(offset, bytes);
+}
+
+template <std::size_t Count>
+std::span<u8> bytes_of(u64 (&words)[Count]) {
+    return {reinterpret_cast<u8*>(words), sizeof words};
+}
+
+}  // namespace
+
+DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Fabric& fabric, KeyPins& pins)
+    : sc_module(name),
+      fabric_(fabric),
+      pins_(pins),
+      port_(fabric, {Lane::HostReads, Lane::HostWrites, Lane::Placement},
+            [this](Envelope& envelope) { receive(envelope); }) {}
+
+void DmaEngine::receive(Envelope& envelope) {
+    Job& job = jobs_.take();
+    job.envelope = &envelope;
+    job.started = job.finished = job.bytes = 0;
+    job.ok = true;
+    Message& message = envelope.message;
+    if (is<PlacePayload>(message)) {
+        pins_.pin(message.header.key_generation);
+        place(job, message.body<PlacePayload>());
+    } else if (is<WriteHost>(message)) {
+        write_ring(job, message.body<WriteHost>());
+    } else {
+        read_ring(job, message);
+    }
+    if (job.started == 0) {
+        finish(job);
+    }
+}
+
+void DmaEngine::start(Job& job, DmaKind kind, Traffic traffic, HostAddress address, std::span<u8> data) {
+    if (!data.empty()) {
+        job.bytes += static_cast<u32>(data.size());
+        dma.send(job.transfers.at(job.started++) = {kind, traffic, address, data, &job});
+    }
+}
+
+void DmaEngine::read_ring(Job& job, Message& message) {
+    ++counts_.ring_reads;
+    const ReadHost read = message.body<ReadHost>();
+    const std::span<u8> buffer = bytes_of(compose<HostData>(message, message.header.object).words);
+    start(job, DmaKind::Read, Traffic::Ring, read.address, cut(buffer, 0, read.bytes));
+    start(job, DmaKind::Read, Traffic::Ring, read.wrapped_address,
+          cut(buffer, read.bytes, read.wrapped_bytes));
+}
+
+void DmaEngine::write_ring(Job& job, WriteHost& write) {
+    ++counts_.ring_writes;
+    start(job, DmaKind::Write, Traffic::Ring, write.address, cut(bytes_of(write.words), 0, write.bytes));
+    if (write.then_interrupt) {
+        start(job, DmaKind::Interrupt, Traffic::Ring, {}, interrupt_data_);
+    }
+}
+
+void DmaEngine::place(Job& job, const PlacePayload& command) {
+    full_.set_if(fabric_.room(Lane::Placement) == 0, now());
+    const std::span<u8> payload = frames->payload(command.frame);
+    for (const Fragment& fragment :
+         std::span(command.fragments).first(std::min(command.fragment_count, kMostFragments))) {
+        start(job, DmaKind::Write, Traffic::Payload, fragment.address,
+              cut(payload, job.bytes, fragment.bytes));
+    }
+    counts_.bytes_placed += Bytes(job.bytes);
+}
+
+void DmaEngine::transferred(DmaRequest& request) {
+    Job& job = *static_cast<Job*>(request.owner);
+    job.ok = job.ok && request.ok;
+    if (++job.finished == job.started) {
+        finish(job);
+    }
+}
+
+void DmaEngine::finish(Job& job) {
+    Envelope& envelope = *job.envelope;
+    Message& message = envelope.message;
+    const Lane lane = envelope.lane();
+    const u32 bytes = job.ok ? job.bytes : 0;
+    jobs_.give_back(job);
+    if (lane == Lane::Reply) {
+        auto& reply = compose<HostData>(message, message.header.object, size_with(&HostData::words, bytes));
+        reply.bytes = bytes;
+        reply.reserved = 0;
+        port_.send(envelope);
+        return;
+    }
+    if (lane == Lane::Placement) {
+        pins_.unpin(message.header.key_generation);
+        frames->release(message.body<PlacePayload>().frame);
+    }
+    port_.recycle(envelope);
+    port_.release(lane);
+    full_.set_if(fabric_.room(Lane::Placement) == 0, now());
+}
+
+DmaStatistics DmaEngine::statistics() const {
+    DmaStatistics result = counts_;
+    result.utilization = full_.share(now());
+    return result;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+
+#include "models/base/meters.h"
+#include "models/cache/key_pins.h"
+#include "tlm/fabric/fabric.h"
+#include "tlm/pcie/dma_request.h"
+#include "tlm/receive/rx_buffer.h"
+#include "tlm/soc/chip_statistics.h"
+
+namespace stormsim {
+
+/// Does the storms' DMA: reads of rings, writes of CQEs and events, and placement of payload. Each command
+/// goes to PCIe as it arrives, so host memory sees writes in the order in which the storms emitted them.
+class DmaEngine : public sc_core::sc_module {
+  public:
+    Initiator<DmaRequest> dma{"dma", [this](DmaRequest& request) { transferred(request); }};
+    sc_core::sc_port<StoredFrames> frames{"frames"};
+
+    DmaEngine(const sc_core::sc_module_name& name, Fabric& fabric, KeyPins& pins);
+
+    [[nodiscard]] Bytes payload_posted() const { return counts_.bytes_placed; }
+    [[nodiscard]] DmaStatistics statistics() const;
+
+  private:
+    struct Job {
+        Envelope* envelope;
+        std::array<DmaRequest, kMostFragments> transfers;
+        u32 started;
+        u32 finished;
+        u32 bytes;
+        bool ok;
+    };
+
+    void receive(Envelope& envelope);
+    void start(Job& job, DmaKind kind, Traffic traffic, HostAddress address, std::span<u8> data);
+    void read_ring(Job& job, Message& message);
+    void write_ring(Job& job, WriteHost& write);
+    void place(Job& job, const PlacePayload& command);
+    void transferred(DmaRequest& request);
+    void finish(Job& job);
+
+    Fabric& fabric_;
+    KeyPins& pins_;
+    Pool<Job> jobs_;
+    std::array<u8, 4> interrupt_data_{};
+    FabricPort port_;
+
+    DmaStatistics counts_;
+    LevelMeter full_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "models/base/units.h"
+#include "models/context/records.h"
+
+namespace stormsim {
+
+/// A frame inside the chip, without its FCS. Frames are pooled, and keep their buffers.
+struct Frame {
+    std::vector<u8> bytes;
+    Duration ready{};  ///< When the block that it goes to next may start on it
+    FrameHandle handle{};
+    u32 payload_offset = 0;
+    u32 payload_bytes = 0;
+    void* owner = nullptr;
+    Frame* next = nullptr;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <tlm_utils/simple_target_socket.h>
+
+#include <array>
+#include <string>
+
+#include "models/base/meters.h"
+#include "models/wire/frame.h"
+#include "tlm/config/link_config.h"
+#include "tlm/ethernet/frame.h"
+#include "tlm/fabric/fabric.h"
+#include "tlm/kernel/base_initiator.h"
+#include "tlm/soc/chip_statistics.h"
+
+namespace stormsim {
+
+/// What the other blocks need of the port.
+class PortControl : public virtual sc_core::sc_interface {
+  public:
+    [[nodiscard]] virtual const Endpoint& address() const = 0;
+    /// Keeps the peer paused until told otherwise.
+    virtual void pause_peer(bool paused) = 0;
+};
+
+/// Puts frames on the wire one at a time, and sends and obeys IEEE 802.3x pause frames.
+class Mac : public sc_core::sc_module, public PortControl {
+  public:
+    tlm::tlm_initiator_socket<> wire_out{"wire_out"};
+    tlm_utils::simple_target_socket<Mac> wire_in{"wire_in"};
+    /// Frames come in order of `ready`. The response comes as a frame starts on the wire.
+    Target<Frame> from_builder{"from_builder", [this](Frame& frame) { return enqueue(frame); }};
+    /// The target may take the frame's bytes by swapping them.
+    Initiator<Frame> to_buffer{"to_buffer"};
+
+    Mac(const sc_core::sc_module_name& name, const MacConfig& config, const LinkConfig& link, Fabric& fabric);
+
+    [[nodiscard]] const Endpoint& address() const override { return address_; }
+    void pause_peer(bool paused) override;
+
+    [[nodiscard]] MacStatistics statistics() const;
+    [[nodiscard]] std::string waiting() const;
+
+  private:
+    void set_address(Envelope& envelope);
+    bool enqueue(Frame& frame);
+    void schedule();
+    void transmit_next();
+    void transmit(std::span<u8> bytes, Frame* frame);
+    void sent(Frame* frame);
+    tlm::tlm_sync_enum nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                    sc_core::sc_time& delay);
+    void arrived(Frame& frame);
+
+    BitRate rate_;
+    Duration latency_;
+    Endpoint address_{};
+
+    Fifo<Frame> queue_;
+    SerialResource wire_;
+    bool sending_ = false;
+    Duration paused_until_{};
+    bool pauses_peer_ = false;
+    std::optional<Duration> next_pause_frame_;
+    std::array<u8, kPauseFrameBytes> pause_frame_{};
+    BaseInitiator transmitter_;
+    Alarm alarm_{"alarm", [this] { transmit_next(); }};
+
+    Pool<Frame> incoming_;
+    Calendar<Frame*> arrivals_{"arrivals", [this](Frame* frame) { arrived(*frame); }};
+    FabricPort port_;
+
+    MacStatistics counts_;
+    Duration paused_{};  ///< Counted up to `paused_until_`
+};
+
+}  // namespace stormsim

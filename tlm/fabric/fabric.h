@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "models/base/pool.h"
+#include "models/context/messages.h"
+#include "tlm/config/chip_config.h"
+#include "tlm/kernel/socket.h"
+
+namespace stormsim {
+
+class Fabric;
+class FabricPort;
+
+/// A message on its way. Whoever receives it must recycle it.
+struct Envelope {
+    Message message;
+    Envelope* next = nullptr;
+    FabricPort* requester = nullptr;  ///< Of a request, which keeps its envelope for the reply
+    void* thread = nullptr;           ///< The requester's own note of who waits
+
+    [[nodiscard]] Lane lane() const { return lane_of(message.header.kind); }
+};
+
+/// A block's connection to the fabric.
+class FabricPort {
+  public:
+    /// `on_room` is called once after a `has_room` that failed, when that lane has more.
+    FabricPort(Fabric& fabric, const std::vector<Lane>& lanes, std::function<void(Envelope&)> on_message,
+               std::function<void()> on_room = {});
+
+    bool has_room(Lane lane, u32 messages = 1);
+    void reserve(Lane lane, u32 messages = 1);
+    /// Gives room back: a sender what it reserved and did not use, a receiver what a message took.
+    void release(Lane lane, u32 messages = 1);
+
+    Envelope& take();
+    void recycle(Envelope& envelope);
+    /// Delivers at once. Room must have been reserved, if the lane needs it.
+    void send(Envelope& envelope) { out_.send(envelope); }
+
+    /// Reserves room, which `has_room` must have promised, and sends.
+    template <class Body>
+    void post(const ObjectId& object, const Body& body, u8 traffic_class = 0) {
+        Envelope& envelope = take();
+        compose<Body>(envelope.message, object) = body;
+        envelope.message.header.traffic_class = traffic_class;
+        reserve(Body::kLane);
+        send(envelope);
+    }
+
+  private:
+    friend class Fabric;
+
+    Fabric& fabric_;
+    std::function<void()> on_room_;
+    u32 number_;
+    Initiator<Envelope> out_{"message_out"};
+    Target<Envelope> in_;
+};
+
+/// Carries each message to the block that serves its lane, and keeps count of the room in every lane.
+class Fabric : public sc_core::sc_module {
+  public:
+    Fabric(const sc_core::sc_module_name& name, const ChipConfig& config);
+
+    [[nodiscard]] u32 room(Lane lane) const { return lanes_[raw(lane)].room; }
+
+  private:
+    friend class FabricPort;
+
+    struct LaneState {
+        u32 room = 0;
+        u32 waiting_ports = 0;  ///< A bit for each
+        u32 receiver = 0;
+    };
+
+    struct Attachment {
+        FabricPort& port;
+        std::unique_ptr<Target<Envelope>> from_port{};
+        std::unique_ptr<Initiator<Envelope>> to_port{};
+    };
+
+    void before_end_of_elaboration() override;
+    void route(Envelope& envelope);
+    void wake(LaneState& lane);
+
+    std::array<LaneState, kLaneCount> lanes_;
+    std::vector<Attachment> attachments_;
+    Pool<Envelope> envelopes_;
+};
+
+inline bool FabricPort::has_room(Lane lane, u32 messages) {
+    Fabric::LaneState& state = fabric_.lanes_[raw(lane)];
+    if (state.room >= messages || !needs_room(lane)) {
+        return true;
+    }
+    state.waiting_ports |= 1U << number_;
+    return false;
+}
+
+inline void FabricPort::reserve(Lane lane, u32 messages) {
+    if (needs_room(lane)) {
+        fabric_.lanes_[raw(lane)].room -= messages;
+    }
+}
+
+inline void FabricPort::release(Lane lane, u32 messages) {
+    if (needs_room(lane)) {
+        Fabric::LaneState& state = fabric_.lanes_[raw(lane)];
+        state.room += messages;
+        if (state.waiting_ports != 0) {
+            fabric_.wake(state);
+        }
+    }
+}
+
+inline Envelope& FabricPort::take() { return fabric_.envelopes_.take(); }
+inline void FabricPort::recycle(Envelope& envelope) { fabric_.envelopes_.give_back(envelope); }
+
+}  // namespace stormsim

@@ -1,0 +1,101 @@
+#include "tlm/pcie/bar_window.h"
+
+#include <cstring>
+#include <utility>
+
+namespace stormsim {
+namespace {
+
+tlm::tlm_response_status verdict_on(const tlm::tlm_generic_payload& payload) {
+    const unsigned bytes = payload.get_data_length();
+    if (!payload.is_write()) {
+        return tlm::TLM_COMMAND_ERROR_RESPONSE;
+    }
+    if (payload.get_byte_enable_ptr() != nullptr) {
+        return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
+    }
+    if ((bytes != 4 && bytes != 8) || payload.get_streaming_width() < bytes) {
+        return tlm::TLM_BURST_ERROR_RESPONSE;
+    }
+    return tlm::TLM_OK_RESPONSE;
+}
+
+}  // namespace
+
+BarWindow::BarWindow(const sc_core::sc_module_name& name, u32 credits, std::function<Duration(u32)> cross)
+    : sc_module(name), credits_(credits), cross_(std::move(cross)) {
+    from_host.register_nb_transport_fw(this, &BarWindow::nb_transport);
+}
+
+tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                           sc_core::sc_time& delay) {
+    if (phase == tlm::END_RESP) {
+        awaits_end_response_ = false;
+        resume_.ring_at(now() + to_duration(delay));
+        return tlm::TLM_COMPLETED;
+    }
+    if (phase != tlm::BEGIN_REQ) {
+        return tlm::TLM_ACCEPTED;
+    }
+    if (can_accept() && delay == sc_core::SC_ZERO_TIME) {
+        accept(payload);
+        return tlm::TLM_COMPLETED;
+    }
+    // The initiator's own reference keeps the payload alive until our response.
+    stalled_ = &payload;
+    stalled_since_ = now() + to_duration(delay);
+    if (can_accept()) {
+        resume_.ring_at(stalled_since_);
+    }
+    return tlm::TLM_ACCEPTED;
+}
+
+void BarWindow::accept(tlm::tlm_generic_payload& payload) {
+    payload.set_response_status(verdict_on(payload));
+    if (!payload.is_response_ok()) {
+        return;
+    }
+    BarWrite write{.offset = payload.get_address(), .bytes = payload.get_data_length()};
+    std::memcpy(&write.value, payload.get_data_ptr(), write.bytes);
+    in_flight_.push_back({cross_(write.bytes), write});
+    if (in_flight_.size() == 1) {
+        arrival_.ring_at(in_flight_.front().arrival);
+    }
+}
+
+void BarWindow::resume_host() {
+    if (stalled_ == nullptr || !can_accept()) {
+        return;
+    }
+    if (now() < stalled_since_) {
+        resume_.ring_at(stalled_since_);
+        return;
+    }
+    tlm::tlm_generic_payload& payload = *std::exchange(stalled_, nullptr);
+    accept(payload);
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    sc_core::sc_time delay;
+    awaits_end_response_ = from_host->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED;
+}
+
+void BarWindow::deliver() {
+    while (!chip_is_full_ && !in_flight_.empty()) {
+        if (in_flight_.front().arrival > now()) {
+            arrival_.ring_at(in_flight_.front().arrival);
+            break;
+        }
+        chip_is_full_ = !to_chip.send(in_flight_.front().write);
+        if (!chip_is_full_) {
+            in_flight_.pop_front();
+        }
+    }
+    resume_host();
+}
+
+void BarWindow::taken() {
+    chip_is_full_ = false;
+    in_flight_.pop_front();
+    arrival_.ring_at(now());
+}
+
+}  // namespace stormsim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "models/base/ids.h"
+
+namespace stormsim {
+
+/// What a transfer is for. Reads of payload yield to the others, which storms are waiting for.
+enum class Traffic : u8 { Payload, Ring, Context, Hmc };
+inline constexpr u32 kTrafficKinds = raw(Traffic::Hmc) + 1;
+
+enum class DmaKind : u8 { Read, Write, Interrupt };
+
+/// One transfer between the chip and the host. The response to a write comes when it has landed.
+struct DmaRequest {
+    DmaKind kind{};
+    Traffic traffic{};
+    HostAddress address{};
+    std::span<u8> data{};
+    void* owner = nullptr;
+    bool ok = true;
+
+    // The link's own.
+    u8 client = 0;
+    u32 launched = 0;
+    u32 finished = 0;
+    u64 order = 0;
+    DmaRequest* next = nullptr;
+};
+
+/// A write of the host's to the BAR.
+struct BarWrite {
+    u64 offset = 0;
+    u64 value = 0;
+    u32 bytes = 0;
+};
+
+}  // namespace stormsim

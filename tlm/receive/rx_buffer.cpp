@@ -1,0 +1,86 @@
+#include "tlm/receive/rx_buffer.h"
+
+#include <stdexcept>
+
+#include "tlm/config/pause_headroom.h"
+
+namespace stormsim {
+namespace {
+
+/// A buffer with too little headroom for the link still pauses, but may overflow before that takes effect.
+Bytes pause_threshold(Bytes size, Bytes headroom) {
+    return headroom < size ? size - headroom : Bytes(size.count() / 4);
+}
+
+}  // namespace
+
+RxBuffer::RxBuffer(const sc_core::sc_module_name& name, const ChipConfig& config, const LinkConfig& link,
+                   Fabric& fabric)
+    : sc_module(name),
+      size_(config.rx_buffer.size),
+      pause_above_(pause_threshold(size_, pause_headroom(config.mac, link))),
+      resume_below_(pause_above_.count() * 3 / 4),
+      port_(fabric, {Lane::RxBuffer}, [this](Envelope& envelope) {
+          release(envelope.message.body<DiscardFrame>().frame);
+          port_.recycle(envelope);
+      }) {}
+
+bool RxBuffer::store(Frame& arrived) {
+    const Bytes bytes(arrived.bytes.size());
+    if (fill_ + bytes > size_) {
+        ++counts_.dropped;
+        // The last pause frame may have been lost.
+        mac->pause_peer(pausing_ = fill_ > resume_below_);
+        return true;
+    }
+    if (unused_.empty()) {
+        frames_.push_back(std::make_unique<Frame>());
+        frames_.back()->handle = static_cast<FrameHandle>(frames_.size());
+        unused_.push_back(frames_.back().get());
+    }
+    Frame& frame = *unused_.back();
+    unused_.pop_back();
+    frame.bytes.swap(arrived.bytes);
+    frame.owner = this;
+    set_fill(fill_ + bytes);
+    to_parser.send(frame);
+    return true;
+}
+
+Frame& RxBuffer::stored(FrameHandle handle) {
+    const u32 index = raw(handle) - 1;
+    if (index >= frames_.size() || frames_[index]->owner == nullptr) {
+        throw std::runtime_error("a storm named a frame that is not in the RX buffer");
+    }
+    return *frames_[index];
+}
+
+std::span<u8> RxBuffer::payload(FrameHandle handle) {
+    Frame& frame = stored(handle);
+    return std::span(frame.bytes).subspan(frame.payload_offset, frame.payload_bytes);
+}
+
+void RxBuffer::release(FrameHandle handle) {
+    Frame& frame = stored(handle);
+    frame.owner = nullptr;
+    unused_.push_back(&frame);
+    set_fill(fill_ - Bytes(frame.bytes.size()));
+}
+
+void RxBuffer::set_fill(Bytes fill) {
+    fill_ = fill;
+    occupancy_.set(fill.count(), now());
+    counts_.peak = std::max(counts_.peak, fill);
+    if (pausing_ ? fill <= resume_below_ : fill > pause_above_) {
+        pausing_ = !pausing_;
+        mac->pause_peer(pausing_);
+    }
+}
+
+RxBufferStatistics RxBuffer::statistics() const {
+    RxBufferStatistics result = counts_;
+    result.occupancy = occupancy_.share(now(), size_.count());
+    return result;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tlm/ethernet/mac.h"
+
+namespace stormsim {
+
+/// The frames in the RX buffer, by the handles that the storms pass around.
+class StoredFrames : public virtual sc_core::sc_interface {
+  public:
+    virtual std::span<u8> payload(FrameHandle handle) = 0;
+    virtual void release(FrameHandle handle) = 0;
+};
+
+/// Keeps each received frame until it is placed or discarded, and pauses the peer while it could not take
+/// all that may still arrive.
+class RxBuffer : public sc_core::sc_module, public StoredFrames {
+  public:
+    Target<Frame> from_mac{"from_mac", [this](Frame& frame) { return store(frame); }};
+    Initiator<Frame> to_parser{"to_parser"};
+    sc_core::sc_port<PortControl> mac{"mac"};
+
+    RxBuffer(const sc_core::sc_module_name& name, const ChipConfig& config, const LinkConfig& link,
+             Fabric& fabric);
+
+    std::span<u8> payload(FrameHandle handle) override;
+    void release(FrameHandle handle) override;
+
+    void start_window() { counts_.peak = {}; }
+    [[nodiscard]] RxBufferStatistics statistics() const;
+
+  private:
+    bool store(Frame& arrived);
+    Frame& stored(FrameHandle handle);
+    void set_fill(Bytes fill);
+
+    Bytes size_;
+    Bytes pause_above_;
+    Bytes resume_below_;
+    Bytes fill_;
+    bool pausing_ = false;
+    std::vector<std::unique_ptr<Frame>> frames_;
+    std::vector<Frame*> unused_;
+    FabricPort port_;
+
+    RxBufferStatistics counts_;
+    LevelMeter occupancy_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,84 @@
+#include "tlm/scheduler/scheduler.h"
+
+#include "tlm/kernel/time.h"
+
+namespace stormsim {
+
+Scheduler::Scheduler(const sc_core::sc_module_name& name, const SchedulerConfig& config, Fabric& fabric)
+    : sc_module(name),
+      config_(config),
+      port_(
+          fabric, {Lane::Scheduler}, [this](Envelope& envelope) { receive(envelope); },
+          [this] { grant_turns(); }) {}
+
+void Scheduler::receive(Envelope& envelope) {
+    const Message& message = envelope.message;
+    const ObjectId& qp = message.header.object;
+    Queue& queue = queues_[qp];
+    queue.qp = {qp.index, qp.type, qp.function, queue.qp.epoch};
+    if (is<TurnDone>(message)) {
+        queue.traffic_class = message.header.traffic_class;
+        end_turn(queue, message.body<TurnDone>());
+    } else if (is<ResetSchedule>(message)) {
+        queue.qp.epoch = qp.epoch;
+        queue.rung = false;
+    } else {
+        queue.wants_turn = true;
+        if (is<SendDoorbell>(message)) {
+            queue.doorbell = message.body<SendDoorbell>().doorbell;
+            queue.rung = true;
+        }
+    }
+    port_.recycle(envelope);
+    if (queue.standing == Standing::Idle && queue.wants_turn) {
+        queue.standing = Standing::Queued;
+        queue.burst_left = config_.burst;
+        ready_.push_back(&queue);
+    }
+    grant_turns();
+}
+
+void Scheduler::end_turn(Queue& queue, const TurnDone& done) {
+    queue.burst_left -= std::min(queue.burst_left, std::max<u32>(done.packets, 1));
+    queue.wants_turn = queue.wants_turn || done.more;
+    if (done.more && queue.burst_left > 0) {
+        queue.standing = Standing::Queued;
+        ready_.push_front(&queue);
+    } else {
+        queue.standing = Standing::Idle;
+    }
+}
+
+void Scheduler::grant_turns() {
+    pump_([this] {
+        while (!ready_.empty() && backlog_ < config_.credit && port_.has_room(Lane::XstormTurns)) {
+            Queue& queue = *ready_.front();
+            ready_.pop_front();
+            const SendTurn turn{queue.doorbell, static_cast<u16>(queue.burst_left), queue.rung};
+            queue.standing = Standing::InTurn;
+            queue.rung = queue.wants_turn = false;
+            ++turns_;
+            port_.post(queue.qp, turn, queue.traffic_class);
+        }
+        out_of_credit_.set_if(!ready_.empty() && backlog_ >= config_.credit, now());
+    });
+}
+
+void Scheduler::shrank(Bytes bytes) {
+    backlog_ -= bytes;
+    grant_turns();
+}
+
+SchedulerStatistics Scheduler::statistics() const {
+    return {.out_of_credit = out_of_credit_.share(now()), .turns = turns_};
+}
+
+std::string Scheduler::waiting() const {
+    if (ready_.empty()) {
+        return "";
+    }
+    return std::to_string(ready_.size()) + " QPs wait for " +
+           (backlog_ >= config_.credit ? "the transmit backlog to shrink" : "room in xstorm turns");
+}
+
+}  // namespace stormsim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "models/base/meters.h"
+#include "models/context/object_table.h"
+#include "tlm/fabric/fabric.h"
+#include "tlm/kernel/pump.h"
+#include "tlm/soc/chip_statistics.h"
+
+namespace stormsim {
+
+/// The bytes that Xstorm has committed to the wire and the MAC has not started on.
+class TransmitBacklog : public virtual sc_core::sc_interface {
+  public:
+    virtual void grew(Bytes bytes) = 0;
+    virtual void shrank(Bytes bytes) = 0;
+};
+
+/// Gives turns on Xstorm to the QPs that have something to send, round robin. It keeps each QP's latest
+/// doorbell, so any number of doorbells between two turns cost one activation.
+class Scheduler : public sc_core::sc_module, public TransmitBacklog {
+  public:
+    Scheduler(const sc_core::sc_module_name& name, const SchedulerConfig& config, Fabric& fabric);
+
+    void grew(Bytes bytes) override { backlog_ += bytes; }
+    void shrank(Bytes bytes) override;
+
+    [[nodiscard]] SchedulerStatistics statistics() const;
+    [[nodiscard]] std::string waiting() const;
+
+  private:
+    enum class Standing : u8 { Idle, Queued, InTurn };
+
+    struct Queue {
+        ObjectId qp{};
+        u32 doorbell = 0;
+        u32 burst_left = 0;
+        u8 traffic_class = 0;
+        Standing standing = Standing::Idle;
+        bool rung = false;
+        bool wants_turn = false;  ///< Asked for since its last turn began
+    };
+
+    void receive(Envelope& envelope);
+    void end_turn(Queue& queue, const TurnDone& done);
+    void grant_turns();
+
+    SchedulerConfig config_;
+    ObjectTable<Queue> queues_;
+    std::deque<Queue*> ready_;
+    Bytes backlog_;
+    Pump pump_;
+    FabricPort port_;
+
+    u64 turns_ = 0;
+    LevelMeter out_of_credit_;
+};
+
+}  // namespace stormsim

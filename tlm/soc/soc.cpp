@@ -1,0 +1,163 @@
+#include "tlm/soc/soc.h"
+
+#include <stdexcept>
+
+#include "tlm/context_cache/context_cache.h"
+#include "tlm/context_cache/key_reader.h"
+#include "tlm/dma/dma_engine.h"
+#include "tlm/doorbell/doorbell_target.h"
+#include "tlm/pcie/pcie_link.h"
+#include "tlm/receive/parser.h"
+#include "tlm/storm/storm.h"
+#include "tlm/timers/timers.h"
+#include "tlm/transmit/packet_builder.h"
+
+namespace stormsim {
+namespace {
+
+enum PcieClient : u32 { kHmcClient, kDmaClient, kBuilderClient, kPcieClients };
+
+}  // namespace
+
+struct Soc::Blocks {
+    KeyPins pins;
+    Fabric fabric;
+    PcieLink pcie;
+    DoorbellTarget doorbell;
+    Scheduler scheduler;
+    Timers timers;
+    Hmc hmc;
+    ContextCache context_cache;
+    KeyReader key_reader;
+    DmaEngine dma;
+    CrcEngine crc;
+    Mac mac;
+    PacketBuilder packet_builder;
+    RxBuffer rx_buffer;
+    Parser parser;
+    std::array<std::unique_ptr<Storm>, kStormCount> storms;
+
+    Blocks(NodeId node, const ChipConfig& chip, const LinkConfig& link, u64 seed,
+           const StormCoreFactory& make_core)
+        : fabric("fabric", chip),
+          pcie("pcie", chip.pcie, kPcieClients),
+          doorbell("doorbell", chip, fabric),
+          scheduler("scheduler", chip.scheduler, fabric),
+          timers("timers", fabric),
+          hmc("hmc", chip, fabric),
+          context_cache("context_cache", chip.context_cache,
+                        Random(seed, Random::Stream::CacheVictim, raw(node))),
+          key_reader("key_reader", chip.context_cache.hit_latency / chip.core.clock, fabric, pins),
+          dma("dma_engine", fabric, pins),
+          crc("crc", chip),
+          mac("mac", chip.mac, link, fabric),
+          packet_builder("packet_builder", chip, fabric, pins),
+          rx_buffer("rx_buffer", chip, link, fabric),
+          parser("parser", chip, fabric) {
+        for (const StormId id : kStorms) {
+            storms[raw(id)] =
+                std::make_unique<Storm>(name_of(id), id, chip, fabric, pins, make_core(node, id));
+        }
+        connect_state();
+        connect_transmit();
+        connect_receive();
+    }
+
+    void connect_state() {
+        for (const StormId id : kStorms) {
+            storms[raw(id)]->contexts.bind(context_cache.client(raw(id)));
+        }
+        key_reader.cache.bind(context_cache.client(ContextCache::kKeyReader));
+        context_cache.hmc.bind(hmc.contexts);
+        hmc.dma.bind(pcie.client(kHmcClient));
+        dma.dma.bind(pcie.client(kDmaClient));
+    }
+
+    void connect_transmit() {
+        pcie.bar().to_chip.bind(doorbell.from_pcie);
+        packet_builder.backlog.bind(scheduler);
+        packet_builder.dma.bind(pcie.client(kBuilderClient));
+        packet_builder.crc.bind(crc.transmit);
+        packet_builder.mac.bind(mac);
+        packet_builder.to_mac.bind(mac.from_builder);
+    }
+
+    void connect_receive() {
+        mac.to_buffer.bind(rx_buffer.from_mac);
+        rx_buffer.mac.bind(mac);
+        rx_buffer.to_parser.bind(parser.from_buffer);
+        parser.crc.bind(crc.receive);
+        parser.mac.bind(mac);
+        parser.frames.bind(rx_buffer);
+        dma.frames.bind(rx_buffer);
+    }
+};
+
+Soc::Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
+         u64 seed, const StormCoreFactory& make_core)
+    : sc_module(name), blocks_(std::make_unique<Blocks>(node, chip, link, seed, make_core)) {
+    if (sc_core::sc_get_time_resolution() != sc_core::sc_time(1, sc_core::SC_PS)) {
+        throw std::logic_error("the SoC needs a SystemC time resolution of 1 ps");
+    }
+    bar.bind(blocks_->pcie.bar().from_host);
+    blocks_->pcie.memory.bind(dma);
+    blocks_->pcie.interrupt.bind(interrupt);
+    blocks_->mac.wire_out.bind(ethernet_out);
+    ethernet_in.bind(blocks_->mac.wire_in);
+}
+
+Soc::~Soc() = default;
+
+ChipStatistics Soc::statistics() const {
+    const Blocks& blocks = *blocks_;
+    const auto storm = [&](StormId id) { return blocks.storms[raw(id)]->statistics(); };
+    return between({}, {.pcie = blocks.pcie.statistics(),
+                        .doorbell = blocks.doorbell.statistics(),
+                        .scheduler = blocks.scheduler.statistics(),
+                        .timers = blocks.timers.statistics(),
+                        .tstorm = storm(StormId::T),
+                        .ustorm = storm(StormId::U),
+                        .xstorm = storm(StormId::X),
+                        .cstorm = storm(StormId::C),
+                        .context_cache = blocks.context_cache.statistics(),
+                        .hmc = blocks.hmc.statistics(),
+                        .packet_builder = blocks.packet_builder.statistics(),
+                        .crc = blocks.crc.statistics(),
+                        .mac = blocks.mac.statistics(),
+                        .rx_buffer = blocks.rx_buffer.statistics(),
+                        .parser = blocks.parser.statistics(),
+                        .dma = blocks.dma.statistics()});
+}
+
+ChipStatistics Soc::start_window() {
+    blocks_->timers.start_window();
+    blocks_->rx_buffer.start_window();
+    for (const auto& storm : blocks_->storms) {
+        storm->start_window();
+    }
+    return statistics();
+}
+
+Bytes Soc::payload_posted() const { return blocks_->dma.payload_posted(); }
+
+std::vector<std::string> Soc::waiting() const {
+    std::vector<std::string> lines;
+    const auto ask = [&](const auto& block) {
+        if (const std::string text = block.waiting(); !text.empty()) {
+            lines.push_back(block.basename() + (": " + text));
+        }
+    };
+    ask(blocks_->pcie);
+    ask(blocks_->doorbell);
+    ask(blocks_->scheduler);
+    ask(blocks_->timers);
+    ask(blocks_->context_cache);
+    ask(blocks_->mac);
+    ask(blocks_->parser);
+    for (const auto& storm : blocks_->storms) {
+        ask(*storm);
+    }
+    return lines;
+}
+
+}  // namespace stormsim

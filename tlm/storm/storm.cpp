@@ -1,0 +1,218 @@
+#include "tlm/storm/storm.h"
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+
+#include "models/context/catalogue.h"
+
+namespace stormsim {
+namespace {
+
+std::vector<Lane> lanes_into(StormId storm) {
+    std::vector<Lane> lanes;
+    for (u8 lane = 0; lane < kLaneCount; ++lane) {
+        if (leads_to(Lane{lane}, storm)) {
+            lanes.push_back(Lane{lane});
+        }
+    }
+    return lanes;
+}
+
+}  // namespace
+
+Storm::Storm(const sc_core::sc_module_name& name, StormId id, const ChipConfig& config, Fabric& fabric,
+             KeyPins& pins, std::unique_ptr<StormCore> core)
+    : sc_module(name),
+      id_(id),
+      config_(config.storm),
+      context_latency_(config.context_cache.hit_latency / config.core.clock),
+      pins_(pins),
+      core_(std::move(core)),
+      port_(
+          fabric, lanes_into(id), [this](Envelope& envelope) { receive(envelope); }, [this] { advance(); }) {}
+
+void Storm::receive(Envelope& envelope) {
+    if (envelope.lane() == Lane::Reply) {
+        auto& thread = *static_cast<Thread*>(envelope.thread);
+        thread.input = &envelope;
+        ready_.push(thread);
+    } else {
+        inbox_.add(envelope);
+    }
+    advance();
+}
+
+void Storm::advance() {
+    pump_([this] {
+        while (!finished_.empty()) {
+            finish(finished_.pop());
+        }
+        admit_messages();
+        while (!ready_.empty() && busy_cores_.level() < config_.cores) {
+            run(ready_.pop());
+        }
+    });
+}
+
+/// Serves the lanes round robin, until threads, messages or room run out.
+void Storm::admit_messages() {
+    full_lane_.reset();
+    u32 stuck = 0;
+    while (threads_.in_use() < std::size_t{config_.cores} * config_.threads &&
+           (inbox_.lanes() & ~stuck) != 0) {
+        const u32 lane = (next_lane_ + std::countr_zero(std::rotr(inbox_.lanes() & ~stuck,
+                                                                  static_cast<int>(next_lane_)))) %
+                         32;
+        if (admit(static_cast<Lane>(lane))) {
+            next_lane_ = lane + 1;
+        } else {
+            stuck |= 1U << lane;
+        }
+    }
+    blocked_.set_if(full_lane_.has_value(), now());
+}
+
+bool Storm::admit(Lane lane) {
+    Envelope* envelope = inbox_.offer(lane);
+    if (envelope == nullptr) {
+        return false;
+    }
+    const MessageHeader& header = envelope->message.header;
+    const microcode::Handler* handler = microcode::find_handler(id_, header.object.type, header.kind);
+    if (handler == nullptr) {
+        reject(envelope->message, "has no handler for");
+    }
+    for (const microcode::Room& room : handler->rooms) {
+        if (!port_.has_room(room.lane, room.messages)) {
+            full_lane_ = room.lane;
+            return false;
+        }
+    }
+    Thread& thread = threads_.take();
+    thread.object = &inbox_.take(lane);
+    thread.input = envelope;
+    thread.first_run.reset();
+    std::ranges::copy(handler->rooms, thread.rooms.begin());
+    for (const microcode::Room& room : thread.rooms) {
+        port_.reserve(room.lane, room.messages);
+    }
+    thread.context = {.object = header.object, .owner = &thread};
+    if (contexts.send(thread.context)) {
+        ready_.push(thread);
+    }
+    port_.release(lane);
+    return true;
+}
+
+void Storm::run(Thread& thread) {
+    const Duration time = now();
+    busy_cores_.raise(time);
+    if (!thread.first_run) {
+        thread.first_run = time;
+        busy_threads_.raise(time);
+    }
+    Message& input = thread.input->message;
+    thread.key_generation = input.header.key_generation = pins_.generation();
+    pins_.pin(thread.key_generation);
+    const SectionPlace& section = kContextShapes[raw(input.header.object.type)].sections[raw(id_)];
+    const ActivationCost cost =
+        core_->run({time, input, {thread.context.context + section.offset, section.bytes}, thread.outbox});
+    port_.recycle(*thread.input);
+    ++counts_.activations;
+    counts_.cycles += cost.cycles.count();
+    counts_.uncalibrated += cost.calibrated ? 0 : 1;
+    running_.add(time + context_latency_ + cost.cycles / config_.clock, &thread);
+}
+
+void Storm::finish(Thread& thread) {
+    busy_cores_.lower(now());
+    bool holds = false;
+    thread.outbox.for_each([&](const Message& message) {
+        emit(thread, message);
+        if (awaits_reply(lane_of(message.header.kind)) && std::exchange(holds, true)) {
+            reject(message, "made a second request in one activation:");
+        }
+    });
+    pins_.unpin(thread.key_generation);
+    if (holds) {
+        ++counts_.holds;
+    } else {
+        retire(thread);
+    }
+}
+
+void Storm::emit(Thread& thread, const Message& message) {
+    const ObjectId& object = message.header.object;
+    if (raw(message.header.kind) >= Messages::kCount || lane_of(message.header.kind) == Lane::Reply ||
+        raw(object.type) >= kObjectTypes || object.index >= most_objects(object.type)) {
+        reject(message, "emitted the impossible message");
+    }
+    if (const Lane lane = lane_of(message.header.kind); needs_room(lane)) {
+        auto* const room = std::ranges::find(thread.rooms, lane, &microcode::Room::lane);
+        if (room == thread.rooms.end() || room->messages == 0) {
+            reject(message, "reserved no room for");
+        }
+        --room->messages;
+    }
+    Envelope& envelope = port_.take();
+    std::memcpy(&envelope.message, &message, message.header.bytes);
+    envelope.requester = &port_;
+    envelope.thread = &thread;
+    port_.send(envelope);
+}
+
+void Storm::retire(Thread& thread) {
+    const Duration time = now();
+    busy_threads_.lower(time);
+    Inbox::Object& object = *thread.object;
+    if (std::exchange(object.window, window_) != window_) {
+        object.busy = {};
+    }
+    object.busy += time - std::max(thread.first_run.value_or(time), window_start_);
+    busiest_ = std::max(busiest_, object.busy);
+
+    inbox_.release(object);
+    thread.context.unlock = true;
+    contexts.send(thread.context);
+    for (const microcode::Room& room : thread.rooms) {
+        if (room.messages > 0) {
+            port_.release(room.lane, room.messages);
+        }
+    }
+    threads_.give_back(thread);
+}
+
+void Storm::reject(const Message& message, const char* fault) const {
+    throw std::runtime_error(std::string(name()) + " " + fault + " " + to_string(message));
+}
+
+void Storm::start_window() {
+    ++window_;
+    window_start_ = now();
+    busiest_ = {};
+}
+
+StormStatistics Storm::statistics() const {
+    StormStatistics result = counts_;
+    result.utilization = busy_cores_.share(now(), config_.cores);
+    result.thread_utilization = busy_threads_.share(now(), u64{config_.cores} * config_.threads);
+    result.busiest_object = share_of(busiest_, now());
+    result.blocked = blocked_.share(now());
+    return result;
+}
+
+std::string Storm::waiting() const {
+    std::string text;
+    if (threads_.in_use() > 0) {
+        text = std::to_string(threads_.in_use()) + " threads wait for a context or a reply";
+    }
+    if (full_lane_) {
+        text +=
+            (text.empty() ? "" : "; ") + std::string("a message waits for room in ") + name_of(*full_lane_);
+    }
+    return text;
+}
+
+}  // namespace stormsim

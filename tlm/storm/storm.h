@@ -1,0 +1,84 @@
+#pragma once
+
+#include <string>
+
+#include "models/base/meters.h"
+#include "models/cache/key_pins.h"
+#include "models/microcode/handler.h"
+#include "tlm/context_cache/context_request.h"
+#include "tlm/kernel/alarm.h"
+#include "tlm/kernel/pump.h"
+#include "tlm/soc/chip_statistics.h"
+#include "tlm/storm/inbox.h"
+#include "tlm/storm/storm_core.h"
+
+namespace stormsim {
+
+/// The shell around a storm's cores. A message gets a thread when there is room for its outputs; the thread
+/// locks the context and runs on the next free core. If the handler sent a request, the thread keeps its
+/// object, its lock and its room, and runs again on the reply. Outputs leave when the handler ends.
+class Storm : public sc_core::sc_module {
+  public:
+    Initiator<ContextRequest> contexts{"contexts", [this](ContextRequest& request) {
+                                           ready_.push(*static_cast<Thread*>(request.owner));
+                                           advance();
+                                       }};
+
+    Storm(const sc_core::sc_module_name& name, StormId id, const ChipConfig& config, Fabric& fabric,
+          KeyPins& pins, std::unique_ptr<StormCore> core);
+
+    void start_window();
+    [[nodiscard]] StormStatistics statistics() const;
+    [[nodiscard]] std::string waiting() const;
+
+  private:
+    struct Thread {
+        Inbox::Object* object = nullptr;
+        Envelope* input = nullptr;
+        ContextRequest context;
+        std::array<microcode::Room, microcode::kMostRooms> rooms;  ///< What is left of its reservation
+        u32 key_generation = 0;
+        std::optional<Duration> first_run;
+        Thread* next = nullptr;
+        Outbox outbox;
+    };
+
+    void receive(Envelope& envelope);
+    void advance();
+    void admit_messages();
+    bool admit(Lane lane);
+    void run(Thread& thread);
+    void finish(Thread& thread);
+    void emit(Thread& thread, const Message& message);
+    void retire(Thread& thread);
+    [[noreturn]] void reject(const Message& message, const char* fault) const;
+
+    StormId id_;
+    StormConfig config_;
+    Duration context_latency_;
+    KeyPins& pins_;
+    std::unique_ptr<StormCore> core_;
+
+    Inbox inbox_;
+    Pool<Thread> threads_;
+    Fifo<Thread> ready_;
+    Fifo<Thread> finished_;
+    u32 next_lane_ = 0;
+    std::optional<Lane> full_lane_;
+    Pump pump_;
+    Calendar<Thread*> running_{"running", [this](Thread* thread) {
+                                   finished_.push(*thread);
+                                   advance();
+                               }};
+    FabricPort port_;
+
+    StormStatistics counts_;
+    LevelMeter busy_cores_;
+    LevelMeter busy_threads_;
+    LevelMeter blocked_;
+    u32 window_ = 0;
+    Duration window_start_{};
+    Duration busiest_{};
+};
+
+}  // namespace stormsim
