@@ -12,3 +12,5 @@ stormsim_library(soc
     USES
         stormsim_cache stormsim_catalogue stormsim_chip_statistics stormsim_doorbell stormsim_kernel
         stormsim_microcode stormsim_pcie stormsim_wire)
+
+stormsim_test(pcie_link SYSTEMC SOURCES pcie/pcie_link_test.cpp USES stormsim_soc)

@@ -1,1 +1,2 @@
 stormsim_library(doorbell SOURCES doorbell_fifo.cpp qed_decoder.cpp USES stormsim_microcode)
+stormsim_test(doorbell SOURCES doorbell_test.cpp USES stormsim_doorbell)

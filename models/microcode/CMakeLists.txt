@@ -8,3 +8,6 @@ stormsim_library(microcode SOURCES
     cstorm/completion_queue.cpp cstorm/events.cpp cstorm/handlers.cpp)
 # Messages and contexts are bytes that handlers view through their layouts.
 target_compile_options(stormsim_microcode PUBLIC -fno-strict-aliasing)
+
+stormsim_test(microcode SOURCES handler_test.cpp qed/rings_test.cpp
+              USES stormsim_microcode nlohmann_json::nlohmann_json)

@@ -6,7 +6,7 @@ namespace stormsim {
 
 /// How many TLPs a DMA takes, and how long they occupy one direction of a PCIe link. This is the model of
 /// Neugebauer et al. (SIGCOMM 2018) with 64-bit addresses and no ECRC. Like it, we ignore alignment and
-/// the padding of a payload to whole words, and count completions by the MPS even if the MRRS is smaller.
+/// the padding of a payload to whole words. Unlike it, we never let one completion answer two requests.
 class TlpArithmetic {
   public:
     /// Generations 1 to 5. The other three are powers of two: 1 to 32 lanes, and 128 to 4096 bytes.
@@ -17,7 +17,7 @@ class TlpArithmetic {
 
     [[nodiscard]] u32 write_tlps(u32 bytes) const { return pieces(bytes, mps_log2_); }
     [[nodiscard]] u32 read_requests(u32 bytes) const { return pieces(bytes, mrrs_log2_); }
-    [[nodiscard]] u32 completions(u32 bytes) const { return pieces(bytes, mps_log2_); }
+    [[nodiscard]] u32 completions(u32 bytes) const { return pieces(bytes, lesser(mps_log2_, mrrs_log2_)); }
 
     [[nodiscard]] Duration write_time(u32 bytes) const {
         return time_of(bytes + kRequestOverheadBytes * write_tlps(bytes));

@@ -88,6 +88,7 @@ TEST(TlpArithmetic, CountsFromNothingToTheLargestDma) {
     EXPECT_EQ(link.write_tlps(129), 2);
     EXPECT_EQ(link.read_requests(513), 2);
     EXPECT_EQ(link.completions(513), 5);
+    EXPECT_EQ(TlpArithmetic(1, 1, 512_B, 128_B).completions(512), 4);
     EXPECT_EQ(link.write_tlps(0xffffffff), 1U << 25U);
     EXPECT_NEAR(in_seconds(link.write_time(0xffffffff)),
                 0x1p32 * 8 * 152 / 128 / static_cast<double>(link.tlp_rate().count()), 1e-6);

@@ -4,16 +4,12 @@
 
 #include <cstring>
 #include <deque>
-#include <fstream>
-#include <map>
-#include <nlohmann/json.hpp>
 
+#include "models/hsi/qed/test_vectors.h"
 #include "testbenches/host/qed/completion_queue.h"
 
 namespace stormsim::qed {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr u32 kRingBytes = 4096;
 constexpr u32 kQpIndex = 291;  ///< Gives the profile's connection ids, 582 and 583
@@ -30,33 +26,6 @@ const std::map<std::string, CompletionKind> kKinds = {{"SEND", CompletionKind::S
                                                       {"RDMA_WRITE", CompletionKind::Write},
                                                       {"RDMA_READ", CompletionKind::Read},
                                                       {"RECV", CompletionKind::Receive}};
-
-const std::map<std::string, Status> kStatuses = {{"SUCCESS", Status::Success},
-                                                 {"BAD_RESP_ERR", Status::BadResponse},
-                                                 {"LOC_LEN_ERR", Status::LocalLength},
-                                                 {"LOC_QP_OP_ERR", Status::LocalQpOperation},
-                                                 {"LOC_PROT_ERR", Status::LocalProtection},
-                                                 {"LOC_ACCESS_ERR", Status::LocalAccess},
-                                                 {"MW_BIND_ERR", Status::MemoryManagement},
-                                                 {"REM_INV_REQ_ERR", Status::RemoteInvalidRequest},
-                                                 {"REM_INV_RD_REQ_ERR", Status::RemoteInvalidRequest},
-                                                 {"REM_ACCESS_ERR", Status::RemoteAccess},
-                                                 {"REM_OP_ERR", Status::RemoteOperation},
-                                                 {"RNR_RETRY_EXC_ERR", Status::RnrRetryExceeded},
-                                                 {"RETRY_EXC_ERR", Status::RetryExceeded},
-                                                 {"WR_FLUSH_ERR", Status::Flushed},
-                                                 {"GENERAL_ERR", Status::General}};
-
-u64 number(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
-
-std::vector<u8> bytes_of(const Json& hex) {
-    const auto text = hex.get<std::string>();
-    std::vector<u8> bytes;
-    for (size_t i = 0; i < text.size(); i += 2) {
-        bytes.push_back(static_cast<u8>(std::stoul(text.substr(i, 2), nullptr, 16)));
-    }
-    return bytes;
-}
 
 /// Immediate data, invalidation and atomics are not served. Neither is libqedr's habit of reporting an
 /// undefined responder status as success.
@@ -206,13 +175,9 @@ class Replay final : public Platform {
 };
 
 TEST(QedVectors, DataPathEqualsLibqedr) {
-    const Json file = Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/hsi/qedr.json"));
     u32 covered = 0;
     u32 refusals = 0;
-    for (const Json& vector : file["vectors"]) {
-        if (vector["profile"] != "qedr-roce") {
-            continue;
-        }
+    for (const Json& vector : roce_vectors()) {
         SCOPED_TRACE(vector["name"].get<std::string>());
         const bool refused = vector["steps"].back()["out"]["rc"] < 0;
         ASSERT_TRUE(is_covered(vector) || !refused);

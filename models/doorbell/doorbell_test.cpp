@@ -1,0 +1,81 @@
+#include <gtest/gtest.h>
+
+#include "models/doorbell/doorbell_fifo.h"
+#include "models/hsi/qed/bar.h"
+
+namespace stormsim {
+namespace {
+
+using Outcome = DoorbellFifo::Outcome;
+
+template <class Body>
+Body body_of(const Doorbell& doorbell) {
+    EXPECT_EQ(doorbell.kind, kKindOf<Body>);
+    Message message{};
+    doorbell.write_to(message);
+    return message.body<Body>();
+}
+
+Doorbell decoded(u64 offset, u64 value, u32 bytes) {
+    return qed::decode_bar_write(offset, value, bytes).value_or(Doorbell{});
+}
+
+Doorbell send(u32 qp, u32 producer) { return Doorbell::of(ObjectType::Qp, qp, SendDoorbell{producer}); }
+
+// The values are stores of libqedr's, for QP 291 and CQ 837.
+TEST(QedDecoder, ReadsTheProvidersDoorbells) {
+    EXPECT_EQ(decoded(0x210, 0x00030247, 4).object.index, 291);
+    EXPECT_EQ(body_of<SendDoorbell>(decoded(0x210, 0x00030247, 4)).doorbell, 3);
+    EXPECT_EQ(decoded(0x2c8, 0x00010246, 4).object.index, 291);
+    EXPECT_EQ(body_of<ReceiveDoorbell>(decoded(0x2c8, 0x00010246, 4)).doorbell, 1);
+
+    const Doorbell armed = decoded(0x260, 0x0000000101100345, 8);
+    EXPECT_EQ(armed.object.index, 837);
+    EXPECT_EQ(body_of<CompletionDoorbell>(armed).consumer, 1);
+    EXPECT_TRUE(body_of<CompletionDoorbell>(armed).arm_any);
+    EXPECT_TRUE(body_of<CompletionDoorbell>(decoded(0x260, 0x01080345, 8)).arm_solicited);
+}
+
+TEST(QedDecoder, IgnoresWhatIsNoRegister) {
+    EXPECT_FALSE(qed::decode_bar_write(0x210, 0x00010246, 4)) << "the responder's id on the send doorbell";
+    EXPECT_FALSE(qed::decode_bar_write(0x210, 0x00010247, 8));
+    EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 4, 1, 8));
+    EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
+}
+
+TEST(DoorbellFifo, MergesIntoTheWaitingDoorbellEvenWhenFull) {
+    DoorbellFifo fifo(2, true);
+    EXPECT_EQ(fifo.push(send(1, 1)), Outcome::Queued);
+    EXPECT_EQ(fifo.push(send(2, 1)), Outcome::Queued);
+    EXPECT_EQ(fifo.push(send(1, 2)), Outcome::Merged);
+    EXPECT_EQ(fifo.push(send(3, 1)), Outcome::Full);
+    EXPECT_EQ(body_of<SendDoorbell>(fifo.pop()).doorbell, 2);
+    EXPECT_EQ(fifo.push(send(1, 3)), Outcome::Queued);
+    EXPECT_EQ(fifo.pop().object.index, 2);
+}
+
+TEST(DoorbellFifo, MergingKeepsTheArming) {
+    DoorbellFifo fifo(2, true);
+    fifo.push(Doorbell::of(ObjectType::Cq, 0, CompletionDoorbell{1, true}));
+    fifo.push(Doorbell::of(ObjectType::Cq, 0, CompletionDoorbell{2, false}));
+    const auto merged = body_of<CompletionDoorbell>(fifo.pop());
+    EXPECT_EQ(merged.consumer, 2);
+    EXPECT_TRUE(merged.arm_any);
+}
+
+TEST(DoorbellFifo, NothingPassesARegisterWrite) {
+    DoorbellFifo fifo(8, true);
+    fifo.push(send(1, 1));
+    fifo.push(Doorbell::of(ObjectType::Function, 0, ControlDoorbell{1}));
+    EXPECT_EQ(fifo.push(send(1, 2)), Outcome::Queued);
+    EXPECT_EQ(fifo.push(send(1, 3)), Outcome::Merged);
+}
+
+TEST(DoorbellFifo, AggregationCanBeOff) {
+    DoorbellFifo fifo(1, false);
+    fifo.push(send(1, 1));
+    EXPECT_EQ(fifo.push(send(1, 2)), Outcome::Full);
+}
+
+}  // namespace
+}  // namespace stormsim

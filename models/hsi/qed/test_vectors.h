@@ -1,0 +1,50 @@
+#pragma once
+
+// For tests: what libqedr did for given verbs calls.
+
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "models/hsi/verbs.h"
+
+namespace stormsim::qed {
+
+using Json = nlohmann::json;
+
+inline const std::map<std::string, Status> kStatuses = {{"SUCCESS", Status::Success},
+                                                        {"BAD_RESP_ERR", Status::BadResponse},
+                                                        {"LOC_LEN_ERR", Status::LocalLength},
+                                                        {"LOC_QP_OP_ERR", Status::LocalQpOperation},
+                                                        {"LOC_PROT_ERR", Status::LocalProtection},
+                                                        {"LOC_ACCESS_ERR", Status::LocalAccess},
+                                                        {"MW_BIND_ERR", Status::MemoryManagement},
+                                                        {"REM_INV_REQ_ERR", Status::RemoteInvalidRequest},
+                                                        {"REM_INV_RD_REQ_ERR", Status::RemoteInvalidRequest},
+                                                        {"REM_ACCESS_ERR", Status::RemoteAccess},
+                                                        {"REM_OP_ERR", Status::RemoteOperation},
+                                                        {"RNR_RETRY_EXC_ERR", Status::RnrRetryExceeded},
+                                                        {"RETRY_EXC_ERR", Status::RetryExceeded},
+                                                        {"WR_FLUSH_ERR", Status::Flushed},
+                                                        {"GENERAL_ERR", Status::General}};
+
+inline u64 number(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
+
+inline std::vector<u8> bytes_of(const Json& hex) {
+    const auto text = hex.get<std::string>();
+    std::vector<u8> bytes;
+    for (size_t i = 0; i < text.size(); i += 2) {
+        bytes.push_back(static_cast<u8>(std::stoul(text.substr(i, 2), nullptr, 16)));
+    }
+    return bytes;
+}
+
+/// The cases for RoCE with plain doorbells.
+inline std::vector<Json> roce_vectors() {
+    std::vector<Json> cases =
+        Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/hsi/qedr.json"))["vectors"];
+    std::erase_if(cases, [](const Json& each) { return each["profile"] != "qedr-roce"; });
+    return cases;
+}
+
+}  // namespace stormsim::qed

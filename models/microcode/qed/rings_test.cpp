@@ -1,0 +1,191 @@
+// The chip's side of the qed rings, against what libqedr writes and reads.
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+
+#include "models/hsi/qed/rings.h"
+#include "models/hsi/qed/test_vectors.h"
+#include "models/microcode/personality.h"
+
+namespace stormsim::qed {
+namespace {
+
+namespace personality = microcode::personality;
+
+constexpr u32 kRingBytes = 4096;
+
+struct Activation {
+    MessageHeader input{};
+    Outbox outbox{};
+    microcode::PathTaken path;
+    microcode::Step step{input, outbox.bytes, &path};
+
+    template <class Body>
+    const Body& first_output() {
+        const auto& message = *reinterpret_cast<const Message*>(outbox.bytes);
+        EXPECT_TRUE(is<Body>(message));
+        return message.body<Body>();
+    }
+};
+
+/// A ring in host memory whose undefined bytes hold rubbish, and the chip's place in it.
+template <class Ahead>
+struct Queue {
+    std::vector<u8> memory = std::vector<u8>(kRingBytes, 0xa5);
+    WorkRing ring = personality::make_ring({}, kRingBytes);
+    Ahead prefetch{};
+
+    void apply(const Json& out) {
+        for (const Json& run : out["memory"]) {
+            const std::vector<u8> bytes = bytes_of(run["bytes"]);
+            const std::vector<u8> defined = bytes_of(run["defined"]);
+            for (std::size_t i = 0, at = run["offset"]; i < bytes.size(); ++i, ++at) {
+                memory[at] = defined[i] != 0 ? bytes[i] : memory[at];
+            }
+        }
+        const std::vector<u8> doorbell = bytes_of(out["doorbells"].back()["bytes"]);
+        personality::ring_doorbell(ring, doorbell[2] + 256U * doorbell[3]);
+    }
+
+    template <class Request>
+    Request load() {
+        Request request{};
+        for (int fetches = 0; fetches < 3; ++fetches) {
+            Activation activation;
+            if (personality::load(ring, prefetch, request, activation.step)) {
+                break;
+            }
+            const auto& read = activation.first_output<ReadHost>();
+            HostData reply{.bytes = read.bytes};
+            std::memcpy(reply.words, &memory[raw(read.address)], read.bytes);
+            personality::accept(prefetch, reply, activation.step);
+        }
+        EXPECT_TRUE(request.loaded);
+        return request;
+    }
+};
+
+void expect_sges(const Sge* decoded, const Json& posted) {
+    for (const Json& sge : posted) {
+        EXPECT_EQ(raw(decoded->address), number(sge["addr"]));
+        EXPECT_EQ(decoded->bytes, sge["length"]);
+        EXPECT_EQ(raw(decoded->key), number(sge["lkey"]));
+        ++decoded;
+    }
+}
+
+u32 total_bytes(const Json& request) {
+    u32 total = 0;
+    for (const Json& sge : request["sg_list"]) {
+        total += sge["length"].get<u32>();
+    }
+    return total;
+}
+
+void expect_inline(const SendPrefetch& prefetch, const Json& posted) {
+    std::vector<u8> expected;
+    for (const Json& sge : posted["sg_list"]) {
+        std::ranges::copy(bytes_of(sge["data"]), std::back_inserter(expected));
+    }
+    Activation activation;
+    SendInlinePacket packet{};
+    personality::copy_inline(prefetch, total_bytes(posted), packet.payload, activation.step);
+    expected.resize(sizeof packet.payload);
+    EXPECT_EQ(std::memcmp(packet.payload, expected.data(), expected.size()), 0);
+}
+
+/// False if the request is of a kind that the chip refuses.
+bool expect_send(Queue<SendPrefetch>& queue, const Json& posted) {
+    static const std::map<std::string, Operation> kOperations = {
+        {"SEND", Operation::Send}, {"RDMA_WRITE", Operation::Write}, {"RDMA_READ", Operation::Read}};
+    const auto request = queue.load<SendRequest>();
+    if (!kOperations.contains(posted["opcode"]) || posted["sg_list"].size() > kMostSges) {
+        EXPECT_EQ(request.fault, Status::LocalQpOperation);
+        return false;
+    }
+    const auto has = [&](const char* flag) { return std::ranges::count(posted["send_flags"], flag) == 1; };
+    EXPECT_EQ(request.fault, Status::Success);
+    EXPECT_EQ(request.operation, kOperations.at(posted["opcode"]));
+    EXPECT_EQ(request.bytes, total_bytes(posted));
+    EXPECT_EQ(request.signalled, has("SIGNALED"));
+    EXPECT_EQ(request.fenced, has("FENCE"));
+    EXPECT_EQ(request.solicited, has("SOLICITED"));
+    EXPECT_EQ(request.is_inline, has("INLINE"));
+    if (request.operation != Operation::Send) {
+        EXPECT_EQ(raw(request.remote_address), number(posted["remote_addr"]));
+        EXPECT_EQ(raw(request.remote_key), number(posted["rkey"]));
+    }
+    if (request.is_inline) {
+        expect_inline(queue.prefetch, posted);
+    } else {
+        EXPECT_EQ(request.sge_count, posted["sg_list"].size());
+        expect_sges(request.sges, posted["sg_list"]);
+    }
+    return true;
+}
+
+TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
+    int sends = 0;
+    int refused = 0;
+    int receives = 0;
+    for (const Json& vector : roce_vectors()) {
+        SCOPED_TRACE(vector["name"]);
+        Queue<SendPrefetch> send_queue;
+        Queue<ReceivePrefetch> receive_queue;
+        for (const Json& step : vector["steps"]) {
+            if (step["in"]["call"] == "post_send" && step["out"]["rc"] == 0) {
+                send_queue.apply(step["out"]);
+                for (const Json& posted : step["in"]["wrs"]) {
+                    ++(expect_send(send_queue, posted) ? sends : refused);
+                    personality::advance(send_queue.ring, send_queue.prefetch);
+                }
+            } else if (step["in"]["call"] == "post_recv" && step["out"]["rc"] == 0) {
+                receive_queue.apply(step["out"]);
+                for (const Json& posted : step["in"]["wrs"]) {
+                    const auto request = receive_queue.load<ReceiveRequest>();
+                    EXPECT_EQ(request.fault, Status::Success);
+                    EXPECT_EQ(request.bytes, total_bytes(posted));
+                    expect_sges(request.sges, posted["sg_list"]);
+                    personality::advance(receive_queue.ring, receive_queue.prefetch);
+                    ++receives;
+                }
+            }
+        }
+        EXPECT_EQ(personality::posted(send_queue.ring) + personality::posted(receive_queue.ring), 0);
+    }
+    EXPECT_EQ(sends, 102);
+    EXPECT_EQ(refused, 14);
+    EXPECT_EQ(receives, 36);
+}
+
+TEST(QedRings, CqesAreThoseThatLibqedrReadsAsTheirStatus) {
+    int compared = 0;
+    for (const Json& vector : roce_vectors()) {
+        SCOPED_TRACE(vector["name"]);
+        for (const Json& step : vector["steps"]) {
+            // The noted cases are quirks of the provider, and the flags are for immediate data.
+            if (step["in"]["call"] != "poll_cq" || step["out"]["wcs"].empty() || vector.contains("note") ||
+                step["in"]["cqes"][0]["fields"].value("imm", 0) != 0) {
+                continue;
+            }
+            const Json& cqe = step["in"]["cqes"][0];
+            const Json& fields = cqe["fields"];
+            const bool is_receive = fields["type"] == "responder_rq";
+            Activation activation;
+            personality::write_cqe({},
+                                   {.finished = fields[is_receive ? "rq_cons" : "sq_cons"],
+                                    .bytes = fields.value("length", 0U),
+                                    .status = kStatuses.at(step["out"]["wcs"].back()["status"]),
+                                    .is_receive = is_receive},
+                                   activation.step);
+            const u8* ours = microcode::bytes_in(activation.first_output<WriteHost>().words);
+            EXPECT_EQ(std::vector<u8>(ours, ours + Cqe::kBytes), bytes_of(cqe["bytes"]));
+            ++compared;
+        }
+    }
+    EXPECT_EQ(compared, 28);
+}
+
+}  // namespace
+}  // namespace stormsim::qed

@@ -1,0 +1,112 @@
+// Rates that have to come out of the blocks, against measurements and arithmetic.
+
+#include <gmock/gmock.h>
+
+#include "testbenches/system/simulation.h"
+#include "tlm/storm/model_core.h"
+
+namespace stormsim {
+namespace {
+
+struct Measured : RunResult {
+    double gbps;
+    double mpps;
+    std::string limit;
+};
+
+/// Simulates with both nodes built alike.
+Measured measure(SystemConfig config, const ChipConfig& chip = {}) {
+    for (NodeConfig& node : config.nodes) {
+        node.chip = chip;
+    }
+    const RunResult result = simulate(config, {.make_core = model_cores(CostTable::built_in())});
+    EXPECT_EQ(result.status, RunStatus::Pass);
+    const Rates rates = result.rates.value_or(Rates{});
+    return {result, rates.goodput_gbps, rates.message_rate_mpps,
+            result.bottleneck.value_or(Bottleneck{}).block};
+}
+
+const SystemConfig kFastLink{.link = {.rate = 100_Gbps, .mtu = 4200_B},
+                             .workload = {.qps = 8, .messages = 600}};
+const SystemConfig kManyQps{.workload = {.size = 64_B, .qps = 1024, .depth = 4, .messages = 20000}};
+
+/// What 25 Gb/s carry of 64-byte Writes, each of which has 98 bytes around it.
+constexpr double kSmallWriteLineRate = 25e3 / (8 * (64 + 98));
+
+TEST(Performance, LargeWritesAtTenGigabitsMatchAnIntelE810) {
+    const Measured run = measure({.link = {.rate = 10_Gbps}, .workload = {.messages = 100}});
+    EXPECT_NEAR(run.gbps, 9.256, 0.005 * 9.256);
+    EXPECT_EQ(run.limit, "link");
+}
+
+class OneQp : public testing::TestWithParam<Operation> {};
+
+TEST_P(OneQp, FillsTwentyFiveGigabits) {
+    const Measured run = measure({.workload = {.op = GetParam(), .messages = 200}});
+    EXPECT_NEAR(run.gbps, 25.0 * 1024 / (1024 + 82), 0.02);
+    EXPECT_EQ(run.limit, "link");
+    EXPECT_EQ(run.frames.pause, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Performance, OneQp,
+                         testing::Values(Operation::Write, Operation::Read, Operation::Send));
+
+TEST(Performance, SecondGenerationPcieLimitsAFastLink) {
+    const Measured run = measure(kFastLink, {.pcie = {.gen = 2}});
+    EXPECT_NEAR(run.gbps, 26.22, 0.02 * 26.22);
+    EXPECT_EQ(run.limit, "pcie");
+}
+
+TEST(Performance, ThirdGenerationPcieLimitsAFastLink) {
+    const Measured run = measure(kFastLink);
+    EXPECT_NEAR(run.gbps, 52.92, 0.02 * 52.92);
+    EXPECT_EQ(run.limit, "pcie");
+}
+
+TEST(Performance, ASlowReceiverPausesTheLinkAndDropsNothing) {
+    SystemConfig config = kFastLink;
+    config.nodes[1].chip.pcie.lanes = 2;
+    config.nodes[1].chip.rx_buffer.size = 32_KiB;
+    const RunResult run = simulate(config, {.make_core = model_cores(CostTable::built_in())});
+    EXPECT_EQ(run.status, RunStatus::Pass);
+    EXPECT_GT(run.frames.pause, 0);
+    EXPECT_EQ(run.frames.dropped + run.frames.retransmitted, 0);
+    EXPECT_EQ(run.bottleneck.value_or(Bottleneck{}).node, 1);
+}
+
+TEST(Performance, QpsThatOutgrowTheContextCacheAreLimitedByIt) {
+    const Measured run = measure(kManyQps);
+    EXPECT_GT(run.nodes[0].context_cache.miss_rate.value(), 0.1);
+    EXPECT_LT(run.mpps, 0.2 * kSmallWriteLineRate);
+    EXPECT_EQ(run.limit, "context_cache");
+}
+
+TEST(Performance, ALargerContextCacheBringsTheRateBack) {
+    const Measured run = measure(kManyQps, {.context_cache = {.entries = 4096}});
+    EXPECT_EQ(run.nodes[0].context_cache.misses, 0);
+    EXPECT_GT(run.mpps, 0.25 * kSmallWriteLineRate);
+    EXPECT_EQ(run.limit, "xstorm");
+}
+
+TEST(Performance, ASlowDoorbellTargetPushesBackOnTheHost) {
+    const Measured run =
+        measure({.workload = {.size = 64_B, .qps = 64, .depth = 1, .messages = 2000}},
+                {.pcie = {.write_credits = 8}, .doorbell = {.fifo = 2, .service = 375_cycles}});
+    EXPECT_GT(run.nodes[0].doorbell.full.value(), 0.5);
+    EXPECT_LE(run.mpps, 1.0) << "a doorbell takes a microsecond";
+    EXPECT_EQ(run.limit, "doorbell");
+}
+
+// Kernel events decide the simulator's speed. Every one of ours has a delta cycle of its own.
+TEST(Speed, ALargeWriteTakesTenEventsAFrame) {
+    const Measured run = measure({.workload = {.messages = 100}});
+    EXPECT_LE(run.delta_cycles, 10 * run.frames.data);
+}
+
+TEST(Speed, ASmallSendTakesThirtyEvents) {
+    const Measured run = measure({.workload = {.op = Operation::Send, .size = 64_B, .messages = 5000}});
+    EXPECT_LE(run.delta_cycles, 30 * run.counts.messages);
+}
+
+}  // namespace
+}  // namespace stormsim
