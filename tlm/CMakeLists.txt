@@ -13,4 +13,6 @@ stormsim_library(soc
         stormsim_cache stormsim_catalogue stormsim_chip_statistics stormsim_doorbell stormsim_kernel
         stormsim_microcode stormsim_pcie stormsim_wire)
 
+set_target_properties(stormsim_soc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 stormsim_test(pcie_link SYSTEMC SOURCES pcie/pcie_link_test.cpp USES stormsim_soc)

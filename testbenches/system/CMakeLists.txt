@@ -4,4 +4,4 @@ stormsim_library(system
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
-stormsim_test(simulation SYSTEMC SOURCES simulation_test.cpp USES stormsim_system stormsim_storm_cost)
+stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cpp USES stormsim_system stormsim_storm_cost)
