@@ -45,6 +45,18 @@ class History {
     u64 count_ = 0;
 };
 
+/// The chip indexes tables by a message's kind and object type, and in the loop no model vouches for them.
+std::string find_unknown_message(const Outbox& outbox) {
+    std::string found;
+    outbox.for_each([&](const Message& message) {
+        const MessageHeader& header = message.header;
+        if (raw(header.kind) >= message_layouts().size() || raw(header.object.type) >= kObjectTypes) {
+            found = "malformed outbox: " + to_string(message);
+        }
+    });
+    return found;
+}
+
 /// The RTL and the verdicts on it. A core keeps nothing between activations, so one Verilated storm serves
 /// every core of every storm on every node.
 struct Bench {
@@ -100,8 +112,11 @@ class BridgedCore final : public StormCore {
     }
 
     ActivationCost follow_rtl(const Activation& activation) {
-        const RtlOutput& output = bench_.output;
+        RtlOutput& output = bench_.output;
         const ActivationCost cost{output.cycles};
+        if (output.failure.empty()) {
+            output.failure = find_unknown_message(output.outbox);
+        }
         if (output.failure.empty()) {
             std::copy_n(output.section, activation.section.size(), activation.section.begin());
             std::copy_n(output.outbox.bytes, output.outbox.used, activation.outbox.bytes);

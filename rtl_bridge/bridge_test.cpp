@@ -16,6 +16,7 @@
 #include "rtl_bridge/scoreboard.h"
 #include "rtl_bridge/storm_abi.h"
 #include "rtl_bridge/testing/planted_bugs.h"
+#include "rtl_bridge/testing/program.h"
 #include "tlm/storm/model_core.h"
 
 namespace stormsim::testing {
@@ -153,6 +154,20 @@ TEST_F(BridgeTest, ATrapIsReportedAndInTheLoopHasNoEffect) {
         EXPECT_EQ(cq.outbox.used == 0, mode == BridgeMode::InTheLoop);
         EXPECT_EQ(cq.context.producer == 0, mode == BridgeMode::InTheLoop);
     }
+}
+
+TEST_F(BridgeTest, InTheLoopAnUnknownMessageNeverReachesTheChip) {
+    Program program;
+    program.set(1, sizeof(MessageHeader)).add("sh", {0, kOutboxRegister, 1, offsetof(MessageHeader, bytes)});
+    program.set(1, 255).add("sb", {0, kOutboxRegister, 1, offsetof(MessageHeader, kind)});
+    program.set(1, kBeatBytes).finish(1);
+    Bridge bridge({.mode = BridgeMode::InTheLoop, .make_rtl = [&](const RtlSetup&) {
+                       return make_bundled_storm({.image = program.image()});
+                   }});
+    Cq cq(bridge.factory());
+    cq.run(Completion{});
+    EXPECT_THAT(bridge.first_mismatch().value_or(Mismatch{}).rtl, HasSubstr("unknown message 255"));
+    EXPECT_EQ(cq.outbox.used, 0);
 }
 
 TEST_F(BridgeTest, WavesStopAtTheirLimitButHoldTheFailure) {

@@ -6,15 +6,16 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <ranges>
+#include <functional>
 #include <utility>
+#include <vector>
 
 #include "models/base/input_error.h"
 
 namespace stormsim {
 namespace {
 
-using RowRange = std::ranges::subrange<CostTable::Rows::const_iterator>;
+using HandlerRows = std::vector<std::pair<CostKey, CostSamples>>;
 
 /// One number for each of a key's loops, words, messages and beats.
 constexpr size_t kCounts = 4;
@@ -35,14 +36,14 @@ PerCount difference(const CostKey& key, const CostKey& base) {
     return result;
 }
 
-RowRange rows_of_handler(const CostTable::Rows& rows, const CostKey& key) {
+HandlerRows rows_of_handler(const CostTable::Rows& rows, const CostKey& key) {
     constexpr u32 kMost = ~u32{0};
     return {rows.lower_bound({key.storm, key.object, key.kind}),
             rows.upper_bound({key.storm, key.object, key.kind, kMost, kMost, kMost, kMost, kMost})};
 }
 
 /// Least squares with no slope negative, over pairs of rows that took the same branches.
-PerCount fit_slopes(const RowRange& rows) {
+PerCount fit_slopes(const HandlerRows& rows) {
     constexpr double kWeightOfAssumption = 0.01;
     constexpr int kSweeps = 200;
 
@@ -80,7 +81,7 @@ PerCount fit_slopes(const RowRange& rows) {
 }
 
 /// The nearest row, corrected for the counts in which it differs. Branches decide first what is near.
-double estimate(const RowRange& rows, const CostKey& key) {
+double estimate(const HandlerRows& rows, const CostKey& key) {
     const PerCount slopes = fit_slopes(rows);
     const auto distance_to = [&](const auto& row) {
         const PerCount step = difference(key, row.first);
@@ -128,7 +129,7 @@ ActivationCost CostTable::cost(const CostKey& key) const {
     if (const auto row = rows_.find(key); row != rows_.end()) {
         return {.cycles = whole_cycles(row->second.mean()), .calibrated = true};
     }
-    const RowRange others = rows_of_handler(rows_, key);
+    const HandlerRows others = rows_of_handler(rows_, key);
     return {.cycles = others.empty() ? kFlatEstimate : whole_cycles(estimate(others, key)),
             .calibrated = false};
 }
