@@ -5,3 +5,4 @@ stormsim_library(system
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
 stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cpp USES stormsim_system stormsim_storm_cost)
+stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp USES stormsim_system stormsim_bridge_testing)
