@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "testbenches/report/report.h"
+
+namespace stormsim {
+
+using Json = nlohmann::ordered_json;
+
+/// The keys that every result starts with.
+Json result_header(Verdict verdict);
+
+/// Indented, with a final newline. Bytes that are not UTF-8, as a file's name may hold, are replaced.
+std::string json_text(const Json& json);
+
+}  // namespace stormsim

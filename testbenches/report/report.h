@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rtl_bridge/bridge.h"
+#include "testbenches/system/run_result.h"
+
+namespace stormsim {
+
+inline constexpr u32 kResultVersion = 1;
+
+/// The values are the program's exit codes.
+enum class Verdict : u8 { Pass = 0, Fail = 1, Hang = 3, Error = 4 };
+
+const char* name_of(Verdict verdict);
+const char* program_version();
+
+struct RtlBlock {
+    StormId storm{};
+    StormCounts counts;
+    bool named = false;  ///< Asked for by name, not under `all`
+};
+
+/// All that is told of one run. Nothing in it depends on the machine or on where files lie.
+struct Report {
+    RunResult run;
+    std::map<std::string, std::string> input_hashes;  ///< By the file's role
+    ImageHash image{};
+    ImageHash cost_table_image{};
+    bool lock_step = false;
+    std::vector<RtlBlock> rtl;
+    std::optional<Mismatch> first_mismatch;
+    bool waves_cut_short = false;
+    Verdict verdict = Verdict::Error;
+};
+
+/// Sets the verdict, and adds the failures and warnings that concern the RTL and the cost table.
+void conclude(Report& report);
+
+std::string result_json(const Report& report);
+
+/// For the terminal.
+std::string summary(const Report& report, const SystemConfig& config);
+
+/// The result of a command that the tool or its environment could not finish.
+std::string error_json(const std::string& message);
+
+}  // namespace stormsim

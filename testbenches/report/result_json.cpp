@@ -1,0 +1,114 @@
+#include <nlohmann/json.hpp>
+
+#include "models/context/catalogue.h"
+#include "testbenches/report/json_text.h"
+#include "testbenches/report/statistics.h"
+
+namespace stormsim {
+namespace {
+
+Json to_json(const std::vector<Statistic>& statistics) {
+    Json json;
+    for (const Statistic& statistic : statistics) {
+        Json& parent = statistic.block.empty() ? json : json[statistic.block];
+        std::visit([&](auto value) { parent[statistic.name] = value; }, statistic.value);
+    }
+    return json;
+}
+
+Json to_json(const Mismatch& mismatch) {
+    Json json = {{"block", name_of(mismatch.storm)},
+                 {"field", mismatch.field},
+                 {"model", mismatch.model},
+                 {"rtl", mismatch.rtl},
+                 {"time_ns", in_nanoseconds(mismatch.time)},
+                 {"node", raw(mismatch.node)},
+                 {"handler", mismatch.handler},
+                 {"object", to_string(mismatch.object)},
+                 {"history", mismatch.history}};
+    if (mismatch.wave_cycle) {
+        json["wave_cycle"] = *mismatch.wave_cycle;
+    }
+    return json;
+}
+
+void add_workload(Json& json, const RunResult& run) {
+    json["messages"] = run.counts.messages;
+    json["payload_bytes"] = run.counts.payload_bytes.count();
+    for (u32 status = 0; status < kStatusCount; ++status) {
+        json["completions"][name_of(static_cast<Status>(status))] = run.counts.completions.at(status);
+    }
+    json["data_errors"] = run.counts.data_errors;
+    json["order_errors"] = run.counts.order_errors;
+    if (run.rates) {
+        json["goodput_gbps"] = run.rates->goodput_gbps;
+        json["message_rate_mpps"] = run.rates->message_rate_mpps;
+        json["window_ns"] = in_nanoseconds(run.rates->window);
+    }
+    if (run.latency) {
+        json["latency_ns"] = {{"p50", in_nanoseconds(run.latency->p50)},
+                              {"p99", in_nanoseconds(run.latency->p99)},
+                              {"max", in_nanoseconds(run.latency->max)}};
+    }
+    if (run.bottleneck) {
+        json["bottleneck"] = run.bottleneck->block;
+        json["bottleneck_node"] = run.bottleneck->node;
+        json["bottleneck_load"] = run.bottleneck->load;
+    }
+    json["simulated_time_ns"] = in_nanoseconds(run.simulated_time);
+    json["path_mtu"] = run.path_mtu.count();
+    json["frames"] = to_json(list_statistics(run.frames));
+}
+
+void add_rtl(Json& json, const Report& report) {
+    json["rtl"] = Json::object();
+    for (const RtlBlock& block : report.rtl) {
+        const char* name = name_of(block.storm);
+        json["rtl"][name] = {{"cycles", block.counts.rtl_cycles.count()},
+                             {"activations", block.counts.activations}};
+        if (report.lock_step) {
+            json["cosim"]["blocks"][name] = {{"compared", block.counts.compared},
+                                             {"mismatches", block.counts.mismatches}};
+        }
+    }
+    if (report.first_mismatch) {
+        json["cosim"]["first_mismatch"] = to_json(*report.first_mismatch);
+    }
+}
+
+}  // namespace
+
+Json result_header(Verdict verdict) {
+    return {
+        {"version", kResultVersion}, {"stormsim_version", program_version()}, {"status", name_of(verdict)}};
+}
+
+std::string json_text(const Json& json) {
+    return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string result_json(const Report& report) {
+    Json json = result_header(report.verdict);
+    json["failures"] = report.run.failures;
+    json["warnings"] = report.run.warnings;
+    if (report.verdict == Verdict::Hang) {
+        json["waiting"] = report.run.waiting;
+    }
+    add_workload(json, report.run);
+    add_rtl(json, report);
+    json["microcode"] = {{"image", to_string(report.image)},
+                         {"cost_table_image", to_string(report.cost_table_image)}};
+    json["input_sha256"] = report.input_hashes;
+    for (const ChipStatistics& node : report.run.nodes) {
+        json["nodes"].push_back(to_json(list_statistics(node)));
+    }
+    return json_text(json);
+}
+
+std::string error_json(const std::string& message) {
+    Json json = result_header(Verdict::Error);
+    json["failures"] = Json::array({message});
+    return json_text(json);
+}
+
+}  // namespace stormsim

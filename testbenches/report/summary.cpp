@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "testbenches/report/format.h"
+#include "testbenches/report/report.h"
+#include "testbenches/report/statistics.h"
+#include "testbenches/scenario/quantity.h"
+
+namespace stormsim {
+namespace {
+
+constexpr int kBarWidth = 20;
+
+std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string counted(u64 count, std::string_view noun) {
+    return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string describe_bottleneck(const Bottleneck& bottleneck) {
+    if (bottleneck.block == "workload") {
+        return fmt::format("workload: too little is outstanding; the busiest block is at {}",
+                           percent(bottleneck.load));
+    }
+    return fmt::format("{} on node {}, at {}", bottleneck.block, bottleneck.node, percent(bottleneck.load));
+}
+
+std::string describe_completions(const WorkloadCounts& counts) {
+    std::string text = fmt::format("{} success", with_commas(counts.completions[raw(Status::Success)]));
+    for (u32 status = raw(Status::Success) + 1; status < kStatusCount; ++status) {
+        if (const u64 count = counts.completions.at(status); count > 0) {
+            text += fmt::format(", {} {}", with_commas(count), name_of(static_cast<Status>(status)));
+        }
+    }
+    return fmt::format("{}; {}, {}", text, counted(counts.data_errors, "data error"),
+                       counted(counts.order_errors, "order error"));
+}
+
+std::string headline_figures(const RunResult& run, const SystemConfig& config) {
+    constexpr const char* kOperations[] = {"Write", "Read", "Send"};
+    const WorkloadConfig& workload = config.workload;
+    const std::string size =
+        workload.size_cdf.empty()
+            ? format_quantity(workload.size.count(), Dimension::Size)
+            : "sizes from " + std::filesystem::path(workload.size_cdf).filename().string();
+    std::vector<Row> rows = {
+        {"Workload", fmt::format("{} of {}, {}, depth {}",
+                                 counted(total_messages(workload), kOperations[raw(workload.op)]), size,
+                                 counted(workload.qps, "QP"), workload.depth)},
+        {"Link",
+         fmt::format("{}, MTU {}, path MTU {}{}",
+                     format_quantity(config.link.rate.count(), Dimension::DataRate), config.link.mtu.count(),
+                     run.path_mtu.count(),
+                     config.link.loss > 0 ? fmt::format(", {:g}% loss", 100 * config.link.loss) : "")},
+        {}};
+    if (run.rates) {
+        rows.push_back({"Goodput", rounded(run.rates->goodput_gbps) + " Gb/s"});
+        rows.push_back({"Message rate", rounded(run.rates->message_rate_mpps) + " million/s"});
+    }
+    if (run.latency) {
+        rows.push_back({"Latency", fmt::format("p50 {}, p99 {}, max {}", rounded(run.latency->p50),
+                                               rounded(run.latency->p99), rounded(run.latency->max))});
+    }
+    if (run.bottleneck) {
+        rows.push_back({"Bottleneck", describe_bottleneck(*run.bottleneck)});
+    }
+    rows.push_back({"Completions", describe_completions(run.counts)});
+    rows.push_back(
+        {"Frames", fmt::format("{} sent, {} dropped, {} retransmitted, {} pause",
+                               with_commas(run.frames.sent), with_commas(run.frames.dropped),
+                               with_commas(run.frames.retransmitted), with_commas(run.frames.pause))});
+    rows.push_back({"Simulated", rounded(run.simulated_time) +
+                                     (run.rates ? ", measured over " + rounded(run.rates->window) : "")});
+    return columns(rows, "<<");
+}
+
+/// The name of a statistic's row in the table of loads, or nothing if it has none.
+std::string load_label(const Statistic& statistic) {
+    if (statistic.name == "utilization") {
+        return statistic.block == "mac" ? "link, sending" : statistic.block;
+    }
+    if (statistic.name == "busiest_object") {
+        return "  busiest QP or CQ";
+    }
+    return statistic.block == "context_cache" && statistic.name == "miss_rate" ? "  miss rate" : "";
+}
+
+std::string loads(const RunResult& run) {
+    std::vector<Row> rows = {{"Busy"}};
+    std::string alignment = "<";
+    for (u32 node = 0; node < kNodes; ++node) {
+        rows[0].insert(rows[0].end(), {fmt::format("node {}", node), ""});
+        alignment += "><";
+        std::size_t row = 0;
+        for (const Statistic& statistic : list_statistics(run.nodes.at(node))) {
+            const std::string label = load_label(statistic);
+            if (label.empty()) {
+                continue;
+            }
+            if (++row == rows.size()) {
+                rows.push_back({label});
+            }
+            const double share = std::get<double>(statistic.value);
+            std::string bar(std::lround(std::clamp(share, 0.0, 1.0) * kBarWidth), '#');
+            bar.resize(kBarWidth, '.');
+            rows[row].insert(rows[row].end(), {percent(share), bar});
+        }
+    }
+    return columns(rows, alignment);
+}
+
+std::string rtl_counts(const Report& report) {
+    std::vector<Row> rows = {report.lock_step
+                                 ? Row{"Lock-step with RTL", "RTL cycles", "compared", "mismatches"}
+                                 : Row{"RTL in the loop", "RTL cycles", "activations", "failed"}};
+    for (const RtlBlock& block : report.rtl) {
+        rows.push_back({name_of(block.storm), with_commas(block.counts.rtl_cycles.count()),
+                        with_commas(report.lock_step ? block.counts.compared : block.counts.activations),
+                        with_commas(block.counts.mismatches)});
+    }
+    return columns(rows, "<>>>");
+}
+
+}  // namespace
+
+std::string summary(const Report& report, const SystemConfig& config) {
+    std::string text = headline_figures(report.run, config) + '\n';
+    if (report.run.rates) {
+        text += loads(report.run) + '\n';
+    }
+    if (!report.rtl.empty()) {
+        text += rtl_counts(report) + '\n';
+    }
+    if (report.first_mismatch) {
+        text += to_string(*report.first_mismatch) + '\n';
+    }
+    for (const std::string& warning : report.run.warnings) {
+        text += fmt::format("warning: {}\n", warning);
+    }
+    for (const std::string& failure : report.run.failures) {
+        text += fmt::format("failure: {}\n", failure);
+    }
+    const char* lead = "hang: ";
+    for (const std::string& line : report.run.waiting) {
+        text += fmt::format("{}{}\n", lead, line);
+        lead = "  ";
+    }
+    return text + fmt::format("status: {}\n", name_of(report.verdict));
+}
+
+}  // namespace stormsim
