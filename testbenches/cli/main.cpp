@@ -1,0 +1,79 @@
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <systemc>
+
+#include "models/base/input_error.h"
+#include "testbenches/cli/commands.h"
+#include "testbenches/report/parameter_list.h"
+
+namespace stormsim {
+namespace {
+
+constexpr int kBadInput = 2;
+
+/// SystemC and Verilator print to standard output, which is for the result alone.
+class DivertedOutput {
+  public:
+    DivertedOutput() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+    ~DivertedOutput() {
+        std::fflush(stdout);
+        dup2(original_, STDOUT_FILENO);
+        close(original_);
+    }
+    DivertedOutput(const DivertedOutput&) = delete;
+    DivertedOutput& operator=(const DivertedOutput&) = delete;
+
+  private:
+    int original_ = dup(STDOUT_FILENO);
+};
+
+Outcome perform(const Arguments& arguments) {
+    const DivertedOutput diverted;
+    switch (arguments.command) {
+        case Arguments::Command::Run:
+        case Arguments::Command::Cosim: return run_command(arguments);
+        case Arguments::Command::Calibrate: return calibrate_command(arguments);
+        case Arguments::Command::Params: break;
+    }
+    return {.text =
+                arguments.json ? parameter_list_json(arguments.prefix) : parameter_list(arguments.prefix)};
+}
+
+int run_program(int argc, char** argv) {
+    std::optional<Arguments> arguments;
+    Outcome outcome;
+    try {
+        arguments = parse_arguments(argc, argv);
+        if (arguments) {
+            outcome = perform(*arguments);
+        }
+    } catch (const InputError& error) {
+        std::fprintf(stderr, "stormsim: %s\n", error.what());
+        return kBadInput;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "stormsim: error: %s\n", error.what());
+        outcome = {Verdict::Error, arguments && arguments->json ? error_json(error.what()) : ""};
+    }
+    if (std::fputs(outcome.text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
+        std::perror("stormsim: error: cannot write to standard output");
+        return raw(Verdict::Error);
+    }
+    return raw(outcome.verdict);
+}
+
+}  // namespace
+}  // namespace stormsim
+
+int sc_main(int argc, char** argv) {
+    sc_core::sc_report_handler::set_actions(sc_core::SC_INFO, sc_core::SC_DO_NOTHING);
+    // A kernel warning means a fault in the model, whose numbers then cannot be trusted.
+    sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_THROW);
+    return stormsim::run_program(argc, argv);
+}
+
+int main(int argc, char** argv) {
+    setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);  // NOLINT(concurrency-mt-unsafe)
+    return sc_core::sc_elab_and_sim(argc, argv);
+}

@@ -1,0 +1,39 @@
+#include "testbenches/cli/progress_line.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace stormsim {
+namespace {
+
+constexpr std::chrono::milliseconds kQuietAtFirst(2000);
+constexpr std::chrono::milliseconds kTerminalInterval(250);
+constexpr std::chrono::milliseconds kLogInterval(10'000);
+constexpr const char* kEraseLine = "\r\033[K";
+
+}  // namespace
+
+ProgressLine::ProgressLine()
+    : start_(Clock::now()), next_(start_ + kQuietAtFirst), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressLine::~ProgressLine() {
+    if (shown_ && on_terminal_) {
+        std::fputs(kEraseLine, stderr);
+    }
+}
+
+double ProgressLine::elapsed_seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+}
+
+void ProgressLine::show(std::string_view text) {
+    const std::string line = fmt::format("{}[{:.0f} s] {}{}", on_terminal_ ? kEraseLine : "",
+                                         elapsed_seconds(), text, on_terminal_ ? "" : "\n");
+    std::fputs(line.c_str(), stderr);
+    shown_ = true;
+    next_ = Clock::now() + (on_terminal_ ? kTerminalInterval : kLogInterval);
+}
+
+}  // namespace stormsim

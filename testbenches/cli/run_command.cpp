@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "models/base/input_error.h"
+#include "testbenches/cli/commands.h"
+#include "testbenches/cli/progress_line.h"
+#include "testbenches/cli/rtl_blocks.h"
+#include "testbenches/report/format.h"
+#include "testbenches/report/output_folder.h"
+#include "testbenches/scenario/scenario.h"
+#include "testbenches/system/simulation.h"
+#include "testbenches/workload/size_distribution.h"
+#include "tlm/storm/model_core.h"
+
+namespace stormsim {
+namespace {
+
+Scenario load_scenario(const Arguments& arguments) {
+    Scenario scenario;
+    scenario.read(arguments.scenario);
+    scenario.set(arguments.settings);
+    if (arguments.seed) {
+        scenario.set(std::array{"seed=" + *arguments.seed}, "--seed");
+    }
+    try {
+        validate(scenario.config());
+    } catch (const InputError& error) {
+        std::string message = error.what();
+        for (const std::string& place : scenario.places_in(message)) {
+            message += "\n  " + place;
+        }
+        throw InputError(message);
+    }
+    for (const std::string& note : scenario.notes()) {
+        fmt::print(stderr, "stormsim: note: {}\n", note);
+    }
+    return scenario;
+}
+
+/// One simulation, from its inputs to its files.
+class Job {
+  public:
+    /// Reads and checks the inputs before it touches the output folder.
+    explicit Job(const Arguments& arguments) : arguments_(arguments) {
+        report_.lock_step = arguments.command == Arguments::Command::Cosim;
+        if (arguments.rtl || report_.lock_step) {
+            report_.rtl = parse_rtl_blocks(arguments.rtl.value_or("all"));
+        }
+        read_inputs(load_scenario(arguments));
+        if (arguments.output) {
+            folder_.emplace(*arguments.output, arguments.force, std::move(inputs_));
+            for (const auto& [name, contents] : copies_) {
+                folder_->write(name, contents);
+            }
+        }
+    }
+
+    Outcome run() {
+        RunOptions options{.progress = [this](const Progress& progress) { show(progress); }};
+        if (arguments_.pcap) {
+            options.pcap = folder_.value().stage("wire.pcap");
+        }
+        if (report_.rtl.empty()) {
+            options.make_core = model_cores(costs_);
+            report_.run = simulate(config_, options);
+            report_.image = built_in_image_hash();
+        } else {
+            simulate_with_rtl(options);
+        }
+        report_.cost_table_image = costs_->image();
+        conclude(report_);
+
+        const std::string json = result_json(report_);
+        if (folder_) {
+            folder_->commit(json, progress_.elapsed_seconds());
+        }
+        return {report_.verdict, arguments_.json ? json : summary(report_, config_)};
+    }
+
+  private:
+    void read_inputs(const Scenario& scenario) {
+        config_ = scenario.config();
+        inputs_ = scenario.files();
+        // The hash is of the resolved scenario, so that running that gives the same result again.
+        copies_["scenario.json"] = scenario.resolved_json();
+        report_.input_hashes["scenario"] = sha256(copies_["scenario.json"]);
+        if (const std::string& path = config_.workload.size_cdf; !path.empty()) {
+            copies_[Scenario::name_of_copy("workload.size_cdf")] =
+                read_input("size_cdf", path, SizeDistribution::kLargestFile);
+        }
+        if (const std::string path = scenario.storm_files().cost_table; !path.empty()) {
+            const std::string text = read_input("cost_table", path, CostTable::kMostFileSize);
+            costs_ = std::make_shared<const CostTable>(CostTable::from_json(text, path));
+            copies_[Scenario::name_of_copy("storm.cost_table")] = text;
+        }
+        if (arguments_.microcode) {
+            read_input("microcode", *arguments_.microcode, kLargestMicrocodeFile);
+        }
+    }
+
+    std::string read_input(const char* role, const std::string& path, Bytes limit) {
+        inputs_.push_back(InputFile::read(path, limit));
+        report_.input_hashes[role] = sha256(inputs_.back().contents);
+        return inputs_.back().contents;
+    }
+
+    void simulate_with_rtl(RunOptions options) {
+        std::stop_source stop;
+        BridgeOptions wanted{.mode = report_.lock_step ? BridgeMode::LockStep : BridgeMode::InTheLoop,
+                             .storms = {},
+                             .costs = costs_,
+                             .microcode = arguments_.microcode,
+                             .stop = [&stop] { stop.request_stop(); }};
+        for (const RtlBlock& block : report_.rtl) {
+            wanted.storms.push_back(block.storm);
+        }
+        if (arguments_.waves) {
+            wanted.waves = folder_.value().stage("waves.fst");
+        }
+        Bridge bridge(std::move(wanted));
+        options.make_core = bridge.factory();
+        options.stop = stop.get_token();
+        report_.run = simulate(config_, options);
+
+        for (RtlBlock& block : report_.rtl) {
+            block.counts = bridge.counts(block.storm);
+        }
+        report_.first_mismatch = bridge.first_mismatch();
+        report_.image = bridge.image_hash();
+        report_.waves_cut_short = bridge.waves_cut_short();
+    }
+
+    void show(const Progress& progress) {
+        if (progress_.due()) {
+            progress_.show(fmt::format("{:.0f}%: {} of {} messages, {} simulated", 100 * progress.fraction,
+                                       with_commas(progress.messages), with_commas(progress.total_messages),
+                                       rounded(progress.time)));
+        }
+    }
+
+    const Arguments& arguments_;
+    ProgressLine progress_;
+    SystemConfig config_;
+    std::shared_ptr<const CostTable> costs_ = CostTable::built_in();
+    std::vector<InputFile> inputs_;
+    std::map<std::string, std::string> copies_;  ///< What reproduces the run, by file name
+    std::optional<OutputFolder> folder_;
+    Report report_;
+};
+
+}  // namespace
+
+Outcome run_command(const Arguments& arguments) { return Job(arguments).run(); }
+
+}  // namespace stormsim
