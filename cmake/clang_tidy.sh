@@ -4,11 +4,13 @@
 set -euo pipefail
 build=$1
 
-files=()
+# A library that is compiled as one file is checked as one, too.
+mapfile -t files < <(find "$build" -name 'unity_*.cxx' | sort)
+unities=("${files[@]}")
 while read -r file; do
     if grep -q "\"file\": \".*/$file\"" "$build/compile_commands.json"; then
         files+=("$file")
-    else
+    elif ! grep -q "/$file\"" "${unities[@]}"; then
         echo "clang-tidy: $file is not part of this host build"
     fi
 done < <(find models tlm rtl_bridge testbenches -name '*.cpp' | sort)

@@ -13,12 +13,14 @@ function(stormsim_own_code target)
         -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${STORMSIM_WERROR}>:-Werror>)
 endfunction()
 
-# stormsim_library(NAME SOURCES ... [USES ...]) defines the static library stormsim_NAME.
+# stormsim_library(NAME [UNITY] SOURCES ... [USES ...]) defines the static library stormsim_NAME. UNITY
+# compiles its sources as one file, which pays where each of them would parse SystemC again.
 function(stormsim_library name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY" "" "SOURCES;USES")
     add_library(stormsim_${name} STATIC ${arg_SOURCES})
     target_link_libraries(stormsim_${name} PUBLIC ${arg_USES})
     stormsim_own_code(stormsim_${name})
+    set_target_properties(stormsim_${name} PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # stormsim_test(NAME [SYSTEMC] SOURCES ... [USES ...]) defines NAME_test. CTest runs each case in a

@@ -3,7 +3,7 @@ add_subdirectory(storm)
 
 stormsim_library(chip_statistics SOURCES soc/chip_statistics.cpp)
 
-stormsim_library(soc
+stormsim_library(soc UNITY
     SOURCES
         context_cache/context_cache.cpp context_cache/key_reader.cpp dma/dma_engine.cpp
         doorbell/doorbell_target.cpp ethernet/link.cpp ethernet/mac.cpp fabric/fabric.cpp hmc/hmc.cpp
@@ -12,7 +12,5 @@ stormsim_library(soc
     USES
         stormsim_cache stormsim_catalogue stormsim_chip_statistics stormsim_doorbell stormsim_kernel
         stormsim_microcode stormsim_pcie stormsim_wire)
-
-set_target_properties(stormsim_soc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 stormsim_test(pcie_link SYSTEMC SOURCES pcie/pcie_link_test.cpp USES stormsim_soc)

@@ -10,27 +10,38 @@ template <int Number>
 struct Line {};
 
 /// A record may span this many source lines.
-inline constexpr int kMostLines = 128;
+inline constexpr int kMostLines = 64;
 
 template <class T>
 concept Record = requires {
     T::kRecordLine;
 };
 
-template <class T, int First, int Count, class Visitor>
-constexpr void visit_lines(Visitor& visitor) {
-    if constexpr (Count > 1) {
-        visit_lines<T, First, Count / 2>(visitor);
-        visit_lines<T, First + Count / 2, Count - Count / 2>(visitor);
-    } else if constexpr (requires { T::has_member(Line<First>{}); }) {
-        T::template describe_member<T>(Line<First>{}, visitor);
+template <class T, int Number>
+concept HasMemberAt = requires {
+    T::has_member(Line<Number>{});
+};
+
+/// A bit for each of the lines, counted from `First`, on which T declares a member.
+template <class T, int First, int... Offsets>
+inline constexpr unsigned kMembersAt = ((unsigned{HasMemberAt<T, First + Offsets>} << Offsets) | ...);
+
+template <class T, int First, unsigned Members, class Visitor>
+constexpr void visit_members(Visitor& visitor) {
+    if constexpr (Members != 0) {
+        T::template describe_member<T>(Line<First + __builtin_ctz(Members)>{}, visitor);
+        visit_members<T, First, Members&(Members - 1)>(visitor);
     }
 }
 
 /// Calls `visitor(name, pointer to member, details...)` for each member, in order of declaration.
-template <Record T, class Visitor>
-constexpr void for_each_member(Visitor visitor) {
-    visit_lines<T, T::kRecordLine, kMostLines>(visitor);
+template <Record T, int First = T::kRecordLine, class Visitor>
+constexpr void for_each_member(Visitor&& visitor) {
+    visit_members<T, First, kMembersAt<T, First, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15>>(
+        visitor);
+    if constexpr (First + 16 < T::kRecordLine + kMostLines) {
+        for_each_member<T, First + 16>(visitor);
+    }
 }
 
 }  // namespace stormsim::reflect
@@ -44,6 +55,7 @@ constexpr void for_each_member(Visitor visitor) {
     static constexpr void describe_member(::stormsim::reflect::Line<__LINE__>, Visitor& visitor) { \
         visitor(#name, &Self::name __VA_OPT__(, ) __VA_ARGS__);                                    \
     }                                                                                              \
+    static_assert(__LINE__ < kRecordLine + ::stormsim::reflect::kMostLines, "split this record");  \
     static void has_member(::stormsim::reflect::Line<__LINE__>)
 
 /// A member with no further details: a field of a layout, or a group of parameters or statistics.
