@@ -1,0 +1,128 @@
+// Ramrods that our driver would never post, sent to one chip without it.
+
+#define SC_INCLUDE_DYNAMIC_PROCESSES
+
+#include <gmock/gmock.h>
+
+#include "testbenches/host/host.h"
+#include "testbenches/host/qed/control_path.h"
+#include "testbenches/host/qed/private_memory.h"
+#include "testbenches/host/verbs.h"
+#include "tlm/soc/soc.h"
+#include "tlm/storm/model_core.h"
+
+namespace stormsim::qed {
+namespace {
+
+using enum Command;
+using testing::EndsWith;
+
+constexpr const char* kDone = "done";
+
+class Ramrods : public testing::Test {
+  protected:
+    void run(const std::function<void()>& software) {
+        host_.mmio.bind(soc_.bar);
+        soc_.dma.bind(host_.dma);
+        soc_.interrupt.bind(host_.interrupt);
+        soc_.ethernet_out.bind(soc_.ethernet_in);
+        bool finished = false;
+        sc_core::sc_spawn_options options;
+        options.set_stack_size(Host::kStackBytes);
+        sc_core::sc_spawn(
+            [&] {
+                private_memory_.publish_layout();
+                for (const hmc::Object object : {hmc::Object::Qp, hmc::Object::Cq, hmc::Object::Key}) {
+                    private_memory_.back(object, 0);
+                }
+                control_.start();
+                software();
+                finished = true;
+            },
+            nullptr, &options);
+        sc_core::sc_start();
+        EXPECT_TRUE(finished) << testing::PrintToString(control_.waiting());
+    }
+
+    /// kDone, or why the chip refused.
+    template <class... Settings>
+    std::string result_of(Command command, u32 object, const Settings&... settings) {
+        try {
+            control_.execute(command, object, settings...);
+            return kDone;
+        } catch (const VerbsError& error) {
+            return error.what();
+        }
+    }
+
+    /// Expects that each fault makes the ramrod fail, and that it then succeeds exactly once without any.
+    template <class Settings>
+    void expect_checked(Command command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
+        for (size_t index = 0; index < faults.size(); ++index) {
+            Settings settings = good;
+            faults[index](settings);
+            EXPECT_THAT(result_of(command, 0, settings), EndsWith("bad parameter")) << index;
+        }
+        EXPECT_THAT(result_of(command, 0), EndsWith("bad parameter"));
+        EXPECT_THAT(result_of(command, ~u32{0}, good), EndsWith("bad parameter"));
+        EXPECT_EQ(result_of(command, 0, good), kDone);
+        EXPECT_THAT(result_of(command, 0, good), EndsWith("wrong state"));
+    }
+
+    SparseMemory memory;
+
+  private:
+    Host host_{"host", {}, memory};
+    Soc soc_{"nic", NodeId{0}, {}, {}, 1, model_cores(CostTable::built_in())};
+    PrivateMemory private_memory_{host_, memory, HmcDescriptors::Direct};
+    ControlPath control_{host_, memory};
+};
+
+TEST_F(Ramrods, UnknownCommandsAndAbsentObjectsAreRefused) {
+    run([&] {
+        // More than one lap of the control ring.
+        for (u32 count = 0; count < kControlRingEntries; ++count) {
+            EXPECT_THAT(result_of(static_cast<Command>(100 + count / 2), 0), EndsWith("unknown command"));
+        }
+        for (const auto& [command, limit] : {std::pair{DeregisterRegion, kMostKeys},
+                                             {DestroyCq, kMostCqs},
+                                             {ModifyQp, kMostQps},
+                                             {DestroyQp, kMostQps}}) {
+            EXPECT_THAT(result_of(command, 0), EndsWith("wrong state"));
+            EXPECT_THAT(result_of(command, limit), EndsWith("bad parameter"));
+        }
+        EXPECT_THAT(
+            result_of(InitFunction, 0, FunctionSettings{.event_entries = 8, .notification_entries = 8}),
+            EndsWith("wrong state"));
+    });
+}
+
+TEST_F(Ramrods, SettingsAreChecked) {
+    run([&] {
+        expect_checked(
+            RegisterRegion, RegionSettings{.bytes = 8, .access = Access::All, .page_log2 = 12},
+            {[](auto& region) { region.page_log2 = 11; }, [](auto& region) { region.page_log2 = 31; },
+             [](auto& region) { region.key = make_key(1, 0); },
+             [](auto& region) { region.access = Access::RemoteWrite; },
+             [](auto& region) { region.address = VirtualAddress{~u64{3}}; }});
+        expect_checked(CreateCq, CqSettings{.ring = memory.map(4096), .entries = 8},
+                       {[](auto& cq) { cq.entries = 0; }});
+        constexpr SpillRing kRing{0, hmc::kRingGranule};
+        expect_checked(
+            CreateQp,
+            QpSettings{.send_ring = memory.map(4096),
+                       .receive_ring = memory.map(4096),
+                       .send_ring_bytes = 4096,
+                       .receive_ring_bytes = 4096,
+                       .sent_requests = kRing,
+                       .outbound_reads = kRing,
+                       .inbound_reads = kRing},
+            {[](auto& qp) { qp.send_ring_bytes = 0; }, [](auto& qp) { qp.receive_ring_bytes = 4095; },
+             [](auto& qp) { qp.send_ring = qp.send_ring + 1; },
+             [](auto& qp) { qp.receive_cq = CqNumber{kMostCqs}; },
+             [](auto& qp) { qp.sent_requests.entries = 12; }, [](auto& qp) { qp.inbound_reads.first = 1; }});
+    });
+}
+
+}  // namespace
+}  // namespace stormsim::qed
