@@ -99,7 +99,7 @@ bool finish_loading(Request& request, Status fault, Step& step) {
 }  // namespace
 
 bool is_valid_ring(HostAddress base, u32 bytes) {
-    return raw(base) % kElementBytes == 0 && bytes % kElementBytes == 0;
+    return raw(base) % kElementBytes == 0 && bytes % kElementBytes == 0 && bytes > 0;
 }
 
 bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& step) {
