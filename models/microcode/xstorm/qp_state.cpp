@@ -31,12 +31,16 @@ void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step) {
     step.finish_command(command.echo);
 }
 
-// In the error state the responder still sends what it owes, since that ends with the NAK which explains it.
+// After a fault the responder still sends what it owes, since that ends with the NAK which explains it.
+// The host's command ends the peer's access at once.
 void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step) {
     if (marker.cause != StopCause::Destroy && qp.common.state != QpState::Error) {
         qp.common.state = QpState::Error;
         personality::seek(qp.requester.ring, qp.scratch.prefetch, marker.finished, 0);
         flush_requests(qp, step);
+    }
+    if (marker.cause == StopCause::Command) {
+        abandon_reads(qp.responder);
     }
     if (marker.event != AsyncEvent::None) {
         step.took(Branch::Refused);

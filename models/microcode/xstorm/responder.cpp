@@ -22,12 +22,6 @@ void release_answer(XstormResponder& responder, Step& step) {
     }
 }
 
-void abandon_reads(XstormResponder& responder) {
-    clear(responder.reads);
-    responder.packet = 0;
-    responder.has_duplicates = false;
-}
-
 /// Ends the connection with a NAK, which follows the responses that are still queued.
 void refuse(XstormResponder& responder, const Answer& nak, AsyncEvent event, Step& step) {
     step.took(Branch::Failed);
@@ -40,6 +34,12 @@ void refuse(XstormResponder& responder, const Answer& nak, AsyncEvent event, Ste
 }
 
 }  // namespace
+
+void abandon_reads(XstormResponder& responder) {
+    clear(responder.reads);
+    responder.packet = 0;
+    responder.has_duplicates = false;
+}
 
 bool has_responses(const XstormQp& qp) { return size(qp.responder.reads) > 0; }
 

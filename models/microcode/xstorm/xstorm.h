@@ -20,6 +20,7 @@ void read_placed(const ReadPlaced& placed, XstormQp& qp, Step& step);
 void flush_requests(XstormQp& qp, Step& step);
 
 bool has_responses(const XstormQp& qp);
+void abandon_reads(XstormResponder& responder);
 Turn send_responses(XstormQp& qp, Step& step);
 void reads_refilled(const HmcData& reply, XstormQp& qp, Step& step);
 void read_accepted(const ReadAccepted& accepted, XstormQp& qp, Step& step);
