@@ -5,6 +5,7 @@
 // hand during a hold.
 
 #include "models/context/block_messages.h"
+#include "models/context/control_messages.h"
 #include "models/context/parts.h"
 #include "models/context/transport_messages.h"
 
@@ -157,9 +158,10 @@ struct XstormScratch {
     STORMSIM_FIELD(Translation, responder_pages);
     STORMSIM_FIELD(SendRequest, request);
     STORMSIM_FIELD(SendPrefetch, prefetch);
+    STORMSIM_FIELD(StopMarker, marker);
     STORMSIM_FIELD(u32, budget);
     STORMSIM_FIELD(bool, refilling);
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_ARRAY(u8, reserved, 7);
 };
 
 struct XstormQp {

@@ -78,6 +78,7 @@ constexpr Handler kHandlers[] = {
     handler<create_qp>("create_qp", kEvent),
     handler<connect_qp>("connect_qp", kEvent),
     handler<stop_qp>("stop_qp", Room{Lane::CstormInput, 2}, kEvent),
+    handler<finish_stopping>("finish_stopping"),
     handler<set_control_ring>("set_control_ring"),
     handler<control_doorbell>("control_doorbell"),
     handler<next_command>("next_command", Room{Lane::TstormControl, 1}, Room{Lane::UstormControl, 1}, kCq,

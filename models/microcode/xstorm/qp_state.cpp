@@ -31,9 +31,17 @@ void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step) {
     step.finish_command(command.echo);
 }
 
+// Packets in the builder may still have to fetch their payload, and a CQE or an event can overtake those
+// reads. The marker waits for them, because the host will take the buffers back.
+void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step) {
+    qp.scratch.marker = static_cast<const StopMarker&>(marker);
+    step.send(RetireKeys{});
+}
+
 // After a fault the responder still sends what it owes, since that ends with the NAK which explains it.
 // The host's command ends the peer's access at once.
-void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step) {
+void finish_stopping(const KeysRetired& /*reply*/, XstormQp& qp, Step& step) {
+    const StopMarker& marker = qp.scratch.marker;
     if (marker.cause != StopCause::Destroy && qp.common.state != QpState::Error) {
         qp.common.state = QpState::Error;
         personality::seek(qp.requester.ring, qp.scratch.prefetch, marker.finished, 0);

@@ -33,6 +33,7 @@ TransportHeaders& send_gathered(XstormQp& qp, bool retransmission, Step& step);
 void create_qp(const XstormCreateQp& command, XstormQp& qp, Step& step);
 void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step);
 void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step);
+void finish_stopping(const KeysRetired& reply, XstormQp& qp, Step& step);
 
 void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& step);
 void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step);
