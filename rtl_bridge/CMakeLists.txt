@@ -15,8 +15,11 @@ include(verilate.cmake)
 get_target_property(microcode_dir stormsim_microcode SOURCE_DIR)
 get_target_property(microcode_sources stormsim_microcode SOURCES)
 list(FILTER microcode_sources EXCLUDE REGEX "\\.h$")
-list(TRANSFORM microcode_sources PREPEND ${microcode_dir}/)
-stormsim_image(microcode image/start.S image/memory.cpp ${microcode_sources})
+# As one file, so that a handler can be compiled with all that it calls.
+list(TRANSFORM microcode_sources REPLACE "(.+)" "#include \"${microcode_dir}/\\1\"")
+list(JOIN microcode_sources "\n" microcode_includes)
+file(CONFIGURE OUTPUT all_handlers.cpp CONTENT "${microcode_includes}\n")
+stormsim_image(microcode image/start.S image/memory.cpp ${CMAKE_CURRENT_BINARY_DIR}/all_handlers.cpp)
 
 set(rtl_sources
     storm_pkg.sv storm_decoder.sv storm_register_file.sv storm_alu.sv storm_multiplier.sv storm_divider.sv

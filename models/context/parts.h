@@ -33,11 +33,21 @@ struct SpillQueue {
 
 inline constexpr u32 kWindowPages = 8;
 
+/// Where the last packet ended, within an SGE that has passed its check.
+struct PageCursor {
+    STORMSIM_RECORD(PageCursor);
+    STORMSIM_FIELD(u32, offset);  ///< In the message
+    STORMSIM_FIELD(u32, left);    ///< Of the SGE; zero if the cursor means nothing
+    STORMSIM_FIELD(u32, page);    ///< HMC index
+    STORMSIM_FIELD(u32, in_page);
+};
+
 /// The key used last, and a window of its pages.
 struct Translation {
     STORMSIM_RECORD(Translation);
     STORMSIM_FIELD(KeyContext, region);
     STORMSIM_ARRAY(HostAddress, pages, kWindowPages);
+    STORMSIM_FIELD(PageCursor, cursor);
     STORMSIM_FIELD(Key, key);
     STORMSIM_FIELD(u32, generation);
     STORMSIM_FIELD(u32, window);  ///< HMC index of pages[0]

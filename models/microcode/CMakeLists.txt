@@ -1,10 +1,11 @@
 # rtl_bridge builds these same sources for RV32.
-stormsim_library(microcode SOURCES
+stormsim_library(microcode UNITY SOURCES
     dispatch.cpp protection.cpp
     qed/completions.cpp qed/control_ring.cpp qed/work_rings.cpp
     tstorm/handlers.cpp tstorm/qp_state.cpp tstorm/requester.cpp tstorm/responder.cpp tstorm/retry.cpp
     ustorm/handlers.cpp ustorm/keys.cpp ustorm/qp_state.cpp ustorm/requester.cpp ustorm/responder.cpp
-    xstorm/commands.cpp xstorm/handlers.cpp xstorm/qp_state.cpp xstorm/requester.cpp xstorm/responder.cpp
+    xstorm/commands.cpp xstorm/control_queue.cpp xstorm/handlers.cpp xstorm/qp_state.cpp
+    xstorm/requester.cpp xstorm/responder.cpp
     cstorm/completion_queue.cpp cstorm/events.cpp cstorm/handlers.cpp)
 # Messages and contexts are bytes that handlers view through their layouts.
 target_compile_options(stormsim_microcode PUBLIC -fno-strict-aliasing)

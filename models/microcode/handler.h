@@ -2,6 +2,13 @@
 
 #include "models/microcode/step.h"
 
+// On the storm, calls and the spills around them would take a third of a handler's cycles.
+#ifdef STORMSIM_ON_STORM
+#define STORMSIM_WHOLE_HANDLER [[gnu::flatten]]
+#else
+#define STORMSIM_WHOLE_HANDLER
+#endif
+
 namespace stormsim::microcode {
 
 /// The most messages that a handler puts into one lane, counting the activations that its replies cause.
@@ -13,7 +20,8 @@ struct Room {
 inline constexpr u32 kMostRooms = 4;
 
 struct Handler {
-    void (*run)(const Message& input, void* section, Step& step) = nullptr;
+    /// Returns how many bytes of the outbox it used.
+    u32 (*run)(const Message& input, void* section, u8* outbox, PathTaken* path) = nullptr;
     const char* name = nullptr;
     ObjectType object{};
     MessageKind kind{};
@@ -38,12 +46,15 @@ struct Binding<Function> {
         return found;
     }
 
-    static void run(const Message& input, void* bytes, Step& step) {
+    STORMSIM_WHOLE_HANDLER static u32 run(const Message& __restrict input, void* __restrict bytes,
+                                          u8* __restrict outbox, PathTaken* path) {
+        Step step(input.header, outbox, path);
         auto& section = *static_cast<Section*>(bytes);
         if constexpr (requires { section.common; }) {
             step.speak_for(section.common);
         }
         Function(input.body<Body>(), section, step);
+        return static_cast<u32>(step.end_of_outputs() - outbox);
     }
 };
 

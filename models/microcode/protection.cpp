@@ -3,14 +3,33 @@
 namespace stormsim::microcode {
 namespace {
 
-/// Adds the fragment that starts at `address`, or asks for its page.
-Progress add_fragment(Gathering& gathering, Translation& translation, VirtualAddress address, u32 most_bytes,
-                      bool may_wait, Step& step) {
-    const KeyContext& region = translation.region;
-    const u32 page_bytes = 1U << region.page_log2;
-    const u64 from_first_page = raw(address) - (raw(region.address) & ~u64{page_bytes - 1});
-    const u32 page = region.first_page + static_cast<u32>(from_first_page >> region.page_log2);
-    const u32 window = page - page % kWindowPages;
+/// Checks the SGE that holds `offset`, and puts the cursor there.
+Progress seek(Translation& translation, const Sge* sge, u32 offset, Claim claim, Step& step) {
+    step.looped();
+    u32 in_sge = offset;
+    for (; in_sge >= sge->bytes; ++sge) {
+        step.copied(1);
+        in_sge -= sge->bytes;
+    }
+    const Progress progress = check(translation, *sge, claim, step);
+    if (progress == Progress::Done) {
+        const KeyContext& region = translation.region;
+        const u32 page_mask = (1U << region.page_log2) - 1;
+        const u64 from_first_page = raw(sge->address + in_sge) - (raw(region.address) & ~u64{page_mask});
+        translation.cursor = {
+            .offset = offset,
+            .left = sge->bytes - in_sge,
+            .page = region.first_page + static_cast<u32>(from_first_page >> region.page_log2),
+            .in_page = static_cast<u32>(from_first_page) & page_mask};
+    }
+    return progress;
+}
+
+/// Adds the fragment at the cursor, or asks for its page.
+Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_bytes, bool may_wait,
+                      Step& step) {
+    PageCursor& cursor = translation.cursor;
+    const u32 window = cursor.page - cursor.page % kWindowPages;
     if (!translation.has_pages || translation.window != window) {
         if (may_wait) {
             translation.window = window;
@@ -19,10 +38,15 @@ Progress add_fragment(Gathering& gathering, Translation& translation, VirtualAdd
         }
         return Progress::Waiting;
     }
-    const u32 in_page = static_cast<u32>(from_first_page) & (page_bytes - 1);
-    const u32 bytes = lesser(most_bytes, page_bytes - in_page);
-    gathering.fragments[gathering.count++] = {translation.pages[page % kWindowPages] + in_page, bytes};
+    step.copied(4);
+    const u8 page_log2 = translation.region.page_log2;
+    const u32 bytes = lesser(lesser(most_bytes, cursor.left), (1U << page_log2) - cursor.in_page);
+    gathering.fragments[gathering.count++] = {translation.pages[cursor.page % kWindowPages] + cursor.in_page,
+                                              bytes};
     gathering.bytes += bytes;
+    const u32 end = cursor.in_page + bytes;
+    cursor = {cursor.offset + bytes, cursor.left - bytes, cursor.page + (end >> page_log2),
+              end & ((1U << page_log2) - 1)};
     return Progress::Done;
 }
 
@@ -38,6 +62,7 @@ Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step
         translation.key = sge.key;
         translation.generation = step.key_generation();
         translation.has_region = translation.has_pages = false;
+        lose_place(translation);
         step.send(ReadKey{sge.key});
     }
     return Progress::Waiting;
@@ -47,26 +72,16 @@ Progress gather(Gathering& gathering, Translation& translation, const Sge* sges,
                 Claim claim, Step& step) {
     if (translation.generation != step.key_generation()) {
         gathering.count = gathering.bytes = 0;
+        lose_place(translation);
     }
-    u32 in_sge = offset + gathering.bytes;
-    const Sge* sge = sges;
-    const Sge* checked = nullptr;
     Progress progress = Progress::Done;
     while (gathering.bytes < bytes && progress == Progress::Done) {
-        for (; in_sge >= sge->bytes; ++sge) {
-            step.copied(1);
-            in_sge -= sge->bytes;
-        }
-        step.looped();
-        if (sge != checked) {
-            progress = check(translation, *sge, claim, step);
-            checked = sge;
+        const u32 position = offset + gathering.bytes;
+        if (position == 0 || position != translation.cursor.offset || translation.cursor.left == 0) {
+            progress = seek(translation, sges, position, claim, step);
         }
         if (progress == Progress::Done) {
-            const u32 before = gathering.bytes;
-            progress = add_fragment(gathering, translation, sge->address + in_sge,
-                                    lesser(bytes - before, sge->bytes - in_sge), claim.may_wait, step);
-            in_sge += gathering.bytes - before;
+            progress = add_fragment(gathering, translation, bytes - gathering.bytes, claim.may_wait, step);
         }
     }
     if (progress == Progress::Refused || (progress == Progress::Waiting && !claim.may_wait)) {
@@ -84,8 +99,10 @@ void accept(Translation& translation, const KeySnapshot& reply) {
 void accept(Translation& translation, const HmcData& reply, Step& step) {
     copy_words(translation.pages, reply.words, reply.bytes / 8, step);
     translation.has_pages = reply.bytes != 0;
-    // A region whose page list has no backing grants nothing.
-    translation.region.valid = translation.region.valid && translation.has_pages;
+    if (!translation.has_pages) {
+        translation.region.valid = false;  // A region whose page list has no backing grants nothing
+        lose_place(translation);
+    }
 }
 
 }  // namespace stormsim::microcode

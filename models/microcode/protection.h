@@ -29,6 +29,9 @@ Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step
 Progress gather(Gathering& gathering, Translation& translation, const Sge* sges, u32 offset, u32 bytes,
                 Claim claim, Step& step);
 
+/// Needed before gathering from the middle of another message than the last.
+inline void lose_place(Translation& translation) { translation.cursor.left = 0; }
+
 /// Copies the fragments out, and leaves `gathering` empty for the next packet.
 inline void take(Gathering& gathering, Fragment* fragments) {
     for (u32 index = 0; index < gathering.count; ++index) {

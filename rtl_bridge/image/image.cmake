@@ -24,15 +24,13 @@ function(stormsim_image name)
     set(objects)
     foreach(source IN LISTS ARGN)
         cmake_path(ABSOLUTE_PATH source NORMALIZE)
-        cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
-        set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${relative}.o)
-        cmake_path(GET object PARENT_PATH directory)
-        file(MAKE_DIRECTORY ${directory})
+        cmake_path(GET source FILENAME file)
+        set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.${file}.o)
         add_custom_command(OUTPUT ${object}
             COMMAND ${STORMSIM_RISCV_CXX} ${image_compile_flags} -MD -MF ${object}.d -c ${source} -o ${object}
             DEPENDS ${source}
             DEPFILE ${object}.d
-            COMMENT "Building RV32 object ${relative}.o"
+            COMMENT "Building RV32 object ${file}.o"
             VERBATIM)
         list(APPEND objects ${object})
     endforeach()

@@ -25,7 +25,7 @@ const Settings& settings_in(const HostData& reply) {
     return *reinterpret_cast<const Settings*>(reply.words);
 }
 
-CommandResult start_with_settings(Command command, const xstorm::Target& target, const HostData& reply,
+CommandResult start_with_settings(Command command, const commands::Target& target, const HostData& reply,
                                   Step& step) {
     switch (command) {
         case Command::InitFunction: return init_function(target, settings_in<FunctionSettings>(reply), step);
@@ -37,7 +37,7 @@ CommandResult start_with_settings(Command command, const xstorm::Target& target,
     }
 }
 
-CommandResult start_without_settings(Command command, const xstorm::Target& target, Step& step) {
+CommandResult start_without_settings(Command command, const commands::Target& target, Step& step) {
     switch (command) {
         case Command::DeregisterRegion: return deregister_region(target, step);
         case Command::DestroyCq: return destroy_cq(target, step);

@@ -1,9 +1,8 @@
 #include "models/microcode/xstorm/commands.h"
 
 #include "models/microcode/personality.h"
-#include "models/microcode/xstorm/xstorm.h"
 
-namespace stormsim::microcode::xstorm {
+namespace stormsim::microcode::commands {
 namespace {
 
 constexpr u32 kMostSpillEntries = 1U << 15U;
@@ -23,13 +22,6 @@ CommandResult start(bool valid, ObjectType type, u32 index, const Command& comma
     }
     step.send_to(type, index, command);
     return CommandResult::Success;
-}
-
-void continue_if_posted(XstormFunction& function, Step& step) {
-    function.busy = function.consumer != function.producer;
-    if (function.busy) {
-        step.send(NextCommand{});
-    }
 }
 
 }  // namespace
@@ -85,28 +77,4 @@ CommandResult stop_qp(const Target& target, StopCause cause, Step& step) {
                  step);
 }
 
-void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& /*step*/) {
-    function.ring = setting.ring;
-}
-
-void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step) {
-    if (static_cast<i32>(doorbell.producer - function.producer) > 0) {
-        function.producer = doorbell.producer;
-    }
-    if (!function.busy) {
-        continue_if_posted(function, step);
-    }
-}
-
-void next_command(const NextCommand& /*signal*/, XstormFunction& function, Step& step) {
-    personality::fetch_command(function, step);
-}
-
-void command_arrived(const HostData& reply, XstormFunction& function, Step& step) {
-    if (personality::continue_command(function, reply, step)) {
-        ++function.consumer;
-        continue_if_posted(function, step);
-    }
-}
-
-}  // namespace stormsim::microcode::xstorm
+}  // namespace stormsim::microcode::commands

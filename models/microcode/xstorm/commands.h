@@ -5,7 +5,7 @@
 
 #include "models/microcode/step.h"
 
-namespace stormsim::microcode::xstorm {
+namespace stormsim::microcode::commands {
 
 struct Target {
     u32 index;
@@ -21,4 +21,4 @@ CommandResult create_qp(const Target& target, const QpSettings& settings, Step& 
 CommandResult connect_qp(const Target& target, const ConnectionSettings& settings, Step& step);
 CommandResult stop_qp(const Target& target, StopCause cause, Step& step);
 
-}  // namespace stormsim::microcode::xstorm
+}  // namespace stormsim::microcode::commands

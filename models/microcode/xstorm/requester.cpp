@@ -14,9 +14,10 @@ constexpr u32 kHugeReadPackets = (kPsnMask + 1) / 4 / kMostReads;
 
 Opcode opcode_for(Operation operation, bool first, bool last) {
     using enum Opcode;
-    constexpr Opcode kSends[2][2] = {{SendMiddle, SendLast}, {SendFirst, SendOnly}};
-    constexpr Opcode kWrites[2][2] = {{WriteMiddle, WriteLast}, {WriteFirst, WriteOnly}};
-    return (operation == Operation::Send ? kSends : kWrites)[first ? 1 : 0][last ? 1 : 0];
+    if (operation == Operation::Send) {
+        return first ? (last ? SendOnly : SendFirst) : (last ? SendLast : SendMiddle);
+    }
+    return first ? (last ? WriteOnly : WriteFirst) : (last ? WriteLast : WriteMiddle);
 }
 
 /// Sends packets of the current request, and keeps the note that tells Tstorm of them.
@@ -204,6 +205,7 @@ void rewind_send(const RewindSend& rewind, XstormQp& qp, Step& step) {
         step.took(Branch::Rewound);
         personality::seek(requester.ring, qp.scratch.prefetch, rewind.request_number, rewind.ring_position);
         qp.scratch.request.loaded = false;
+        lose_place(qp.scratch.requester_pages);
     }
     requester.first_psn = rewind.first_psn;
     requester.packet = distance(rewind.first_psn, rewind.psn);

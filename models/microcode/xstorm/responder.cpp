@@ -10,9 +10,8 @@ namespace {
 
 Opcode opcode_for(bool first, bool last) {
     using enum Opcode;
-    constexpr Opcode kOpcodes[2][2] = {{ReadResponseMiddle, ReadResponseLast},
-                                       {ReadResponseFirst, ReadResponseOnly}};
-    return kOpcodes[first ? 1 : 0][last ? 1 : 0];
+    return first ? (last ? ReadResponseOnly : ReadResponseFirst)
+                 : (last ? ReadResponseLast : ReadResponseMiddle);
 }
 
 void release_answer(XstormResponder& responder, Step& step) {

@@ -1,0 +1,42 @@
+// Takes the host's commands one at a time. Each is an activation of its own, so none starves the QPs.
+
+#include "models/microcode/personality.h"
+#include "models/microcode/xstorm/xstorm.h"
+
+namespace stormsim::microcode::xstorm {
+namespace {
+
+void continue_if_posted(XstormFunction& function, Step& step) {
+    function.busy = function.consumer != function.producer;
+    if (function.busy) {
+        step.send(NextCommand{});
+    }
+}
+
+}  // namespace
+
+void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& /*step*/) {
+    function.ring = setting.ring;
+}
+
+void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step) {
+    if (static_cast<i32>(doorbell.producer - function.producer) > 0) {
+        function.producer = doorbell.producer;
+    }
+    if (!function.busy) {
+        continue_if_posted(function, step);
+    }
+}
+
+void next_command(const NextCommand& /*signal*/, XstormFunction& function, Step& step) {
+    personality::fetch_command(function, step);
+}
+
+void command_arrived(const HostData& reply, XstormFunction& function, Step& step) {
+    if (personality::continue_command(function, reply, step)) {
+        ++function.consumer;
+        continue_if_posted(function, step);
+    }
+}
+
+}  // namespace stormsim::microcode::xstorm
