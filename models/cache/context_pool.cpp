@@ -42,6 +42,7 @@ ContextPool::Entry& ContextPool::insert(const ObjectId& object) {
     entry.words.assign(kContextShapes[raw(object.type)].bytes / sizeof(u64), 0);
     entry.locks = 1;
     entry.dirty = false;
+    entry.warm_storms = 0;
     free_slots_ -= slots_for(object.type);
     present_[object] = &entry;
     policy_->filled(entry.number);

@@ -19,6 +19,7 @@ class ContextPool {
         u32 number = 0;
         u32 locks = 0;
         bool dirty = false;
+        u8 warm_storms = 0;  ///< A bit for each storm that has refilled its scratch since the load
 
         u8* bytes() { return reinterpret_cast<u8*>(words.data()); }
         /// Copies what host memory keeps of each section, end to end.

@@ -64,7 +64,7 @@ struct TurnDone {
     STORMSIM_MESSAGE(TurnDone, Scheduler);
     STORMSIM_FIELD(u16, packets);
     STORMSIM_FIELD(bool, more);
-    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_FIELD(bool, ended_message);
 };
 
 struct WantTurn {

@@ -11,6 +11,7 @@ constexpr double kSaturated = 0.95;      ///< A wire this busy is the limit, wha
 constexpr double kNearSaturation = 0.8;  ///< Below this, a block is not the limit
 constexpr double kMostly = 0.5;
 constexpr double kFrequentMisses = 0.25;
+constexpr double kMuchRefetching = 0.25;
 
 using Loads = std::vector<Bottleneck>;
 
@@ -26,7 +27,7 @@ Bottleneck pcie_load(const PcieStatistics& pcie, u32 node) {
             std::max(pcie.utilization.value(), pcie.starved.value())};
 }
 
-/// The storm, or the cache that its threads mostly wait for while its cores are idle.
+/// The storm, or the cache whose misses keep it busy or keep its threads waiting while its cores are idle.
 Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatistics& storm, u32 node) {
     const double running = storm.utilization.value();
     const double held = std::max(storm.thread_utilization.value(), storm.busiest_object.value());
@@ -35,7 +36,9 @@ Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatist
     const double table_misses = std::max(chip.hmc.miss_rate.value(), chip.hmc.descriptor_miss_rate.value());
 
     const char* block = name_of(id);
-    if (running < kMostly * held && context_misses > kFrequentMisses) {
+    const bool refetching =
+        chip.context_cache.write_backs > 0 && storm.refetch_share.value() > kMuchRefetching;
+    if (refetching || (running < kMostly * held && context_misses > kFrequentMisses)) {
         block = "context_cache";
     } else if (running < kMostly * held && table_misses > kMostly && storm.holds > storm.activations / 4) {
         block = "hmc";

@@ -65,6 +65,9 @@ struct SchedulerConfig {
     STORMSIM_PARAMETER(u32, burst, 4, .min = 1, .max = 4096,
                        .meaning = "Packets that a QP may send before the next QP has its turn",
                        .source = "assumed");
+    STORMSIM_PARAMETER(
+        u32, messages, 1, .min = 1, .max = 4096, .meaning = "Messages that a QP may finish within one burst",
+        .source = "assumed: plain round robin, which Everest's queue manager has among connections");
     STORMSIM_PARAMETER(Bytes, credit, 64_KiB, .min = 1_B, .max = 16_MiB,
                        .meaning = "No turn to send data starts while this much waits for the wire",
                        .source = "assumed");

@@ -11,9 +11,10 @@ struct ContextRequest {
     void* owner = nullptr;
     u8* context = nullptr;  ///< All sections, while it is locked
 
+    ContextPool::Entry* entry = nullptr;  ///< Null for a function, which is not cached
+
     // The cache's own.
     u8 client = 0;
-    ContextPool::Entry* entry = nullptr;
     ContextRequest* next = nullptr;
 };
 

@@ -33,6 +33,7 @@ void Scheduler::receive(Envelope& envelope) {
     if (queue.standing == Standing::Idle && queue.wants_turn) {
         queue.standing = Standing::Queued;
         queue.burst_left = config_.burst;
+        queue.messages_left = config_.messages;
         ready_.push_back(&queue);
     }
     grant_turns();
@@ -41,7 +42,8 @@ void Scheduler::receive(Envelope& envelope) {
 void Scheduler::end_turn(Queue& queue, const TurnDone& done) {
     queue.burst_left -= std::min(queue.burst_left, std::max<u32>(done.packets, 1));
     queue.wants_turn = queue.wants_turn || done.more;
-    if (done.more && queue.burst_left > 0) {
+    queue.messages_left -= done.ended_message ? 1 : 0;
+    if (done.more && queue.burst_left > 0 && queue.messages_left > 0) {
         queue.standing = Standing::Queued;
         ready_.push_front(&queue);
     } else {

@@ -37,6 +37,7 @@ class Scheduler : public sc_core::sc_module, public TransmitBacklog {
         ObjectId qp{};
         u32 doorbell = 0;
         u32 burst_left = 0;
+        u32 messages_left = 0;
         u8 traffic_class = 0;
         Standing standing = Standing::Idle;
         bool rung = false;

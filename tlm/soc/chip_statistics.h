@@ -49,6 +49,8 @@ struct StormStatistics {
     STORMSIM_STATISTIC(Ratio, busiest_object,
                        "Time that the busiest QP or CQ ran or was held; it cannot use two cores");
     STORMSIM_STATISTIC(Ratio, blocked, "Time that a message waited for room for its outputs");
+    STORMSIM_STATISTIC(Ratio, refetch_share,
+                       "Cycles spent asking for the WQEs, key and pages that a freshly loaded context lacks");
     STORMSIM_STATISTIC(u64, activations, "Handlers run");
     STORMSIM_STATISTIC(u64, cycles, "Storm cycles that they took");
     STORMSIM_STATISTIC(u64, holds, "Activations that held their object for a reply");

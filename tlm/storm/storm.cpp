@@ -94,6 +94,7 @@ bool Storm::admit(Lane lane) {
     thread.object = &inbox_.take(lane);
     thread.input = envelope;
     thread.first_run.reset();
+    thread.held = false;
     std::ranges::copy(handler->rooms, thread.rooms.begin());
     for (const microcode::Room& room : thread.rooms) {
         port_.reserve(room.lane, room.messages);
@@ -120,6 +121,7 @@ void Storm::run(Thread& thread) {
     const ActivationCost cost =
         core_->run({time, input, {thread.context.context + section.offset, section.bytes}, thread.outbox});
     port_.recycle(*thread.input);
+    thread.cycles = cost.cycles;
     ++counts_.activations;
     counts_.cycles += cost.cycles.count();
     counts_.uncalibrated += cost.calibrated ? 0 : 1;
@@ -138,6 +140,8 @@ void Storm::finish(Thread& thread) {
     pins_.unpin(thread.key_generation);
     if (holds) {
         ++counts_.holds;
+        thread.held = true;
+        refetching_ += is_cold(thread) ? thread.cycles : Cycles{};
     } else {
         retire(thread);
     }
@@ -173,6 +177,9 @@ void Storm::retire(Thread& thread) {
     object.busy += time - std::max(thread.first_run.value_or(time), window_start_);
     busiest_ = std::max(busiest_, object.busy);
 
+    if (thread.held && is_cold(thread)) {
+        thread.context.entry->warm_storms |= static_cast<u8>(1U << raw(id_));
+    }
     inbox_.release(object);
     thread.context.unlock = true;
     contexts.send(thread.context);
@@ -182,6 +189,11 @@ void Storm::retire(Thread& thread) {
         }
     }
     threads_.give_back(thread);
+}
+
+bool Storm::is_cold(const Thread& thread) const {
+    const ContextPool::Entry* entry = thread.context.entry;
+    return entry != nullptr && (entry->warm_storms & (1U << raw(id_))) == 0;
 }
 
 void Storm::reject(const Message& message, const char* fault) const {
@@ -199,6 +211,7 @@ StormStatistics Storm::statistics() const {
     result.utilization = busy_cores_.share(now(), config_.cores);
     result.thread_utilization = busy_threads_.share(now(), u64{config_.cores} * config_.threads);
     result.busiest_object = share_of(busiest_, now());
+    result.refetch_share = share_of(refetching_.count(), counts_.cycles);
     result.blocked = blocked_.share(now());
     return result;
 }

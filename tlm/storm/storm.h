@@ -38,6 +38,8 @@ class Storm : public sc_core::sc_module {
         ContextRequest context;
         std::array<microcode::Room, microcode::kMostRooms> rooms;  ///< What is left of its reservation
         u32 key_generation = 0;
+        Cycles cycles;  ///< Of its latest activation
+        bool held = false;
         std::optional<Duration> first_run;
         Thread* next = nullptr;
         Outbox outbox;
@@ -51,6 +53,7 @@ class Storm : public sc_core::sc_module {
     void finish(Thread& thread);
     void emit(Thread& thread, const Message& message);
     void retire(Thread& thread);
+    [[nodiscard]] bool is_cold(const Thread& thread) const;
     [[noreturn]] void reject(const Message& message, const char* fault) const;
 
     StormId id_;
@@ -73,6 +76,7 @@ class Storm : public sc_core::sc_module {
     FabricPort port_;
 
     StormStatistics counts_;
+    Cycles refetching_;
     LevelMeter busy_cores_;
     LevelMeter busy_threads_;
     LevelMeter blocked_;

@@ -15,7 +15,8 @@ void continue_turn(XstormQp& qp, Step& step) {
         turn = send_requests(qp, step);
     }
     if (!turn.waiting) {
-        step.send(TurnDone{static_cast<u16>(turn.packets), has_responses(qp) || has_requests(qp)});
+        step.send(TurnDone{static_cast<u16>(turn.packets), has_responses(qp) || has_requests(qp),
+                           turn.ended_message});
     }
 }
 

@@ -48,7 +48,7 @@ class Burst {
             }
         }
         report();
-        return {.packets = sent_};
+        return {.packets = sent_, .ended_message = !request_.loaded};
     }
 
   private:

@@ -87,7 +87,7 @@ Turn send_responses(XstormQp& qp, Step& step) {
         responder.has_duplicates = responder.has_duplicates && has_responses(qp);
         release_answer(responder, step);
     }
-    return {.packets = sent};
+    return {.packets = sent, .ended_message = responder.packet == 0};
 }
 
 void reads_refilled(const HmcData& reply, XstormQp& qp, Step& step) {

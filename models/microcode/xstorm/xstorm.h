@@ -9,6 +9,7 @@ namespace stormsim::microcode::xstorm {
 /// What one side of a QP did with its turn.
 struct Turn {
     u32 packets = 0;
+    bool ended_message = false;
     bool waiting = false;  ///< For a reply; the turn goes on then
 };
 
