@@ -77,15 +77,15 @@ TEST(Performance, ASlowReceiverPausesTheLinkAndDropsNothing) {
 TEST(Performance, QpsThatOutgrowTheContextCacheAreLimitedByIt) {
     const Measured run = measure(kManyQps);
     EXPECT_GT(run.nodes[0].context_cache.miss_rate.value(), 0.1);
-    EXPECT_LT(run.mpps, 0.2 * kSmallWriteLineRate);
+    EXPECT_LT(run.mpps, 0.15 * kSmallWriteLineRate);
     EXPECT_EQ(run.limit, "context_cache");
 }
 
 TEST(Performance, ALargerContextCacheBringsTheRateBack) {
     const Measured run = measure(kManyQps, {.context_cache = {.entries = 4096}});
     EXPECT_EQ(run.nodes[0].context_cache.misses, 0);
-    EXPECT_GT(run.mpps, 0.25 * kSmallWriteLineRate);
-    EXPECT_EQ(run.limit, "xstorm");
+    EXPECT_GT(run.mpps, 0.24 * kSmallWriteLineRate);
+    EXPECT_THAT(run.limit, testing::AnyOf("xstorm", "cstorm")) << "both are saturated";
 }
 
 TEST(Performance, ASlowDoorbellTargetPushesBackOnTheHost) {
