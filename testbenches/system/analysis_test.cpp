@@ -48,20 +48,20 @@ class BottleneckTest : public testing::Test {
 };
 
 TEST_F(BottleneckTest, NothingNearSaturationIsTheWorkload) {
-    nodes[1].mac.utilization = {0.6, 1};
+    nodes[1].mac.utilization = {0.85, 1};
     EXPECT_EQ(verdict(), "workload 0");
 }
 
 TEST_F(BottleneckTest, HighestLoadWins) {
-    nodes[0].mac.utilization = {0.81, 1};
+    nodes[0].mac.utilization = {0.91, 1};
     EXPECT_EQ(verdict(), "link 0");
-    nodes[1].crc.utilization = {0.83, 1};
+    nodes[1].crc.utilization = {0.92, 1};
     EXPECT_EQ(verdict(), "crc 1");
-    nodes[0].timers.waiting = {0.85, 1};
+    nodes[0].timers.waiting = {0.93, 1};
     EXPECT_EQ(verdict(), "timers 0");
-    nodes[1].ustorm.busiest_object = {0.9, 1};
+    nodes[1].ustorm.busiest_object = {0.94, 1};
     EXPECT_EQ(verdict(), "ustorm 1");
-    nodes[0].doorbell.utilization = {0.92, 1};
+    nodes[0].doorbell.utilization = {0.96, 1};
     EXPECT_EQ(verdict(), "doorbell 0");
 }
 
@@ -92,7 +92,16 @@ TEST_F(BottleneckTest, StormThatWaitsForMissesIsTheCacheUnlessItsCoresAreBusy) {
     EXPECT_EQ(verdict(), "xstorm 0");
 }
 
+TEST_F(BottleneckTest, StormThatIsBusyRefetchingAfterEvictionsIsTheCache) {
+    nodes[0].xstorm = {.utilization = {1, 1}, .refetch_share = {0.5, 1}};
+    EXPECT_EQ(verdict(), "xstorm 0") << "nothing was evicted";
+    nodes[0].context_cache.write_backs = 100;
+    EXPECT_EQ(verdict(), "context_cache 0");
+}
+
 TEST_F(BottleneckTest, FullQueueCountsOnlyIfNothingIsSaturated) {
+    nodes[1].ustorm.blocked = {1, 1};
+    EXPECT_EQ(verdict(), "ustorm 1");
     nodes[0].scheduler.out_of_credit = {1, 1};
     nodes[0].mac.utilization = {0.3, 1};
     EXPECT_EQ(verdict(), "scheduler 0");

@@ -8,7 +8,7 @@ namespace {
 
 // All assumed.
 constexpr double kSaturated = 0.95;      ///< A wire this busy is the limit, whatever waits behind it
-constexpr double kNearSaturation = 0.8;  ///< Below this, a block is not the limit
+constexpr double kNearSaturation = 0.9;  ///< Below this, a block is not the limit
 constexpr double kMostly = 0.5;
 constexpr double kFrequentMisses = 0.25;
 constexpr double kMuchRefetching = 0.25;
@@ -53,6 +53,7 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
     Loads buses;
     Loads blocks;
     Loads queues;
+    Loads lanes;
     for (u32 node = 0; node < nodes.size(); ++node) {
         const ChipStatistics& chip = nodes[node];
         links.push_back({"link", node, chip.mac.utilization.value()});
@@ -70,11 +71,18 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
         queues.insert(queues.end(), {{"scheduler", node, chip.scheduler.out_of_credit.value()},
                                      {"packet_builder", node, chip.packet_builder.utilization.value()},
                                      {"dma", node, chip.dma.utilization.value()}});
+        lanes.insert(lanes.end(), {{"tstorm", node, chip.tstorm.blocked.value()},
+                                   {"ustorm", node, chip.ustorm.blocked.value()},
+                                   {"xstorm", node, chip.xstorm.blocked.value()},
+                                   {"cstorm", node, chip.cstorm.blocked.value()}});
     }
 
     // A queue is also full when what drains it is saturated, so the queues come last.
-    const std::pair<const Loads&, double> suspects[] = {
-        {links, kSaturated}, {buses, kSaturated}, {blocks, kNearSaturation}, {queues, kMostly}};
+    const std::pair<const Loads&, double> suspects[] = {{links, kSaturated},
+                                                        {buses, kSaturated},
+                                                        {blocks, kNearSaturation},
+                                                        {queues, kMostly},
+                                                        {lanes, kMostly}};
     for (const auto& [loads, threshold] : suspects) {
         if (highest(loads).load >= threshold) {
             return highest(loads);
