@@ -199,7 +199,7 @@ TEST_F(BridgeTest, RefusesFilesThatItCannotUse) {
     EXPECT_THAT([&] { Bridge({.waves = file / "waves.fst"}); },
                 ThrowsMessage<InputError>(HasSubstr("waves.fst: cannot write it: No such file")));
     EXPECT_THAT([&] { Bridge({.microcode = file}); },
-                ThrowsMessage<InputError>(HasSubstr("cannot read it: No such file")));
+                ThrowsMessage<InputError>(HasSubstr("cannot read the file: No such file")));
     EXPECT_THAT([&] { Bridge({.microcode = file.parent_path()}); },
                 ThrowsMessage<InputError>(HasSubstr("Is a directory")));
     std::ofstream(file) << "text";

@@ -11,7 +11,7 @@ namespace stormsim {
 
 /// The contents of a storm's image memory.
 struct MicrocodeImage {
-    static constexpr Bytes kMostFileSize = 64_MiB;
+    static constexpr Bytes kMostFileSize = 16_MiB;
 
     std::vector<u32> words;
 

@@ -12,7 +12,8 @@
 
 namespace stormsim {
 
-/// The bytes of a user's file. Throws InputError if it cannot be read or is larger than `limit`.
+/// The bytes of a user's file. Throws InputError if it cannot be read or is larger than `limit`, which is
+/// a whole number of MiB.
 inline std::string read_whole_file(const std::filesystem::path& path, Bytes limit) {
     std::ifstream file(path, std::ios::binary);
     std::string bytes;
@@ -21,12 +22,12 @@ inline std::string read_whole_file(const std::filesystem::path& path, Bytes limi
         file.read(chunk.data(), chunk.size());
         bytes.append(chunk.data(), file.gcount());
         if (bytes.size() > limit.count()) {
-            throw InputError(path.string() + ": larger than the limit of " + std::to_string(limit.count()) +
-                             " bytes");
+            throw InputError(path.string() + ": the file is larger than the limit of " +
+                             std::to_string(limit.count() >> 20U) + "MiB");
         }
     }
     if (!file.eof()) {
-        throw InputError(path.string() + ": cannot read it: " + std::generic_category().message(errno));
+        throw InputError(path.string() + ": cannot read the file: " + std::generic_category().message(errno));
     }
     return bytes;
 }

@@ -17,7 +17,8 @@ using testing::ThrowsMessage;
 
 TEST(SizeDistribution, InterpolatesBetweenPoints) {
     const SizeDistribution sizes = SizeDistribution::parse("0 0\n100 50\n1100 100\n", "f");
-    EXPECT_EQ(sizes.quantile(0), 0);
+    EXPECT_EQ(sizes.quantile(0), 1);
+    EXPECT_EQ(SizeDistribution::parse("0 10\n100 100", "f").quantile(0.05), 0);
     EXPECT_EQ(sizes.quantile(0.25), 50);
     EXPECT_EQ(sizes.quantile(0.75), 600);
     EXPECT_EQ(sizes.mean(), 325);
@@ -57,17 +58,17 @@ TEST(SizeDistribution, ErrorNamesFileLineAndCause) {
                                                          {"1 50\n2 40\n3 100", "f:2: the share is below"},
                                                          {"1 0\n2 99\n# end", "f:2: the last share is 99"},
                                                          {"2e9 1", "f:1: the size is above"},
-                                                         {"\xff\xfe", "UTF-16"},
-                                                         {std::string(5 << 20, ' '), "at most 4 MiB"}};
+                                                         {"\xff\xfe", "UTF-16"}};
     for (const auto& bad : cases) {
         EXPECT_THAT([&] { SizeDistribution::parse(bad.first, "f"); },
                     ThrowsMessage<InputError>(HasSubstr(bad.second)));
     }
-    EXPECT_THAT(
-        [] { SizeDistribution::read("absent.txt"); },
-        ThrowsMessage<InputError>(HasSubstr("absent.txt: cannot read the size distribution: No such")));
+    EXPECT_THAT([] { SizeDistribution::read("absent.txt"); },
+                ThrowsMessage<InputError>(HasSubstr("absent.txt: cannot read the file: No such")));
     EXPECT_THAT([] { SizeDistribution::read(STORMSIM_SOURCE_DIR); },
                 ThrowsMessage<InputError>(HasSubstr("Is a directory")));
+    EXPECT_THAT([] { SizeDistribution::read("/dev/zero"); },
+                ThrowsMessage<InputError>(HasSubstr("limit of 4MiB")));
 }
 
 TEST(SizeDistribution, PublishedFilesHaveTheirKnownMediansAndMeans) {

@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <fstream>
 #include <system_error>
 
 #include "models/base/input_error.h"
 #include "models/base/random.h"
+#include "models/base/whole_file.h"
 #include "testbenches/workload/workload_config.h"
 
 namespace stormsim {
@@ -55,21 +54,10 @@ SizeDistribution::SizeDistribution(Bytes size)
     : points_{{static_cast<double>(size.count()), 0}, {static_cast<double>(size.count()), 1}} {}
 
 SizeDistribution SizeDistribution::read(const std::filesystem::path& file) {
-    std::ifstream stream(file, std::ios::binary);
-    std::string text(kLargestFile.count() + 1, '\0');
-    if (!stream || stream.read(text.data(), static_cast<std::streamsize>(text.size())).bad()) {
-        throw InputError(fmt::format("{}: cannot read the size distribution: {}", file.string(),
-                                     std::generic_category().message(errno)));
-    }
-    text.resize(stream.gcount());
-    return parse(text, file.string());
+    return parse(read_whole_file(file, kLargestFile), file.string());
 }
 
 SizeDistribution SizeDistribution::parse(std::string_view text, std::string_view file_name) {
-    if (text.size() > kLargestFile.count()) {
-        throw InputError(fmt::format("{}: a size distribution may have at most {} MiB", file_name,
-                                     kLargestFile.count() >> 20U));
-    }
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", file_name));
     }
@@ -122,7 +110,9 @@ u32 SizeDistribution::quantile(double fraction) const {
     const auto upper = std::ranges::upper_bound(points_, fraction, {}, &Point::share);
     const Point& lower = *(upper - 1);
     const double along = (fraction - lower.share) / (upper->share - lower.share);
-    return static_cast<u32>(std::lround(lower.bytes + along * (upper->bytes - lower.bytes)));
+    const auto size = static_cast<u32>(std::lround(lower.bytes + along * (upper->bytes - lower.bytes)));
+    // Files begin with "0 0", and their generator draws no empty messages from that.
+    return upper->bytes >= 1 ? std::max(size, 1U) : size;
 }
 
 u32 SizeDistribution::size_of(u64 seed, u64 message) const {
