@@ -119,12 +119,12 @@ struct ControlDoorbell {
 };
 
 struct EventDoorbell {
-    STORMSIM_MESSAGE(EventDoorbell, CstormDoorbells);
+    STORMSIM_MESSAGE(EventDoorbell, CstormConsumers);
     STORMSIM_FIELD(u32, consumer);
 };
 
 struct NotificationDoorbell {
-    STORMSIM_MESSAGE(NotificationDoorbell, CstormDoorbells);
+    STORMSIM_MESSAGE(NotificationDoorbell, CstormConsumers);
     STORMSIM_FIELD(u32, consumer);
 };
 

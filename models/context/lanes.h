@@ -24,6 +24,7 @@ enum class Lane : u8 {
     TstormNotes,
     UstormNotes,
     CstormDoorbells,
+    CstormConsumers,  ///< Apart from CQ doorbells, which wait for the very object that these are for
     CstormInput,
     CstormEvents,
 
@@ -54,7 +55,7 @@ constexpr bool awaits_reply(Lane lane) { return lane >= Lane::HostReads && lane 
 
 /// These messages pass others that wait for the same object. They bring news, such as an acknowledgement
 /// to send, that must not wait behind work which is short of room.
-constexpr bool overtakes(Lane lane) { return lane >= Lane::XstormNotes && lane <= Lane::CstormDoorbells; }
+constexpr bool overtakes(Lane lane) { return lane >= Lane::XstormNotes && lane <= Lane::CstormConsumers; }
 
 constexpr bool leads_to(Lane lane, StormId storm) {
     using enum Lane;
@@ -74,6 +75,7 @@ constexpr bool leads_to(Lane lane, StormId storm) {
         case XstormNotes: return storm == StormId::X;
         case CstormSignals:
         case CstormDoorbells:
+        case CstormConsumers:
         case CstormInput:
         case CstormEvents: return storm == StormId::C;
         default: return false;
@@ -85,9 +87,10 @@ constexpr const char* name_of(Lane lane) {
         "tstorm signals",   "xstorm signals", "cstorm signals", "xstorm turns",   "xstorm control",
         "tstorm packets",   "tstorm timers",  "tstorm control", "ustorm control", "ustorm input",
         "ustorm doorbells", "xstorm notes",   "tstorm notes",   "ustorm notes",   "cstorm doorbells",
-        "cstorm input",     "cstorm events",  "packet builder", "placement",      "host writes",
-        "HMC writes",       "host reads",     "HMC reads",      "key requests",   "replies",
-        "scheduler",        "timers",         "HMC control",    "port",           "RX buffer"};
+        "cstorm consumers", "cstorm input",   "cstorm events",  "packet builder", "placement",
+        "host writes",      "HMC writes",     "host reads",     "HMC reads",      "key requests",
+        "replies",          "scheduler",      "timers",         "HMC control",    "port",
+        "RX buffer"};
     return kNames[raw(lane)];
 }
 

@@ -31,7 +31,8 @@ TEST(Handlers, WaitOnlyForLaterLanes) {
     });
 }
 
-// A message waits behind earlier ones for its object, so it inherits what they wait for.
+// A message waits behind earlier ones for its object, and they behind the head of their lane, so it
+// inherits what all of those wait for.
 TEST(Handlers, WaitBehindNoMessageThatNeedsAnEarlierLane) {
     for_each_handler([](StormId storm, const Handler& behind) {
         const Lane lane = lane_of(behind.kind);
@@ -40,9 +41,13 @@ TEST(Handlers, WaitBehindNoMessageThatNeedsAnEarlierLane) {
                 (overtakes(lane) && !overtakes(lane_of(ahead.kind)))) {
                 return;
             }
-            for (const Room& room : ahead.rooms) {
-                EXPECT_TRUE(room.messages == 0 || room.lane > lane) << name_of(room.lane);
-            }
+            for_each_handler([&](StormId, const Handler& head) {
+                for (const Room& room : head.rooms) {
+                    EXPECT_TRUE(lane_of(head.kind) != lane_of(ahead.kind) || room.messages == 0 ||
+                                room.lane > lane)
+                        << name_of(room.lane);
+                }
+            });
         });
     });
 }
