@@ -19,7 +19,7 @@ TEST(SystemConfig, PathMtuFollowsTheEthernetMtuAsOnLinux) {
     }
     EXPECT_EQ(path_mtu({.roce = {.path_mtu = 256_B}}), 256_B);
     EXPECT_THAT([] { validate({.roce = {.path_mtu = 2_KiB}}); },
-                testing::ThrowsMessage<InputError>(HasSubstr("needs a link.mtu of at least 2144")));
+                testing::ThrowsMessage<InputError>(HasSubstr("a link.mtu of 1500 allows 1024")));
 }
 
 TEST(SystemConfig, WarnsOfWhatWillLoseOrRepeatFrames) {
@@ -80,16 +80,20 @@ TEST_F(BottleneckTest, PcieFullOfMissesIsTheCache) {
     EXPECT_EQ(verdict(), "hmc 0");
 }
 
-TEST_F(BottleneckTest, StormThatWaitsForMissesIsTheCacheUnlessItsCoresAreBusy) {
-    nodes[0].xstorm = {
-        .utilization = {0.2, 1}, .thread_utilization = {0.99, 1}, .activations = 10, .holds = 5};
+TEST_F(BottleneckTest, StormThatMostlyWaitsIsWhatItWaitsForUnlessItsCoresAreBusy) {
+    StormStatistics& storm = nodes[0].xstorm;
+    storm = {.utilization = {0.2, 1}, .thread_utilization = {0.99, 1}, .ring_wait_share = {0.25, 1}};
     EXPECT_EQ(verdict(), "xstorm 0");
-    nodes[0].hmc.miss_rate = {0.9, 1};
+    storm.hmc_wait_share = {0.3, 1};
     EXPECT_EQ(verdict(), "hmc 0");
-    nodes[0].context_cache.miss_rate = {0.5, 1};
+    storm.ring_wait_share = {0.31, 1};
+    EXPECT_EQ(verdict(), "pcie 0");
+    storm.key_wait_share = {0.32, 1};
     EXPECT_EQ(verdict(), "context_cache 0");
-    nodes[0].xstorm.utilization = {0.95, 1};
+    storm.utilization = {0.95, 1};
     EXPECT_EQ(verdict(), "xstorm 0");
+    storm.lookup_share = {0.6, 1};
+    EXPECT_EQ(verdict(), "context_cache 0");
 }
 
 TEST_F(BottleneckTest, StormThatIsBusyRefetchingAfterEvictionsIsTheCache) {
@@ -99,12 +103,22 @@ TEST_F(BottleneckTest, StormThatIsBusyRefetchingAfterEvictionsIsTheCache) {
     EXPECT_EQ(verdict(), "context_cache 0");
 }
 
+TEST_F(BottleneckTest, PausedSenderIsNotToBlame) {
+    nodes[0].scheduler.out_of_credit = {1, 1};
+    nodes[0].mac.paused = {0.4, 1};
+    EXPECT_EQ(verdict(), "rx_buffer 1");
+    nodes[1].dma.utilization = {0.8, 1};
+    EXPECT_EQ(verdict(), "dma 1");
+}
+
 TEST_F(BottleneckTest, FullQueueCountsOnlyIfNothingIsSaturated) {
     nodes[1].ustorm.blocked = {1, 1};
     EXPECT_EQ(verdict(), "ustorm 1");
     nodes[0].scheduler.out_of_credit = {1, 1};
     nodes[0].mac.utilization = {0.3, 1};
     EXPECT_EQ(verdict(), "scheduler 0");
+    nodes[1].pcie.starved = {0.6, 1};
+    EXPECT_EQ(verdict(), "pcie 1");
     nodes[0].pcie.utilization = {0.9, 1};
     EXPECT_EQ(verdict(), "pcie 0");
 }

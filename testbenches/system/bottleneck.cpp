@@ -10,8 +10,8 @@ namespace {
 constexpr double kSaturated = 0.95;      ///< A wire this busy is the limit, whatever waits behind it
 constexpr double kNearSaturation = 0.9;  ///< Below this, a block is not the limit
 constexpr double kMostly = 0.5;
-constexpr double kFrequentMisses = 0.25;
 constexpr double kMuchRefetching = 0.25;
+constexpr double kOftenPaused = 0.1;
 
 using Loads = std::vector<Bottleneck>;
 
@@ -27,23 +27,20 @@ Bottleneck pcie_load(const PcieStatistics& pcie, u32 node) {
             std::max(pcie.utilization.value(), pcie.starved.value())};
 }
 
-/// The storm, or the cache whose misses keep it busy or keep its threads waiting while its cores are idle.
+/// The storm, or the block that it spends its time on.
 Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatistics& storm, u32 node) {
     const double running = storm.utilization.value();
-    const double held = std::max(storm.thread_utilization.value(), storm.busiest_object.value());
-    const double context_misses =
-        std::max(chip.context_cache.miss_rate.value(), chip.context_cache.key_miss_rate.value());
-    const double table_misses = std::max(chip.hmc.miss_rate.value(), chip.hmc.descriptor_miss_rate.value());
-
-    const char* block = name_of(id);
-    const bool refetching =
-        chip.context_cache.write_backs > 0 && storm.refetch_share.value() > kMuchRefetching;
-    if (refetching || (running < kMostly * held && context_misses > kFrequentMisses)) {
-        block = "context_cache";
-    } else if (running < kMostly * held && table_misses > kMostly && storm.holds > storm.activations / 4) {
-        block = "hmc";
+    const double load = std::max({running, storm.thread_utilization.value(), storm.busiest_object.value()});
+    if (chip.context_cache.write_backs > 0 && storm.refetch_share.value() > kMuchRefetching) {
+        return {"context_cache", node, load};
     }
-    return {block, node, std::max(running, held)};
+    const Loads waits = {{"pcie", node, storm.ring_wait_share.value()},
+                         {"hmc", node, storm.hmc_wait_share.value()},
+                         {"context_cache", node, storm.key_wait_share.value()}};
+    if (running < kNearSaturation && waits[0].load + waits[1].load + waits[2].load > kMostly) {
+        return {highest(waits).block, node, load};
+    }
+    return {storm.lookup_share.value() > kMostly ? "context_cache" : name_of(id), node, load};
 }
 
 }  // namespace
@@ -52,6 +49,8 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
     Loads links;
     Loads buses;
     Loads blocks;
+    Loads pauses;
+    Loads credits;
     Loads queues;
     Loads lanes;
     for (u32 node = 0; node < nodes.size(); ++node) {
@@ -68,21 +67,24 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
                                      {"crc", node, chip.crc.utilization.value()},
                                      {"doorbell", node, chip.doorbell.utilization.value()},
                                      {"timers", node, chip.timers.waiting.value()}});
-        queues.insert(queues.end(), {{"scheduler", node, chip.scheduler.out_of_credit.value()},
-                                     {"packet_builder", node, chip.packet_builder.utilization.value()},
-                                     {"dma", node, chip.dma.utilization.value()}});
+        pauses.push_back({"rx_buffer", node, nodes[nodes.size() - 1 - node].mac.paused.value()});
+        credits.push_back({"pcie", node, chip.pcie.starved.value()});
+        queues.push_back({"dma", node, chip.dma.utilization.value()});
         lanes.insert(lanes.end(), {{"tstorm", node, chip.tstorm.blocked.value()},
                                    {"ustorm", node, chip.ustorm.blocked.value()},
-                                   {"xstorm", node, chip.xstorm.blocked.value()},
                                    {"cstorm", node, chip.cstorm.blocked.value()}});
+        // Everything before a paused transmitter backs up, through no fault of its own.
+        if (chip.mac.paused.value() < kOftenPaused) {
+            queues.insert(queues.end(), {{"scheduler", node, chip.scheduler.out_of_credit.value()},
+                                         {"packet_builder", node, chip.packet_builder.utilization.value()}});
+            lanes.push_back({"xstorm", node, chip.xstorm.blocked.value()});
+        }
     }
 
     // A queue is also full when what drains it is saturated, so the queues come last.
-    const std::pair<const Loads&, double> suspects[] = {{links, kSaturated},
-                                                        {buses, kSaturated},
-                                                        {blocks, kNearSaturation},
-                                                        {queues, kMostly},
-                                                        {lanes, kMostly}};
+    const std::pair<const Loads&, double> suspects[] = {
+        {links, kSaturated}, {buses, kSaturated}, {blocks, kNearSaturation}, {credits, kMostly},
+        {queues, kMostly},   {lanes, kMostly},    {pauses, kOftenPaused}};
     for (const auto& [loads, threshold] : suspects) {
         if (highest(loads).load >= threshold) {
             return highest(loads);

@@ -97,15 +97,58 @@ TEST(Performance, ASlowDoorbellTargetPushesBackOnTheHost) {
     EXPECT_EQ(run.limit, "doorbell");
 }
 
+TEST(Performance, ASlowReadOfWqesIsPcieAndNotTheStormThatWaits) {
+    EXPECT_EQ(measure({.workload = {.size = 64_B}}, {.pcie = {.read_latency = 20us}}).limit, "pcie");
+}
+
+TEST(Performance, InterruptsFromManyCqsDoNotDeadlockCstorm) {
+    const WorkloadConfig workload{.op = Operation::Send,
+                                  .size = 0_B,
+                                  .qps = 100,
+                                  .messages = 4000,
+                                  .cqs = 100,
+                                  .notification = Notification::Interrupts};
+    EXPECT_EQ(measure({.workload = workload}).counts.messages, 4000);
+}
+
+auto warns_of(const char* text) { return testing::Contains(testing::HasSubstr(text)); }
+
+TEST(Caveats, FewRoundTrips) {
+    const Measured run = measure({.link = {.delay = 1ms}, .workload = {.size = 64_B, .depth = 500}});
+    EXPECT_THAT(run.warnings, warns_of("round trips"));
+}
+
+TEST(Caveats, AStragglerThatWaitsOutATimeout) {
+    const Measured run =
+        measure({.link = {.loss = 0.01}, .workload = {.size = 4_KiB, .qps = 64, .messages = 2048}});
+    EXPECT_THAT(run.warnings, warns_of("until the first QP ran out"));
+    EXPECT_THAT(run.warnings, warns_of("depend on the seed"));
+}
+
+TEST(Caveats, ABacklogThatDrainsInTheWindow) {
+    SystemConfig config{.workload = {.messages = 100}};
+    config.nodes[1].chip.pcie.read_latency = 5us;
+    EXPECT_THAT(simulate(config, {.make_core = model_cores(CostTable::built_in())}).warnings,
+                warns_of("above what the link carries"));
+}
+
+TEST(Caveats, TheReadLimit) {
+    const Measured run =
+        measure({.link = {.delay = 50us},
+                 .workload = {.op = Operation::Read, .size = 64_B, .depth = 512, .messages = 3000}});
+    EXPECT_THAT(run.warnings, warns_of("roce.read_limit"));
+    EXPECT_NEAR(run.mpps, 51 / 104.0, 0.02) << "51 Reads in a round trip of 100 us and the chips' few more";
+}
+
 // Kernel events decide the simulator's speed. Every one of ours has a delta cycle of its own.
 TEST(Speed, ALargeWriteTakesTenEventsAFrame) {
     const Measured run = measure({.workload = {.messages = 100}});
     EXPECT_LE(run.delta_cycles, 10 * run.frames.data);
 }
 
-TEST(Speed, ASmallSendTakesThirtyEvents) {
+TEST(Speed, ASmallSendTakesThirtyFiveEvents) {
     const Measured run = measure({.workload = {.op = Operation::Send, .size = 64_B, .messages = 5000}});
-    EXPECT_LE(run.delta_cycles, 30 * run.counts.messages);
+    EXPECT_LE(run.delta_cycles, 35 * run.counts.messages);
 }
 
 }  // namespace

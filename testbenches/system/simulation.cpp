@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "models/wire/pcap_writer.h"
 #include "testbenches/system/bottleneck.h"
+#include "testbenches/system/caveats.h"
 #include "testbenches/system/testbed.h"
 #include "testbenches/workload/workload.h"
 
@@ -116,6 +118,7 @@ class Simulation final : public Environment {
             result.latency = report.latency;
             result.nodes = window_;
             result.bottleneck = find_bottleneck(window_);
+            std::ranges::move(caveats(config_, result), std::back_inserter(result.warnings));
         }
         return result;
     }

@@ -1,5 +1,7 @@
 #include "testbenches/workload/meter.h"
 
+#include "models/base/statistic.h"
+
 namespace stormsim {
 
 Meter::Meter(Environment& environment, const MessagePlan& plan)
@@ -17,6 +19,21 @@ void Meter::bytes_arrived(u64 bytes) {
 }
 
 void Meter::messages_completed(u64 messages) { advance(counts_bytes_ ? 0 : messages); }
+
+void Meter::qp_finished() {
+    if (!load_dropped_ && !closed_) {
+        load_dropped_ = environment_.now();
+        units_at_load_drop_ = units_;
+    }
+}
+
+double Meter::rate_under_full_load() const {
+    if (!closed_ || !load_dropped_ || *load_dropped_ <= opened_) {
+        return 1;
+    }
+    return share_of(units_at_load_drop_ - units_at_opening_, total_ - units_at_opening_).value() /
+           share_of(*load_dropped_ - opened_, *closed_ - opened_).value();
+}
 
 void Meter::advance(u64 units) {
     environment_.made_progress();

@@ -17,6 +17,8 @@ class Meter {
     void start();
     void bytes_arrived(u64 bytes);
     void messages_completed(u64 messages);
+    /// A QP has completed its quota, so from here on the load is less than was asked for.
+    void qp_finished();
 
     [[nodiscard]] u64 bytes() const { return bytes_; }
     [[nodiscard]] double fraction() const {
@@ -26,6 +28,8 @@ class Meter {
     [[nodiscard]] std::optional<Rates> rates() const;
     /// True if all that follows the warm-up arrived with its end, so that the rates are of the whole run.
     [[nodiscard]] bool includes_warmup() const { return plan_.warmup() > 0 && !warm_; }
+    /// The rate of the window up to when the first QP finished, as a multiple of the whole window's.
+    [[nodiscard]] double rate_under_full_load() const;
 
   private:
     void advance(u64 units);
@@ -42,6 +46,8 @@ class Meter {
     Duration opened_{};
     u64 units_at_opening_ = 0;
     std::optional<Duration> closed_;
+    std::optional<Duration> load_dropped_;
+    u64 units_at_load_drop_ = 0;
 };
 
 }  // namespace stormsim

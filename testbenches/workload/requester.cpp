@@ -129,6 +129,9 @@ void Requester::complete(const Completion& completion) {
     }
     awaited_ -= sequence == due ? 1 : 0;
     state_.meter.messages_completed(successes);
+    if (qp.completed.passed == state_.plan.quota(index)) {
+        state_.meter.qp_finished();
+    }
     offer(index);
 }
 
@@ -143,6 +146,7 @@ void Requester::succeed(u32 index) {
     } else if (state_.config.op == Operation::Read) {
         check(message);
     }
+    round_trip_ = std::min(round_trip_, state_.environment.now() - posted);
     if (message.index >= state_.plan.warmup()) {
         latencies_.add(state_.environment.now() - posted);
     }

@@ -26,6 +26,8 @@ class Requester {
 
     [[nodiscard]] bool finished() const { return finished_; }
     [[nodiscard]] const LatencyHistogram& latencies() const { return latencies_; }
+    /// The shortest latency, warm-up included.
+    [[nodiscard]] Duration round_trip() const { return round_trip_; }
     [[nodiscard]] std::string waiting() const;
 
   private:
@@ -66,6 +68,7 @@ class Requester {
     std::deque<Landing> landing_;
     std::vector<Duration> post_times_;
     LatencyHistogram latencies_;
+    Duration round_trip_ = Duration::max();
     u64 awaited_ = 0;  ///< Signalled requests outstanding
     bool finished_ = false;
 };

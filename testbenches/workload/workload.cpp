@@ -4,8 +4,14 @@
 
 #include <algorithm>
 
+#include "models/base/statistic.h"
+
 namespace stormsim {
 namespace {
+
+// Both assumed: each keeps its error to a few percent.
+constexpr int kEnoughRoundTrips = 20;
+constexpr double kUnevenFinish = 1.05;
 
 std::string describe(u32 node, const AsyncReport& report) {
     if (report.event == AsyncEvent::CqOverflow) {
@@ -120,7 +126,15 @@ std::vector<std::string> Workload::warnings() const {
     const u64 measured = plan_.messages() - plan_.warmup();
     const u64 enough = std::max<u64>(20, 4 * u64{config_.qps});
     const u64 two_fills = 2 * u64{config_.qps} * config_.depth;
+    const double round_trips =
+        share_of(meter_.rates().value_or(Rates{}).window, requester_.round_trip()).value();
     std::vector<std::string> lines;
+    if (const double ratio = meter_.rate_under_full_load(); ratio > kUnevenFinish) {
+        lines.push_back(
+            fmt::format("the rates are not steady: they were {:.2f} times as high until the first QP ran "
+                        "out of messages; raise workload.messages",
+                        ratio));
+    }
     if (meter_.includes_warmup()) {
         lines.emplace_back(
             "the run is too short to be steady, and its rates include the warm-up; raise "
@@ -130,6 +144,12 @@ std::vector<std::string> Workload::warnings() const {
             fmt::format("the run is too short to be steady: {} messages follow the warm-up, and it "
                         "takes {}; raise workload.messages",
                         measured, enough));
+    } else if (round_trips < kEnoughRoundTrips) {
+        // Messages move in bursts a round trip apart, and the window may hold one gap too few.
+        lines.push_back(
+            fmt::format("the run is too short to be steady: it is measured over {:.1f} round trips, and "
+                        "it takes {}; raise workload.messages",
+                        round_trips, kEnoughRoundTrips));
     } else if (plan_.messages() < two_fills) {
         lines.push_back(
             fmt::format("latency is not steady: it is mostly that of the first burst of posts; "

@@ -49,6 +49,11 @@ struct StormStatistics {
     STORMSIM_STATISTIC(Ratio, busiest_object,
                        "Time that the busiest QP or CQ ran or was held; it cannot use two cores");
     STORMSIM_STATISTIC(Ratio, blocked, "Time that a message waited for room for its outputs");
+    STORMSIM_STATISTIC(Ratio, ring_wait_share,
+                       "Thread time spent waiting for WQEs and commands from the host");
+    STORMSIM_STATISTIC(Ratio, hmc_wait_share, "Thread time spent waiting for page lists and spilled queues");
+    STORMSIM_STATISTIC(Ratio, key_wait_share, "Thread time spent waiting for keys");
+    STORMSIM_STATISTIC(Ratio, lookup_share, "Core time spent on the context cache's hit latency");
     STORMSIM_STATISTIC(Ratio, refetch_share,
                        "Cycles spent asking for the WQEs, key and pages that a freshly loaded context lacks");
     STORMSIM_STATISTIC(u64, activations, "Handlers run");

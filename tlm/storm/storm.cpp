@@ -37,6 +37,7 @@ void Storm::receive(Envelope& envelope) {
     if (envelope.lane() == Lane::Reply) {
         auto& thread = *static_cast<Thread*>(envelope.thread);
         thread.input = &envelope;
+        awaiting_[raw(thread.awaited)].lower(now());
         ready_.push(thread);
     } else {
         inbox_.add(envelope);
@@ -153,12 +154,17 @@ void Storm::emit(Thread& thread, const Message& message) {
         raw(object.type) >= kObjectTypes || object.index >= most_objects(object.type)) {
         reject(message, "emitted the impossible message");
     }
-    if (const Lane lane = lane_of(message.header.kind); needs_room(lane)) {
+    const Lane lane = lane_of(message.header.kind);
+    if (needs_room(lane)) {
         auto* const room = std::ranges::find(thread.rooms, lane, &microcode::Room::lane);
         if (room == thread.rooms.end() || room->messages == 0) {
             reject(message, "reserved no room for");
         }
         --room->messages;
+    }
+    if (awaits_reply(lane)) {
+        thread.awaited = lane;
+        awaiting_[raw(lane)].raise(now());
     }
     Envelope& envelope = port_.take();
     std::memcpy(&envelope.message, &message, message.header.bytes);
@@ -211,6 +217,15 @@ StormStatistics Storm::statistics() const {
     result.utilization = busy_cores_.share(now(), config_.cores);
     result.thread_utilization = busy_threads_.share(now(), u64{config_.cores} * config_.threads);
     result.busiest_object = share_of(busiest_, now());
+    const auto waiting_for = [&](Lane lane) {
+        return Ratio{awaiting_[raw(lane)].share(now()).part, result.thread_utilization.part};
+    };
+    result.ring_wait_share = waiting_for(Lane::HostReads);
+    result.hmc_wait_share = waiting_for(Lane::HmcReads);
+    result.key_wait_share = waiting_for(Lane::KeyRequests);
+    result.lookup_share = {
+        static_cast<double>(counts_.activations) * static_cast<double>(context_latency_.count()),
+        result.utilization.part};
     result.refetch_share = share_of(refetching_.count(), counts_.cycles);
     result.blocked = blocked_.share(now());
     return result;

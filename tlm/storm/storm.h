@@ -40,6 +40,7 @@ class Storm : public sc_core::sc_module {
         u32 key_generation = 0;
         Cycles cycles;  ///< Of its latest activation
         bool held = false;
+        Lane awaited{};  ///< Where its latest request went
         std::optional<Duration> first_run;
         Thread* next = nullptr;
         Outbox outbox;
@@ -80,6 +81,7 @@ class Storm : public sc_core::sc_module {
     LevelMeter busy_cores_;
     LevelMeter busy_threads_;
     LevelMeter blocked_;
+    std::array<LevelMeter, kLaneCount> awaiting_;
     u32 window_ = 0;
     Duration window_start_{};
     Duration busiest_{};
