@@ -22,7 +22,7 @@ struct DmaRequest {
     bool ok = true;
 
     // The link's own.
-    u8 client = 0;
+    u32 client = 0;
     u32 launched = 0;
     u32 finished = 0;
     u64 order = 0;

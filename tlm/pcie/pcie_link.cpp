@@ -37,7 +37,7 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
           ++counts_.tlps;
           return downstream_.occupy(now(), tlp_.write_time(bytes)) + flight_;
       }) {
-    for (u8 number = 0; number < clients; ++number) {
+    for (u32 number = 0; number < clients; ++number) {
         clients_.push_back(std::make_unique<Target<DmaRequest>>(sc_core::sc_gen_unique_name("client"),
                                                                 [this, number](DmaRequest& request) {
                                                                     request.client = number;
