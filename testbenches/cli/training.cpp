@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+#include <cstdio>
 #include <sstream>
+#include <system_error>
 
 #include "testbenches/scenario/scenario.h"
 
@@ -25,6 +28,10 @@ constexpr const char* kForEachOperation[] = {
     "size=20000 messages=8 depth=1",
     "size=48KiB messages=20",
     "size=300001 messages=3",
+    "size=12KiB messages=40",
+    "size=20KiB messages=40",
+    "size_cdf=mixed messages=700 qps=5 depth=3",
+    "size_cdf=mixed messages=400 depth=20",
     // Other packet and page sizes
     "size=2500 messages=20 link.mtu=600",
     "size=4096 messages=50 link.mtu=4200 link.rate=100Gb/s",
@@ -65,12 +72,28 @@ constexpr const char* kFailing[] = {
     "op=send size=100 receive_depth=1 roce.rnr_retries=0",
 };
 
+/// The name of a size distribution file that lasts as long as the process.
+std::string mixed_sizes() {
+    static FILE* const kFile = [] {
+        FILE* file = std::tmpfile();
+        if (file == nullptr || std::fputs("0 0\n400 45\n3000 70\n12000 90\n50000 100\n", file) == EOF ||
+            std::fflush(file) != 0) {
+            throw std::system_error(errno, std::generic_category(), "cannot write a temporary file");
+        }
+        return file;
+    }();
+    return fmt::format("/dev/fd/{}", fileno(kFile));
+}
+
 }  // namespace
 
 SystemConfig TrainingWorkload::config() const {
     std::istringstream words(settings);
     std::vector<std::string> assignments;
     for (std::string word; words >> word;) {
+        if (word == "size_cdf=mixed") {
+            word = "workload.size_cdf=" + mixed_sizes();
+        }
         const bool is_whole_key = word.find('.') < word.find('=') || word.starts_with("seed=");
         assignments.push_back(is_whole_key ? word : "workload." + word);
     }
