@@ -8,5 +8,7 @@ if(NS3_INCLUDE_DIR)
         find_library(NS3_${module}_LIBRARY ns3-${module} REQUIRED)
         target_link_libraries(ns3_baseline PRIVATE ${NS3_${module}_LIBRARY})
     endforeach()
+    # The headers of ns-3.37 are not valid C++20.
+    set_target_properties(ns3_baseline PROPERTIES CXX_STANDARD 17)
     stormsim_own_code(ns3_baseline)
 endif()
