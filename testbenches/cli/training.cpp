@@ -50,6 +50,7 @@ constexpr const char* kForEachOperation[] = {
     // Contention
     "size=100 messages=300 qps=12 link.rate=100Gb/s",
     "size=72 messages=200 qps=40 depth=2 cqs=7 context_cache.entries=32",
+    "size=56 messages=200 qps=25 context_cache.entries=16",
     "size=30000 messages=20 qps=7 depth=2",
     ("size=6000 messages=20 qps=5 context_cache.entries=4 context_cache.key_entries=1 hmc.cache_size=64 "
      "hmc.descriptors=paged"),

@@ -26,6 +26,9 @@ struct QpAttributes {
     bool signal_all = false;
     u8 outbound_reads = kMostReads;  ///< The highest limits that `connect_qp` may then set
     u8 inbound_reads = kMostReads;
+    /// The most that a request will have. Less makes the rings smaller.
+    u32 sges = ~u32{0};
+    u32 inline_bytes = kMostInlineBytes;
 };
 
 /// The first three are Operation's. No personality serves the others yet, and a post of one is refused.

@@ -67,7 +67,9 @@ void Workload::set_up() {
                                        .send_depth = send_depth,
                                        .receive_depth = receive_depth,
                                        .outbound_reads = reads,
-                                       .inbound_reads = reads});
+                                       .inbound_reads = reads,
+                                       .sges = config_.sges,
+                                       .inline_bytes = static_cast<u32>(config_.inline_size.count())});
     };
     const auto connect = [&](u32 node, QpNumber qp, QpNumber peer) {
         ConnectionSettings settings = environment_.connection(node, qp, peer);

@@ -134,8 +134,12 @@ class QedDriver final : public Driver {
         Cq& send_cq = cqs_.at(raw(attributes.send_cq));
         Cq& receive_cq = cqs_.at(raw(attributes.receive_cq));
 
-        const u32 send_bytes = std::max(attributes.send_depth, 1U) * kLargestSendWqe;
-        const u32 receive_bytes = std::max(attributes.receive_depth, 1U) * kLargestReceiveWqe;
+        const u32 sge_bytes = std::clamp(attributes.sges, 1U, kMostPostedSges) * kElementBytes;
+        const u32 inline_bytes = round_up(lesser(attributes.inline_bytes, kMostInlineBytes), kElementBytes);
+        const u32 send_wqe = kSendHeaderElements * kElementBytes + std::max(sge_bytes, inline_bytes);
+        const u32 send_bytes = std::max(attributes.send_depth, 1U) * send_wqe;
+        const u32 receive_bytes =
+            std::max(attributes.receive_depth, 1U) * lesser(sge_bytes, kLargestReceiveWqe);
         Lease rings(ring_space_, send_bytes + receive_bytes);
         const HostAddress send_ring = ring_heap_ + rings.first();
         const HostAddress receive_ring = send_ring + send_bytes;

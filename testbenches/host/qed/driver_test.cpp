@@ -143,6 +143,19 @@ struct Rig {
 
 using Polled = std::vector<std::pair<u64, Status>>;
 
+TEST(QedDriver, SmallerRingsRefuseLargerRequests) {
+    Rig rig;
+    const QpNumber qp =
+        rig.driver->create_qp({.send_cq = rig.cq, .receive_cq = rig.cq, .sges = 1, .inline_bytes = 0});
+    rig.driver->connect_qp(qp, {});
+    EXPECT_EQ(rig.chip.qp.send_ring_bytes, 16 * 48);
+    const std::vector<Sge> sges(2);
+    EXPECT_EQ(rig.send(qp, {.sges = sges}), Refusal::Invalid);
+    EXPECT_EQ(rig.send(qp, {.sges = std::span(sges).first(1)}), Refusal::None);
+    const ReceiveRequest receive{.sges = sges};
+    EXPECT_EQ(rig.driver->post_recv(qp, {&receive, 1}).refusal, Refusal::Invalid);
+}
+
 TEST(QedDriver, AdvertisedDepthFitsOverManyLaps) {
     for (const u32 depth : {1, 3, 64, 100, 32767}) {
         Rig rig;

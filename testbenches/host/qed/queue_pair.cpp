@@ -98,6 +98,9 @@ Refusal QueuePair::write_send(const SendRequest& request) {
     const bool signalled = request.signalled || signal_all_;
     const u32 elements = kSendHeaderElements + (is_inline ? write_inline_data(request.sges, body)
                                                           : write_send_sges(request.sges, body));
+    if (!send_.admits(elements)) {
+        return Refusal::Invalid;
+    }
     SendWqe::length.set(wqe, bytes);
     SendWqe::type.set(wqe, raw(*type));
     SendWqe::signalled.set(wqe, signalled);
@@ -130,7 +133,7 @@ u32 QueuePair::write_inline_data(std::span<const Sge> sges, u8* elements) const 
 }
 
 Refusal QueuePair::write_receive(const ReceiveRequest& request) {
-    if (request.sges.size() > kMostSges) {
+    if (request.sges.size() > kMostSges || !receive_.admits(static_cast<u32>(request.sges.size()))) {
         return Refusal::Invalid;
     }
     if (receive_.full()) {

@@ -18,12 +18,15 @@ class WorkRing {
         bool signalled = true;
     };
 
-    /// `ring_bytes` must hold `depth` of the largest WQE.
     WorkRing(SparseMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
         : memory_(memory), ring_(ring), ring_bytes_(ring_bytes), posted_(depth) {}
 
     [[nodiscard]] u16 producer() const { return static_cast<u16>(consumer_ + outstanding_); }
     [[nodiscard]] u32 outstanding() const { return outstanding_; }
+    /// Whether the ring would hold its full depth of such WQEs.
+    [[nodiscard]] bool admits(u32 elements) const {
+        return u64{elements} * kElementBytes * posted_.size() <= ring_bytes_;
+    }
     [[nodiscard]] bool full() const { return outstanding_ == posted_.size(); }
     /// How many requests a CQE with this consumer completes.
     [[nodiscard]] u32 distance_to(u16 consumer) const { return static_cast<u16>(consumer - consumer_); }
