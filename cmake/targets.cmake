@@ -13,29 +13,34 @@ function(stormsim_own_code target)
         -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${STORMSIM_WERROR}>:-Werror>)
 endfunction()
 
-# stormsim_library(NAME [UNITY] SOURCES ... [USES ...]) defines the static library stormsim_NAME. UNITY
-# compiles its sources as one file, which pays where each of them would parse SystemC again.
+# stormsim_library(NAME [UNITY] [COLD] SOURCES ... [USES ...]) defines the static library stormsim_NAME.
+# UNITY compiles its sources as one file, which pays where each of them would parse SystemC or JSON again.
+# COLD is for code that takes no time worth saving, and whose templates are slow to optimise.
 function(stormsim_library name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY" "" "SOURCES;USES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY;COLD" "" "SOURCES;USES")
     add_library(stormsim_${name} STATIC ${arg_SOURCES})
     target_link_libraries(stormsim_${name} PUBLIC ${arg_USES})
     stormsim_own_code(stormsim_${name})
     set_target_properties(stormsim_${name} PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+    if(arg_COLD)
+        target_compile_options(stormsim_${name} PRIVATE -O0)
+    endif()
 endfunction()
 
-# stormsim_test(NAME [SYSTEMC] SOURCES ... [USES ...]) defines NAME_test. CTest runs each case in a
+# stormsim_test(NAME [SYSTEMC] [UNITY] SOURCES ... [USES ...]) defines NAME_test. CTest runs each case in a
 # process of its own, because SystemC elaborates once. SYSTEMC gives the program an sc_main.
 function(stormsim_test name)
     if(NOT BUILD_TESTING)
         return()
     endif()
-    cmake_parse_arguments(PARSE_ARGV 1 arg "SYSTEMC" "" "SOURCES;USES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SYSTEMC;UNITY" "" "SOURCES;USES")
     add_executable(${name}_test ${arg_SOURCES})
     target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock
         $<IF:$<BOOL:${arg_SYSTEMC}>,stormsim_test_main,GTest::gtest_main>)
     target_compile_definitions(${name}_test PRIVATE
         STORMSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STORMSIM_SHARED_DIR="${STORMSIM_SHARED_DIR}")
     stormsim_own_code(${name}_test)
+    set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
     # Test bodies gain nothing from optimisation and take three times as long to compile with it.
     target_compile_options(${name}_test PRIVATE -O0)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

@@ -8,7 +8,17 @@ namespace stormsim {
 /// The generator is SplitMix64. Each user names its own stream, so one's draws never shift another's.
 class Random {
   public:
-    enum class Stream : u8 { LinkLoss, CacheVictim, MessageSize, Payload, FirstPsn, Test };
+    enum class Stream : u8 {
+        LinkLoss,
+        CacheVictim,
+        MessageSize,
+        Payload,
+        FirstPsn,
+        Test,
+        MessageChoice,
+        Arrival,
+        Stimulus,
+    };
 
     constexpr Random(u64 seed, Stream stream, u64 instance = 0)
         : state_(mix(mix(mix(seed) + raw(stream)) + instance)) {}

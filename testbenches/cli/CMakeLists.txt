@@ -1,16 +1,21 @@
+# One file for the compiler, without optimisation, because CLI11 is slow to parse and slower to optimise.
 add_executable(stormsim
-    arguments.cpp calibrate_command.cpp forked_job.cpp main.cpp progress_line.cpp rtl_blocks.cpp
-    run_command.cpp training.cpp)
+    command_line.cpp
+    main.cpp
+    run_commands.cpp)
 target_link_libraries(stormsim PRIVATE
-    stormsim_report stormsim_system stormsim_bridge CLI11::CLI11 PkgConfig::systemc)
-set_target_properties(stormsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    CLI11::CLI11
+    PkgConfig::systemc
+    stormsim_run)
+set_target_properties(stormsim PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 stormsim_own_code(stormsim)
-# CLI11 takes three times as long to compile with optimisation.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(stormsim PRIVATE -O0)
 
-stormsim_test(cli SOURCES accuracy_test.cpp cli_test.cpp program.cpp
-    USES stormsim_bridge_testing stormsim_scenario)
 if(BUILD_TESTING)
-    target_compile_definitions(cli_test PRIVATE STORMSIM_PROGRAM="$<TARGET_FILE:stormsim>")
-    add_dependencies(cli_test stormsim)
+    # For tests that run the program as a user would.
+    stormsim_library(program COLD SOURCES program.cpp USES stormsim_scenario)
+    target_compile_definitions(stormsim_program PUBLIC STORMSIM_PROGRAM="$<TARGET_FILE:stormsim>")
+    add_dependencies(stormsim_program stormsim)
 endif()
+stormsim_test(cli UNITY SOURCES accuracy_test.cpp cli_test.cpp USES stormsim_bridge_testing stormsim_program)

@@ -51,7 +51,7 @@ TEST_F(Program, BadInputExitsWithTwoNamesPlaceAndCauseAndWritesNothing) {
         {"run empty.json --waves", "--waves applies to RTL only"},
         {"run empty.json --frobnicate", "--frobnicate"},
         {"run", "SCENARIO is required"},
-        {"sweep empty.json", R"("sweep" is not a command)"},
+        {"simulate empty.json", R"("simulate" is not a command)"},
     };
     for (const auto& [arguments, message] : cases) {
         const Exit exit = stormsim(fmt::format("{} --json -o out", arguments));

@@ -5,13 +5,11 @@
 #include <systemc>
 
 #include "models/base/input_error.h"
-#include "testbenches/cli/commands.h"
-#include "testbenches/report/parameter_list.h"
+#include "testbenches/cli/command_line.h"
+#include "testbenches/report/json_text.h"
 
 namespace stormsim {
 namespace {
-
-constexpr int kBadInput = 2;
 
 /// SystemC and Verilator print to standard output, which is for the result alone.
 class DivertedOutput {
@@ -29,32 +27,20 @@ class DivertedOutput {
     int original_ = dup(STDOUT_FILENO);
 };
 
-Outcome perform(const Arguments& arguments) {
-    const DivertedOutput diverted;
-    switch (arguments.command) {
-        case Arguments::Command::Run:
-        case Arguments::Command::Cosim: return run_command(arguments);
-        case Arguments::Command::Calibrate: return calibrate_command(arguments);
-        case Arguments::Command::Params: break;
-    }
-    return {.text =
-                arguments.json ? parameter_list_json(arguments.prefix) : parameter_list(arguments.prefix)};
-}
-
 int run_program(int argc, char** argv) {
-    std::optional<Arguments> arguments;
+    CommandLine line;
     Outcome outcome;
     try {
-        arguments = parse_arguments(argc, argv);
-        if (arguments) {
-            outcome = perform(*arguments);
+        if (const CommandLine::Action action = line.parse(argc, argv)) {
+            const DivertedOutput diverted;
+            outcome = action();
         }
     } catch (const InputError& error) {
         std::fprintf(stderr, "stormsim: %s\n", error.what());
         return kBadInput;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "stormsim: error: %s\n", error.what());
-        outcome = {Verdict::Error, arguments && arguments->json ? error_json(error.what()) : ""};
+        outcome = {Verdict::Error, line.wants_json() ? error_json(error.what()) : ""};
     }
     if (std::fputs(outcome.text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
         std::perror("stormsim: error: cannot write to standard output");

@@ -6,17 +6,10 @@
 #include <vector>
 
 #include "rtl_bridge/bridge.h"
+#include "testbenches/report/outcome.h"
 #include "testbenches/system/run_result.h"
 
 namespace stormsim {
-
-inline constexpr u32 kResultVersion = 1;
-
-/// The values are the program's exit codes.
-enum class Verdict : u8 { Pass = 0, Fail = 1, Hang = 3, Error = 4 };
-
-const char* name_of(Verdict verdict);
-const char* program_version();
 
 struct RtlBlock {
     StormId storm{};
@@ -44,8 +37,5 @@ std::string result_json(const Report& report);
 
 /// For the terminal.
 std::string summary(const Report& report, const SystemConfig& config);
-
-/// The result of a command that the tool or its environment could not finish.
-std::string error_json(const std::string& message);
 
 }  // namespace stormsim

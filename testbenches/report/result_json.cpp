@@ -2,6 +2,7 @@
 
 #include "models/context/catalogue.h"
 #include "testbenches/report/json_text.h"
+#include "testbenches/report/report.h"
 #include "testbenches/report/statistics.h"
 
 namespace stormsim {

@@ -12,7 +12,7 @@
 namespace stormsim {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kLongestKey = 200;
 constexpr std::size_t kMostEntries = 10'000;

@@ -22,7 +22,7 @@ class Simulation final : public Environment {
     Simulation(const SystemConfig& config, const RunOptions& options)
         : config_(config),
           options_(options),
-          testbed_(config, options.make_core),
+          testbed_(config, options.make_core, options.attachments),
           workload_(*this, config.workload, config.seed) {}
 
     RunResult run() {

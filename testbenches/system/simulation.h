@@ -4,6 +4,7 @@
 #include <functional>
 #include <stop_token>
 
+#include "testbenches/system/attachment.h"
 #include "testbenches/system/run_result.h"
 #include "testbenches/system/system_config.h"
 #include "tlm/storm/storm_core.h"
@@ -24,6 +25,7 @@ struct RunOptions {
     std::function<void(const Progress&)> progress;
     /// A request, made on the simulating thread (from a StormCore, say), ends the run at that instant.
     std::stop_token stop;
+    std::vector<Attachment*> attachments;
 };
 
 /// Validates `config`, builds the system and runs its workload. SystemC allows one call per process.

@@ -56,11 +56,7 @@ struct Node {
           host(fmt::format("host{}", index).c_str(), system.nodes[index].host, memory),
           soc(fmt::format("nic{}", index).c_str(), NodeId{index}, system.nodes[index].chip, system.link,
               system.seed, make_core),
-          driver(qed::make_driver(host, memory, application, driver_settings(index, system.nodes[index]))) {
-        host.mmio.bind(soc.bar);
-        soc.dma.bind(host.dma);
-        soc.interrupt.bind(host.interrupt);
-    }
+          driver(qed::make_driver(host, memory, application, driver_settings(index, system.nodes[index]))) {}
 
     SparseMemory memory;
     AddressSpace application;
@@ -72,14 +68,22 @@ struct Node {
 }  // namespace
 
 struct Testbed::Parts {
-    Parts(SystemConfig system, const StormCoreFactory& make_core)
+    Parts(SystemConfig system, const StormCoreFactory& make_core, std::span<Attachment* const> attachments)
         : config(std::move(system)), link("link", config.link, config.seed) {
         const StormCoreFactory make_watched = [&](NodeId node, StormId storm) {
             return std::make_unique<WatchedCore>(make_core(node, storm), exception);
         };
         for (u32 index = 0; index < kNodes; ++index) {
             nodes[index] = std::make_unique<Node>(index, config, make_watched);
-            link.plug(index, nodes[index]->soc.ethernet_out, nodes[index]->soc.ethernet_in);
+            Node& node = *nodes[index];
+            ChipPorts ports = node.soc.ports();
+            for (Attachment* attachment : attachments) {
+                attachment->attach(NodeId{index}, node.soc, ports);
+            }
+            node.host.mmio.bind(*ports.bar);
+            ports.dma->bind(node.host.dma);
+            ports.interrupt->bind(node.host.interrupt);
+            link.plug(index, *ports.ethernet_out, *ports.ethernet_in);
         }
     }
 
@@ -111,8 +115,9 @@ struct Testbed::Parts {
     bool stopped = false;
 };
 
-Testbed::Testbed(const SystemConfig& config, const StormCoreFactory& make_core)
-    : parts_(std::make_unique<Parts>(config, make_core)) {}
+Testbed::Testbed(const SystemConfig& config, const StormCoreFactory& make_core,
+                 std::span<Attachment* const> attachments)
+    : parts_(std::make_unique<Parts>(config, make_core, attachments)) {}
 
 Testbed::~Testbed() = default;
 

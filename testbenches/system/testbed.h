@@ -9,6 +9,7 @@
 #include "testbenches/host/address_space.h"
 #include "testbenches/host/platform.h"
 #include "testbenches/host/verbs.h"
+#include "testbenches/system/attachment.h"
 #include "testbenches/system/system_config.h"
 #include "tlm/soc/chip_statistics.h"
 #include "tlm/storm/storm_core.h"
@@ -30,7 +31,8 @@ class Testbed {
         Stopped,
     };
 
-    Testbed(const SystemConfig& config, const StormCoreFactory& make_core);
+    Testbed(const SystemConfig& config, const StormCoreFactory& make_core,
+            std::span<Attachment* const> attachments = {});
     ~Testbed();
     Testbed(const Testbed&) = delete;
     Testbed& operator=(const Testbed&) = delete;

@@ -8,6 +8,7 @@
 
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
+#include "tlm/soc/chip_ports.h"
 #include "tlm/soc/chip_statistics.h"
 #include "tlm/storm/storm_core.h"
 
@@ -29,6 +30,8 @@ class Soc : public sc_core::sc_module {
     Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
         u64 seed, const StormCoreFactory& make_core);
     ~Soc() override;
+
+    [[nodiscard]] ChipPorts ports() { return {&bar, &dma, &interrupt, &ethernet_out, &ethernet_in}; }
 
     [[nodiscard]] ChipStatistics statistics() const;
     /// Forgets the peaks so far and returns the sample from which a window counts.

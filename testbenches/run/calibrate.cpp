@@ -4,12 +4,13 @@
 #include <deque>
 #include <thread>
 
-#include "testbenches/cli/commands.h"
-#include "testbenches/cli/forked_job.h"
-#include "testbenches/cli/progress_line.h"
-#include "testbenches/cli/training.h"
+#include "rtl_bridge/microcode_image.h"
+#include "testbenches/jobs/forked_job.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/report/calibration_report.h"
 #include "testbenches/report/output_folder.h"
+#include "testbenches/run/run.h"
+#include "testbenches/run/training.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/system/simulation.h"
 
@@ -65,19 +66,19 @@ Calibration calibrate(const BridgeOptions& options, ImageHash image, ProgressLin
 
 }  // namespace
 
-Outcome calibrate_command(const Arguments& arguments) {
+Outcome calibrate_storms(const OutputRequest& output, const std::optional<std::string>& microcode) {
     ProgressLine progress;
     std::vector<InputFile> inputs;
-    if (arguments.microcode) {
-        inputs.push_back(InputFile::read(*arguments.microcode, kLargestMicrocodeFile));
+    if (microcode) {
+        inputs.push_back(InputFile::read(*microcode, MicrocodeImage::kMostFileSize));
     }
-    const BridgeOptions options{.mode = BridgeMode::Calibrate, .microcode = arguments.microcode};
+    const BridgeOptions options{.mode = BridgeMode::Calibrate, .microcode = microcode};
     const ImageHash image = Bridge(options).image_hash();
 
     const std::string table_name = Scenario::name_of_copy("storm.cost_table");
     std::optional<OutputFolder> folder;
-    if (arguments.output) {
-        folder.emplace(*arguments.output, arguments.force, std::move(inputs));
+    if (output.folder) {
+        folder.emplace(*output.folder, output.force, std::move(inputs));
     }
 
     const Calibration calibration = calibrate(options, image, progress);
@@ -87,11 +88,11 @@ Outcome calibrate_command(const Arguments& arguments) {
         if (calibration.verdict() == Verdict::Pass) {
             folder->write(table_name, calibration.measured.to_json());
             text += fmt::format("To use the table: --set storm.cost_table={}\n",
-                                (std::filesystem::path(*arguments.output) / table_name).string());
+                                (std::filesystem::path(*output.folder) / table_name).string());
         }
         folder->commit(json, progress.elapsed_seconds());
     }
-    return {calibration.verdict(), arguments.json ? json : text};
+    return {calibration.verdict(), output.json ? json : text};
 }
 
 }  // namespace stormsim

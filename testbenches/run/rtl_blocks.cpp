@@ -1,4 +1,4 @@
-#include "testbenches/cli/rtl_blocks.h"
+#include "testbenches/run/rtl_blocks.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "testbenches/cli/progress_line.h"
+#include "testbenches/jobs/progress_line.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

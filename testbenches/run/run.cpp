@@ -1,13 +1,15 @@
+#include "testbenches/run/run.h"
+
 #include <fmt/core.h>
 
 #include <array>
 
 #include "models/base/input_error.h"
-#include "testbenches/cli/commands.h"
-#include "testbenches/cli/progress_line.h"
-#include "testbenches/cli/rtl_blocks.h"
+#include "rtl_bridge/microcode_image.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/output_folder.h"
+#include "testbenches/run/rtl_blocks.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/system/simulation.h"
 #include "testbenches/workload/size_distribution.h"
@@ -16,40 +18,17 @@
 namespace stormsim {
 namespace {
 
-Scenario load_scenario(const Arguments& arguments) {
-    Scenario scenario;
-    scenario.read(arguments.scenario);
-    scenario.set(arguments.settings);
-    if (arguments.seed) {
-        scenario.set(std::array{"seed=" + *arguments.seed}, "--seed");
-    }
-    try {
-        validate(scenario.config());
-    } catch (const InputError& error) {
-        std::string message = error.what();
-        for (const std::string& place : scenario.places_in(message)) {
-            message += "\n  " + place;
-        }
-        throw InputError(message);
-    }
-    for (const std::string& note : scenario.notes()) {
-        fmt::print(stderr, "stormsim: note: {}\n", note);
-    }
-    return scenario;
-}
-
-/// One simulation, from its inputs to its files.
 class Job {
   public:
     /// Reads and checks the inputs before it touches the output folder.
-    explicit Job(const Arguments& arguments) : arguments_(arguments) {
-        report_.lock_step = arguments.command == Arguments::Command::Cosim;
-        if (arguments.rtl || report_.lock_step) {
-            report_.rtl = parse_rtl_blocks(arguments.rtl.value_or("all"));
+    explicit Job(const RunRequest& request) : request_(request) {
+        report_.lock_step = request.lock_step;
+        if (request.rtl || report_.lock_step) {
+            report_.rtl = parse_rtl_blocks(request.rtl.value_or("all"));
         }
-        read_inputs(load_scenario(arguments));
-        if (arguments.output) {
-            folder_.emplace(*arguments.output, arguments.force, std::move(inputs_));
+        read_inputs(load_scenario(request.scenario));
+        if (request.output.folder) {
+            folder_.emplace(*request.output.folder, request.output.force, std::move(inputs_));
             for (const auto& [name, contents] : copies_) {
                 folder_->write(name, contents);
             }
@@ -58,7 +37,7 @@ class Job {
 
     Outcome run() {
         RunOptions options{.progress = [this](const Progress& progress) { show(progress); }};
-        if (arguments_.pcap) {
+        if (request_.pcap) {
             options.pcap = folder_.value().stage("wire.pcap");
         }
         if (report_.rtl.empty()) {
@@ -75,11 +54,14 @@ class Job {
         if (folder_) {
             folder_->commit(json, progress_.elapsed_seconds());
         }
-        return {report_.verdict, arguments_.json ? json : summary(report_, config_)};
+        return {report_.verdict, request_.output.json ? json : summary(report_, config_)};
     }
 
   private:
     void read_inputs(const Scenario& scenario) {
+        for (const std::string& note : scenario.notes()) {
+            fmt::print(stderr, "stormsim: note: {}\n", note);
+        }
         config_ = scenario.config();
         inputs_ = scenario.files();
         // The hash is of the resolved scenario, so that running that gives the same result again.
@@ -94,8 +76,8 @@ class Job {
             costs_ = std::make_shared<const CostTable>(CostTable::from_json(text, path));
             copies_[Scenario::name_of_copy("storm.cost_table")] = text;
         }
-        if (arguments_.microcode) {
-            read_input("microcode", *arguments_.microcode, kLargestMicrocodeFile);
+        if (request_.microcode) {
+            read_input("microcode", *request_.microcode, MicrocodeImage::kMostFileSize);
         }
     }
 
@@ -110,12 +92,12 @@ class Job {
         BridgeOptions wanted{.mode = report_.lock_step ? BridgeMode::LockStep : BridgeMode::InTheLoop,
                              .storms = {},
                              .costs = costs_,
-                             .microcode = arguments_.microcode,
+                             .microcode = request_.microcode,
                              .stop = [&stop] { stop.request_stop(); }};
         for (const RtlBlock& block : report_.rtl) {
             wanted.storms.push_back(block.storm);
         }
-        if (arguments_.waves) {
+        if (request_.waves) {
             wanted.waves = folder_.value().stage("waves.fst");
         }
         Bridge bridge(std::move(wanted));
@@ -139,7 +121,7 @@ class Job {
         }
     }
 
-    const Arguments& arguments_;
+    const RunRequest& request_;
     ProgressLine progress_;
     SystemConfig config_;
     std::shared_ptr<const CostTable> costs_ = CostTable::built_in();
@@ -151,6 +133,25 @@ class Job {
 
 }  // namespace
 
-Outcome run_command(const Arguments& arguments) { return Job(arguments).run(); }
+Scenario load_scenario(const ScenarioRequest& request) {
+    Scenario scenario;
+    scenario.read(request.file);
+    scenario.set(request.settings);
+    if (request.seed) {
+        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
+    }
+    try {
+        validate(scenario.config());
+    } catch (const InputError& error) {
+        std::string message = error.what();
+        for (const std::string& place : scenario.places_in(message)) {
+            message += "\n  " + place;
+        }
+        throw InputError(message);
+    }
+    return scenario;
+}
+
+Outcome run_scenario(const RunRequest& request) { return Job(request).run(); }
 
 }  // namespace stormsim

@@ -1,4 +1,4 @@
-#include "testbenches/cli/training.h"
+#include "testbenches/run/training.h"
 
 #include <fmt/core.h>
 

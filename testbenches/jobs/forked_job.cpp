@@ -1,4 +1,4 @@
-#include "testbenches/cli/forked_job.h"
+#include "testbenches/jobs/forked_job.h"
 
 #include <fmt/core.h>
 #include <sys/wait.h>

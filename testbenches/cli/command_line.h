@@ -1,0 +1,58 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testbenches/report/outcome.h"
+#include "testbenches/run/request.h"
+
+namespace stormsim {
+
+/// The commands and their options. Each command adds itself, and names what to do if it is chosen.
+class CommandLine {
+  public:
+    using Action = std::function<Outcome()>;
+
+    CommandLine();
+
+    /// A value for options to fill, which lives as long as this object.
+    template <class Request>
+    Request& keep() {
+        return *static_cast<Request*>(kept_.emplace_back(std::make_shared<Request>()).get());
+    }
+
+    CLI::App& add_command(const char* name, const char* help, Action action);
+    /// A command that only holds others, as `trace` does.
+    CLI::App& add_group(const char* name, const char* help);
+    CLI::App& add_command(CLI::App& group, const char* name, const char* help, Action action);
+
+    /// --json
+    void add_json(CLI::App& command, bool& json);
+    /// -o, --force and --json
+    void add_output(CLI::App& command, OutputRequest& output);
+
+    /// Empty if it has answered --help or --version. Throws InputError.
+    Action parse(int argc, const char* const* argv);
+    [[nodiscard]] bool wants_json() const { return json_; }
+
+  private:
+    CLI::App app_;
+    std::vector<std::shared_ptr<void>> kept_;
+    Action chosen_;
+    bool json_ = false;
+};
+
+/// An empty value, as from an unset shell variable, is kept and refused later, not taken for no option.
+CLI::Option* add_text(CLI::App& command, const char* name, std::optional<std::string>& text,
+                      const char* value_name, const char* help);
+
+/// The file, --set and --seed.
+void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name, const char* help);
+
+void add_run_commands(CommandLine& line);
+
+}  // namespace stormsim
