@@ -1,0 +1,51 @@
+#pragma once
+
+// Seeded constrained-random stimulus, written as a script.
+
+#include <array>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "testbenches/scenario/json_entries.h"
+
+namespace stormsim {
+
+/// What a random script may hold. The defaults turn everything on.
+struct Constraints {
+    /// Both ends are included.
+    struct Range {
+        u64 min = 0;
+        u64 max = 0;
+    };
+
+    std::array<u64, 3> operations{1, 1, 1};  ///< Weights, indexed by Operation
+    Range size{0, 20'000};
+    Range sges{1, 4};
+    Range qps{1, 6};
+    Range messages{10, 80};
+    Range faults{0, 4};
+    std::vector<double> loss{0, 0, 0.005, 0.03};  ///< Each script draws one
+
+    // Chances for a request.
+    double inline_data = 0.3;
+    double fence = 0.1;
+    double unsignalled = 0.3;
+    double reverse = 0.4;  ///< That node 1 posts it
+    double late_receive = 0.15;
+
+    double errors = 0.3;    ///< Chance that a QP ends in an error
+    bool vary_chip = true;  ///< Draws sizes of caches and queues, page sizes, MTUs and the first PSN
+    /// Values to draw from, by scenario key. They override what `vary_chip` draws.
+    std::map<std::string, std::vector<std::string>> parameters;
+};
+
+/// Reads the object whose key is `prefix`, such as `cases.0.random`, and ignores the entries outside it.
+/// Throws InputError with the place.
+Constraints read_constraints(std::span<const Entry> entries, const std::string& prefix);
+
+/// The text of a `.verbs` file, which sets `seed` too. It depends on nothing but the arguments.
+std::string random_script(const Constraints& constraints, u64 seed);
+
+}  // namespace stormsim
