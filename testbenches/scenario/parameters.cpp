@@ -159,11 +159,13 @@ const Parameter* find_parameter(std::string_view key) {
 std::vector<std::string> keys_and_groups() {
     std::vector<std::string> names;
     for (const Parameter& parameter : parameters()) {
-        const std::string_view group = group_of(parameter.key);
-        if (group != parameter.key && (names.empty() || group_of(names.back()) != group)) {
-            names.emplace_back(group);
+        const std::string& key = parameter.key;
+        for (std::size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+            if (std::find(names.begin(), names.end(), key.substr(0, dot)) == names.end()) {
+                names.push_back(key.substr(0, dot));
+            }
         }
-        names.push_back(parameter.key);
+        names.push_back(key);
     }
     return names;
 }

@@ -37,6 +37,7 @@ void put(Json& object, const Parameter& parameter, const Value& value) {
 
 std::string Scenario::name_of_copy(const std::string& key) {
     static const std::map<std::string, std::string> kNames = {{"workload.size_cdf", "size_cdf.txt"},
+                                                              {"workload.script", "script.verbs"},
                                                               {"storm.cost_table", "storm_costs.json"}};
     return kNames.at(key);
 }

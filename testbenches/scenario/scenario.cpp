@@ -121,18 +121,27 @@ void Scenario::read(InputFile file, std::vector<fs::path>& chain) {
         }
     }
     if (const auto extends = take_entry(entries, "extends")) {
-        const fs::path base = folder / extends->text;
-        for (const fs::path& earlier : chain) {
-            if (std::error_code error; fs::equivalent(earlier, base, error)) {
-                refuse(*extends, fmt::format("{} extends itself, in a cycle", earlier.string()));
-            }
-        }
-        if (chain.size() == kLongestChain) {
-            refuse(*extends, fmt::format("the chain is longer than {} files", kLongestChain));
-        }
-        read(at(*extends, [&] { return InputFile::read(base, kLargestFile); }), chain);
+        extend(*extends, folder, chain);
     }
     apply(entries, folder);
+}
+
+void Scenario::extend(const Entry& base, const fs::path& folder) {
+    std::vector<fs::path> chain;
+    extend(base, folder, chain);
+}
+
+void Scenario::extend(const Entry& base, const fs::path& folder, std::vector<fs::path>& chain) {
+    const fs::path path = folder / base.text;
+    for (const fs::path& earlier : chain) {
+        if (std::error_code error; fs::equivalent(earlier, path, error)) {
+            refuse(base, fmt::format("{} extends itself, in a cycle", earlier.string()));
+        }
+    }
+    if (chain.size() == kLongestChain) {
+        refuse(base, fmt::format("the chain is longer than {} files", kLongestChain));
+    }
+    read(at(base, [&] { return InputFile::read(path, kLargestFile); }), chain);
 }
 
 void Scenario::set(std::span<const std::string> assignments, const std::string& option) {

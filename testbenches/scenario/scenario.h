@@ -25,6 +25,10 @@ class Scenario {
     void read(const std::filesystem::path& file);
     /// Lays `KEY=VALUE` settings over them. Paths are relative to the working directory.
     void set(std::span<const std::string> assignments, const std::string& option = "--set");
+    /// Lays entries over them, as one layer. Paths are relative to `folder`.
+    void apply(std::span<const Entry> entries, const std::filesystem::path& folder);
+    /// Lays what an entry names over them, as `extends` does in a file in `folder`.
+    void extend(const Entry& base, const std::filesystem::path& folder);
 
     [[nodiscard]] SystemConfig config() const;
     [[nodiscard]] StormFiles storm_files() const;
@@ -42,7 +46,8 @@ class Scenario {
 
   private:
     void read(InputFile file, std::vector<std::filesystem::path>& chain);
-    void apply(std::span<const Entry> entries, const std::filesystem::path& folder);
+    void extend(const Entry& base, const std::filesystem::path& folder,
+                std::vector<std::filesystem::path>& chain);
     void apply(const Entry& entry, const std::filesystem::path& folder);
 
     Values common_;

@@ -23,7 +23,7 @@ class Simulation final : public Environment {
         : config_(config),
           options_(options),
           testbed_(config, options.make_core, options.attachments),
-          workload_(*this, config.workload, config.seed) {}
+          workload_(*this, config.workload, config.seed, options.observer) {}
 
     RunResult run() {
         std::optional<PcapWriter> pcap;

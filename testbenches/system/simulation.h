@@ -7,6 +7,7 @@
 #include "testbenches/system/attachment.h"
 #include "testbenches/system/run_result.h"
 #include "testbenches/system/system_config.h"
+#include "testbenches/workload/request_observer.h"
 #include "tlm/storm/storm_core.h"
 
 namespace stormsim {
@@ -26,6 +27,7 @@ struct RunOptions {
     /// A request, made on the simulating thread (from a StormCore, say), ends the run at that instant.
     std::stop_token stop;
     std::vector<Attachment*> attachments;
+    RequestObserver* observer = nullptr;
 };
 
 /// Validates `config`, builds the system and runs its workload. SystemC allows one call per process.

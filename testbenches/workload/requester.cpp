@@ -93,6 +93,16 @@ void Requester::post(u32 index) {
         .signalled = next_signalled(index, sequence) == sequence,
         .inline_data = !reads && Bytes(message.bytes) <= config.inline_size};
     post_time(index, sequence) = state_.environment.now();
+    if (state_.observer != nullptr) {
+        state_.observer->posting({.node = NodeId{kNode},
+                                  .qp = qp.number,
+                                  .number = static_cast<u32>(sequence),
+                                  .operation = config.op,
+                                  .bytes = Bytes(message.bytes),
+                                  .signalled = request.signalled,
+                                  .measured = message.index >= state_.plan.warmup(),
+                                  .created = state_.environment.now()});
+    }
     awaited_ += request.signalled ? 1 : 0;
     if (!verbs_.post_send(qp.number, {&request, 1}).ok()) {
         throw VerbsError(fmt::format("the driver refused message {}", message.index));
@@ -138,6 +148,9 @@ void Requester::complete(const Completion& completion) {
 void Requester::succeed(u32 index) {
     MessagePlan::Cursor& cursor = qps_[index].completed;
     const Duration posted = post_time(index, cursor.passed);
+    if (state_.observer != nullptr) {
+        state_.observer->completed(NodeId{kNode}, qps_[index].number, static_cast<u32>(cursor.passed));
+    }
     const MessagePlan::Message message = state_.plan.next(index, cursor);
     state_.ledger.request_succeeded(message);
     if (state_.config.op == Operation::Write) {

@@ -25,9 +25,11 @@ std::string describe(u32 node, const AsyncReport& report) {
 
 }  // namespace
 
-Workload::Workload(Environment& environment, const WorkloadConfig& config, u64 seed)
+Workload::Workload(Environment& environment, const WorkloadConfig& config, u64 seed,
+                   RequestObserver* observer)
     : environment_(environment),
       config_(config),
+      observer_(observer),
       plan_(config, seed),
       meter_(environment, plan_),
       buffers_(environment.memory(source_node()), environment.memory(1 - source_node()), plan_, seed,

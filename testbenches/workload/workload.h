@@ -23,7 +23,8 @@ struct WorkloadReport {
 class Workload {
   public:
     /// Throws InputError, as MessagePlan does.
-    Workload(Environment& environment, const WorkloadConfig& config, u64 seed);
+    Workload(Environment& environment, const WorkloadConfig& config, u64 seed,
+             RequestObserver* observer = nullptr);
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
 
@@ -42,12 +43,15 @@ class Workload {
     WorkloadReport report();
 
   private:
-    [[nodiscard]] WorkloadState state() { return {environment_, config_, plan_, buffers_, meter_, ledger_}; }
+    [[nodiscard]] WorkloadState state() {
+        return {environment_, config_, plan_, buffers_, meter_, ledger_, observer_};
+    }
     [[nodiscard]] u32 source_node() const { return config_.op == Operation::Read ? 1 : 0; }
     [[nodiscard]] std::vector<std::string> warnings() const;
 
     Environment& environment_;
     WorkloadConfig config_;
+    RequestObserver* observer_;
     MessagePlan plan_;
     Meter meter_;
     Buffers buffers_;

@@ -14,6 +14,40 @@ inline constexpr Bytes kLargestMessage = 1_GiB;
 /// How host software learns of completions.
 enum class Notification : u8 { Polling, Interrupts };
 
+/// How each message picks its QP, or its memory region.
+enum class Pick : u8 { RoundRobin, Uniform, Zipf };
+
+enum class Spacing : u8 { Poisson, Fixed };
+
+/// Any weight above 0 makes these stand in place of `op`.
+struct OperationMix {
+    STORMSIM_RECORD(OperationMix);
+    STORMSIM_PARAMETER(double, write, 0, .min = 0, .max = 1e6,
+                       .meaning = "Weight of Writes in a mix, which stands in place of op",
+                       .source = "assumed: no mix");
+    STORMSIM_PARAMETER(double, read, 0, .min = 0, .max = 1e6, .meaning = "Weight of Reads in a mix",
+                       .source = "assumed: no mix");
+    STORMSIM_PARAMETER(double, send, 0, .min = 0, .max = 1e6, .meaning = "Weight of Sends in a mix",
+                       .source = "assumed: no mix");
+};
+
+/// One of the first three opens the loop: messages then arrive whether or not earlier ones have completed.
+struct OpenLoopConfig {
+    STORMSIM_RECORD(OpenLoopConfig);
+    STORMSIM_PARAMETER(std::optional<double>, load, {}, .min = 0.0001, .max = 100,
+                       .meaning = "Share of link.rate that a node offers, headers included; auto is none",
+                       .source = "assumed: a closed loop");
+    STORMSIM_PARAMETER(std::optional<BitRate>, data_rate, {}, .min = 1_Mbps, .max = 16000_Gbps,
+                       .meaning = "Payload that a node offers, in place of load; auto is none",
+                       .source = "assumed: a closed loop");
+    STORMSIM_PARAMETER(std::optional<u64>, message_rate, {}, .min = 1, .max = 10'000'000'000,
+                       .meaning = "Messages that a node offers a second, in place of load; auto is none",
+                       .source = "assumed: a closed loop");
+    STORMSIM_PARAMETER(Spacing, arrivals, Spacing::Poisson, .choices = {"poisson", "fixed"},
+                       .meaning = "Whether the gaps between arrivals are exponential or equal",
+                       .source = "assumed");
+};
+
 /// Node 0 posts to node 1. An empty optional is "auto"; the functions below resolve those.
 struct WorkloadConfig {
     STORMSIM_RECORD(WorkloadConfig);
@@ -23,8 +57,8 @@ struct WorkloadConfig {
                        .meaning = "Payload of each message", .source = "perftest's bandwidth tests");
     STORMSIM_PARAMETER(std::string, size_cdf, {}, .meaning = "Size distribution file, in place of size",
                        .source = "assumed: none");
-    STORMSIM_PARAMETER(u32, qps, 1, .min = 1, .max = kMostQps,
-                       .meaning = "Connections; messages go round robin over them", .source = "perftest");
+    STORMSIM_PARAMETER(u32, qps, 1, .min = 1, .max = kMostQps, .meaning = "Connections",
+                       .source = "perftest");
     STORMSIM_PARAMETER(u32, depth, 16, .min = 1, .max = 16384, .meaning = "Requests outstanding on each QP",
                        .source = "assumed");
     STORMSIM_PARAMETER(std::optional<u64>, messages, {}, .min = 1, .max = 1'000'000'000'000,
@@ -52,17 +86,65 @@ struct WorkloadConfig {
     STORMSIM_PARAMETER(std::optional<u64>, receive_depth, {}, .min = 1, .max = 32767,
                        .meaning = "Receives kept posted on each QP for Sends; auto is twice the depth",
                        .source = "assumed");
+    STORMSIM_PARAMETER(u32, batch, 1, .min = 1, .max = 16384,
+                       .meaning = "Requests in one post, which rings one doorbell", .source = "perftest");
+    STORMSIM_PARAMETER(bool, bidirectional, false, .meaning = "Both nodes post, on the same QPs",
+                       .source = "perftest");
+    STORMSIM_PARAMETER(bool, ping_pong, false, .meaning = "One message at a time, which node 1 answers",
+                       .source = "assumed");
+    STORMSIM_PARAMETER(Pick, qp_choice, Pick::RoundRobin, .choices = {"round_robin", "uniform", "zipf"},
+                       .meaning = "How each post picks its QP", .source = "perftest");
+    STORMSIM_PARAMETER(double, qp_skew, 0.99, .min = 0, .max = 4, .meaning = "Exponent of a zipf qp_choice",
+                       .source = "YCSB's Zipfian constant");
+    STORMSIM_PARAMETER(std::optional<u64>, outstanding, {}, .min = 1, .max = 4'194'304,
+                       .meaning = "Requests outstanding on a node; auto is 256 in a closed loop of drawn QPs",
+                       .source = "assumed");
+    STORMSIM_PARAMETER(u32, regions, 1, .min = 1, .max = 32768,
+                       .meaning = "Memory regions that each buffer is registered as", .source = "perftest");
+    STORMSIM_PARAMETER(Pick, region_choice, Pick::Uniform, .choices = {"round_robin", "uniform", "zipf"},
+                       .meaning = "How each message picks its region", .source = "assumed");
+    STORMSIM_PARAMETER(double, region_skew, 0.99, .min = 0, .max = 4,
+                       .meaning = "Exponent of a zipf region_choice", .source = "YCSB's Zipfian constant");
+    STORMSIM_FIELD(OperationMix, mix);
+    STORMSIM_FIELD(OpenLoopConfig, open_loop);
+    STORMSIM_PARAMETER(std::string, script, {}, .meaning = "Verbs script to run in place of the workload",
+                       .source = "assumed: none");
 };
 
+inline bool is_mix(const WorkloadConfig& config) {
+    return config.mix.write + config.mix.read + config.mix.send > 0;
+}
+
+/// The share of the messages that are of this operation.
+inline double operation_share(const WorkloadConfig& config, Operation op) {
+    if (!is_mix(config)) {
+        return op == config.op ? 1 : 0;
+    }
+    const double weights[] = {config.mix.write, config.mix.read, config.mix.send};
+    return weights[raw(op)] / (weights[0] + weights[1] + weights[2]);
+}
+
+inline bool is_open_loop(const WorkloadConfig& config) {
+    return config.open_loop.load || config.open_loop.data_rate || config.open_loop.message_rate;
+}
+
+/// Nodes from 0 up to this one post. A Read needs no answer from software.
+inline u32 posting_nodes(const WorkloadConfig& config) {
+    return config.bidirectional || (config.ping_pong && operation_share(config, Operation::Read) == 0) ? 2
+                                                                                                       : 1;
+}
+
+/// Of both nodes together, as is the warm-up.
 inline u64 total_messages(const WorkloadConfig& config) {
-    const u64 per_qp = 8 * u64{config.qps};
-    return config.messages.value_or(per_qp > 1000 ? per_qp : 1000);
+    const u64 per_qp = 8 * u64{config.qps} * config.batch;
+    const u64 least = config.batch > 10 ? 100 * u64{config.batch} : 1000;
+    return config.messages.value_or(posting_nodes(config) * (per_qp > least ? per_qp : least));
 }
 
 inline u64 warmup_messages(const WorkloadConfig& config) {
     const u64 total = total_messages(config);
-    const bool one_per_qp = total / 10 < config.qps && config.qps < total;
-    return config.warmup.value_or(one_per_qp ? config.qps : total / 10);
+    const u64 round = u64{config.qps} * config.batch * posting_nodes(config);
+    return config.warmup.value_or(total / 10 < round && round < total ? round : total / 10);
 }
 
 inline u32 receive_depth(const WorkloadConfig& config) {

@@ -3,6 +3,7 @@
 #include "testbenches/workload/buffers.h"
 #include "testbenches/workload/ledger.h"
 #include "testbenches/workload/meter.h"
+#include "testbenches/workload/request_observer.h"
 
 namespace stormsim {
 
@@ -14,6 +15,7 @@ struct WorkloadState {
     Buffers& buffers;
     Meter& meter;
     Ledger& ledger;
+    RequestObserver* observer;  ///< May be null
 };
 
 }  // namespace stormsim
