@@ -2,6 +2,7 @@
 add_executable(stormsim
     command_line.cpp
     main.cpp
+    sweep_commands.cpp
     run_commands.cpp)
 target_link_libraries(stormsim PRIVATE
     CLI11::CLI11

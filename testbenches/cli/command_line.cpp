@@ -10,6 +10,7 @@ CommandLine::CommandLine()
     app_.set_version_flag("--version", std::string("stormsim ") + program_version());
     app_.require_subcommand(1);
     add_run_commands(*this);
+    add_sweep_commands(*this);
     app_.footer(
         "Exit codes: 0 pass, 1 a check failed, 2 bad input, 3 hang, 4 the tool or its environment failed.");
 }

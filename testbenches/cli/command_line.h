@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/jobs/executor.h"
 #include "testbenches/report/outcome.h"
 #include "testbenches/run/request.h"
 
@@ -53,6 +54,10 @@ CLI::Option* add_text(CLI::App& command, const char* name, std::optional<std::st
 /// The file, --set and --seed.
 void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name, const char* help);
 
+/// -j, --executor, --slurm-arg and --timeout.
+void add_executor(CLI::App& command, ExecutorRequest& executor);
+
+void add_sweep_commands(CommandLine& line);
 void add_run_commands(CommandLine& line);
 
 }  // namespace stormsim

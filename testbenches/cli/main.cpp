@@ -1,3 +1,4 @@
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -6,6 +7,7 @@
 
 #include "models/base/input_error.h"
 #include "testbenches/cli/command_line.h"
+#include "testbenches/jobs/interruption.h"
 #include "testbenches/report/json_text.h"
 
 namespace stormsim {
@@ -56,10 +58,14 @@ int sc_main(int argc, char** argv) {
     sc_core::sc_report_handler::set_actions(sc_core::SC_INFO, sc_core::SC_DO_NOTHING);
     // A kernel warning means a fault in the model, whose numbers then cannot be trusted.
     sc_core::sc_report_handler::set_actions(sc_core::SC_WARNING, sc_core::SC_THROW);
-    return stormsim::run_program(argc, argv);
+    const int code = stormsim::run_program(argc, argv);
+    stormsim::end_if_interrupted();
+    return code;
 }
 
 int main(int argc, char** argv) {
     setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);  // NOLINT(concurrency-mt-unsafe)
+    // Jobs start from /proc/self/exe, and would be listed as `exe`.
+    prctl(PR_SET_NAME, "stormsim");
     return sc_core::sc_elab_and_sim(argc, argv);
 }

@@ -1,1 +1,5 @@
-stormsim_library(jobs UNITY COLD SOURCES forked_job.cpp progress_line.cpp USES fmt::fmt)
+stormsim_library(jobs UNITY COLD
+    SOURCES executor.cpp file.cpp forked_job.cpp interruption.cpp job_folder.cpp journal.cpp local_jobs.cpp
+            manifest.cpp process.cpp progress_line.cpp shell_words.cpp slurm_client.cpp slurm_jobs.cpp
+            slurm_spool.cpp slurm_task.cpp
+    USES stormsim_report)

@@ -9,10 +9,13 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "testbenches/jobs/process.h"
+
 namespace stormsim {
 
 ForkedJob::ForkedJob(const std::function<std::string()>& work) : answer_(std::tmpfile(), std::fclose) {
     std::fflush(nullptr);
+    const pid_t parent = getpid();
     child_ = answer_ ? fork() : -1;
     if (child_ < 0) {
         throw std::system_error(errno, std::generic_category(), "cannot start a process");
@@ -20,6 +23,7 @@ ForkedJob::ForkedJob(const std::function<std::string()>& work) : answer_(std::tm
     if (child_ > 0) {
         return;
     }
+    die_with(parent);
     std::string answer;
     bool succeeded = true;
     try {

@@ -32,8 +32,13 @@ void write_file(const fs::path& path, std::string_view contents) {
     }
 }
 
-/// The files in `folder` that its host.json lists.
-std::vector<std::string> earlier_outputs(const fs::path& folder) {
+double in_seconds(timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
+std::vector<std::string> outputs_listed_in(const fs::path& folder) {
     std::vector<std::string> names;
     const auto host = Json::parse(std::ifstream(folder / kHost), nullptr, /*allow_exceptions=*/false);
     if (host.contains("outputs")) {
@@ -48,11 +53,24 @@ std::vector<std::string> earlier_outputs(const fs::path& folder) {
     return names;
 }
 
-double in_seconds(timeval time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
+                      const std::vector<std::string>& outputs) {
+    rusage self{};
+    rusage children{};
+    getrusage(RUSAGE_SELF, &self);
+    getrusage(RUSAGE_CHILDREN, &children);
+    Json inputs = Json::array();
+    for (const InputFile& input : files) {
+        inputs.push_back({{"path", fs::absolute(input.path).string()}, {"sha256", sha256(input.contents)}});
+    }
+    return json_text({{"version", kResultVersion},
+                      {"wall_s", wall_seconds},
+                      {"cpu_s", in_seconds(self.ru_utime) + in_seconds(self.ru_stime) +
+                                    in_seconds(children.ru_utime) + in_seconds(children.ru_stime)},
+                      {"peak_rss_bytes", std::max(self.ru_maxrss, children.ru_maxrss) * 1024},
+                      {"inputs", inputs},
+                      {"outputs", outputs}});
 }
-
-}  // namespace
 
 OutputFolder::OutputFolder(fs::path folder, bool force, std::vector<InputFile> inputs)
     : folder_(std::move(folder)), inputs_(std::move(inputs)) {
@@ -133,30 +151,12 @@ void OutputFolder::write(const std::string& name, std::string_view contents) {
     }
 }
 
-std::string OutputFolder::host_json(double wall_seconds) const {
-    rusage self{};
-    rusage children{};
-    getrusage(RUSAGE_SELF, &self);
-    getrusage(RUSAGE_CHILDREN, &children);
-    Json inputs = Json::array();
-    for (const InputFile& input : inputs_) {
-        inputs.push_back({{"path", fs::absolute(input.path).string()}, {"sha256", sha256(input.contents)}});
-    }
-    return json_text({{"version", kResultVersion},
-                      {"wall_s", wall_seconds},
-                      {"cpu_s", in_seconds(self.ru_utime) + in_seconds(self.ru_stime) +
-                                    in_seconds(children.ru_utime) + in_seconds(children.ru_stime)},
-                      {"peak_rss_bytes", std::max(self.ru_maxrss, children.ru_maxrss) * 1024},
-                      {"inputs", inputs},
-                      {"outputs", names_}});
-}
-
 void OutputFolder::commit(std::string_view result_json, double wall_seconds) {
     write_file(folder_ / kStaging / kResult, result_json);
-    write_file(folder_ / kStaging / kHost, host_json(wall_seconds));
+    write_file(folder_ / kStaging / kHost, host_json(wall_seconds, inputs_, names_));
     // The result goes first and comes last, so that it never lies beside the files of another run.
     fs::remove(folder_ / kResult);
-    for (const std::string& name : earlier_outputs(folder_)) {
+    for (const std::string& name : outputs_listed_in(folder_)) {
         if (input_at(name) == nullptr) {
             fs::remove(folder_ / name);
         }

@@ -9,6 +9,13 @@
 
 namespace stormsim {
 
+/// What a command took of the machine, which files it read, and the names of those that it wrote.
+std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
+                      const std::vector<std::string>& outputs);
+
+/// The files in `folder` that its host.json lists.
+std::vector<std::string> outputs_listed_in(const std::filesystem::path& folder);
+
 /// The folder of `-o`. Files are made in a subfolder and moved up by `commit`; until then, nothing that
 /// the folder holds is changed.
 class OutputFolder {
@@ -33,7 +40,6 @@ class OutputFolder {
     void open(bool force);
     void close() noexcept;
     [[nodiscard]] const InputFile* input_at(const std::string& name) const;
-    [[nodiscard]] std::string host_json(double wall_seconds) const;
 
     std::filesystem::path folder_;
     std::vector<InputFile> inputs_;

@@ -1,0 +1,35 @@
+#include "testbenches/cli/command_line.h"
+#include "testbenches/jobs/slurm_task.h"
+
+namespace stormsim {
+namespace {
+
+void add_slurm_task(CommandLine& line) {
+    auto& folder = line.keep<std::string>();
+    auto& task = line.keep<std::string>();
+    CLI::App& command = line.add_command("slurm-task", "One task of a job array", [&folder, &task] {
+        return Outcome{.verdict = run_slurm_task(folder, task) ? Verdict::Pass : Verdict::Error};
+    });
+    command.group("");
+    command.add_option("FOLDER", folder)->required();
+    command.add_option("TASK", task)->required();
+}
+
+}  // namespace
+
+void add_executor(CLI::App& command, ExecutorRequest& executor) {
+    add_text(command, "-j,--jobs", executor.jobs, "N",
+             "Jobs at a time; by default the available cores, or what Slurm grants");
+    add_text(command, "--executor", executor.executor, "local|slurm", "Where jobs run; local by default");
+    command
+        .add_option("--slurm-arg", executor.slurm_arguments,
+                    "An option for sbatch, as in --slurm-arg=--partition=night; repeatable")
+        ->type_name("ARG")
+        ->allow_extra_args(false);
+    add_text(command, "--timeout", executor.timeout, "T",
+             "Wall time for each job, as in 90s, 10min or 2h; passing it is an error");
+}
+
+void add_sweep_commands(CommandLine& line) { add_slurm_task(line); }
+
+}  // namespace stormsim
