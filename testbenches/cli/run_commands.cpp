@@ -2,6 +2,7 @@
 #include "testbenches/cli/command_line.h"
 #include "testbenches/report/parameter_list.h"
 #include "testbenches/run/run.h"
+#include "testbenches/scenario/quantity.h"
 
 namespace stormsim {
 namespace {
@@ -9,6 +10,14 @@ namespace {
 void add_microcode(CLI::App& command, std::optional<std::string>& microcode) {
     add_text(command, "--microcode", microcode, "FILE",
              "An ELF image for the RTL storms, in place of the built-in one");
+}
+
+Duration parse_timeline_start(const std::string& text) {
+    try {
+        return Duration(std::min<u64>(parse_quantity(text, Dimension::Time), Duration::max().count()));
+    } catch (const InputError& error) {
+        throw InputError(std::string("--timeline-start: ") + error.what());
+    }
 }
 
 Outcome simulate_as_asked(const RunRequest& request) {
@@ -34,6 +43,13 @@ void add_simulation(CommandLine& line, const char* name, const char* help, bool 
         .add_flag("--timeline", request.timeline,
                   "Write what each block did to DIR/timeline.json, for Perfetto")
         ->needs("--output");
+    command
+        .add_option_function<std::string>(
+            "--timeline-start",
+            [&request](const std::string& text) { request.timeline_start = parse_timeline_start(text); },
+            "Start the timeline so long after the first post")
+        ->type_name("TIME")
+        ->needs("--timeline");
     command.footer("BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms and all.");
 }
 

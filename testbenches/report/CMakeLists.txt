@@ -1,5 +1,5 @@
 stormsim_library(report UNITY COLD
-    SOURCES calibration_report.cpp format.cpp output_folder.cpp parameter_list.cpp report.cpp
+    SOURCES breakdown_table.cpp calibration_report.cpp format.cpp output_folder.cpp parameter_list.cpp report.cpp
             result_json.cpp statistics.cpp summary.cpp
     USES stormsim_bridge stormsim_scenario)
 target_compile_definitions(stormsim_report PRIVATE STORMSIM_VERSION="${PROJECT_VERSION}")

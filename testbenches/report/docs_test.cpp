@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "testbenches/profile/stages.h"
 #include "testbenches/report/statistics.h"
 #include "testbenches/scenario/input_file.h"
 #include "testbenches/scenario/parameters.h"
@@ -64,6 +65,14 @@ TEST(Docs, StatisticTablesMatchTheDeclarations) {
         }
     }
     expect_generated("results.md", "block statistics", blocks);
+}
+
+TEST(Docs, StageTableMatchesTheDeclarations) {
+    std::string table = "| Stage | Time |\n| --- | --- |\n";
+    for (const StageInfo& stage : kStages) {
+        table += fmt::format("| `{}` | {} |\n", stage.name, stage.meaning);
+    }
+    expect_generated("latency.md", "stages", table);
 }
 
 }  // namespace

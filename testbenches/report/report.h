@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rtl_bridge/bridge.h"
+#include "testbenches/profile/stages.h"
 #include "testbenches/report/outcome.h"
 #include "testbenches/system/run_result.h"
 
@@ -20,6 +21,7 @@ struct RtlBlock {
 /// All that is told of one run. Nothing in it depends on the machine or on where files lie.
 struct Report {
     RunResult run;
+    Breakdown breakdown;                              ///< Told only if the run has a latency
     std::map<std::string, std::string> input_hashes;  ///< By the file's role
     ImageHash image{};
     ImageHash cost_table_image{};

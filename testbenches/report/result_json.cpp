@@ -61,6 +61,14 @@ void add_workload(Json& json, const RunResult& run) {
     json["frames"] = to_json(list_statistics(run.frames));
 }
 
+void add_breakdown(Json& json, const Breakdown& breakdown) {
+    json["breakdown"] = {{"requests", breakdown.requests}, {"untraced", breakdown.untraced}};
+    for (u32 stage = 0; stage < kStageCount && breakdown.requests > 0; ++stage) {
+        json["latency_breakdown_ns"][kStages.at(stage).name] = breakdown.mean.at(stage);
+        json["tail_breakdown_ns"][kStages.at(stage).name] = breakdown.tail.at(stage);
+    }
+}
+
 void add_rtl(Json& json, const Report& report) {
     json["rtl"] = Json::object();
     for (const RtlBlock& block : report.rtl) {
@@ -96,6 +104,9 @@ std::string result_json(const Report& report) {
         json["waiting"] = report.run.waiting;
     }
     add_workload(json, report.run);
+    if (report.run.latency) {
+        add_breakdown(json, report.breakdown);
+    }
     add_rtl(json, report);
     json["microcode"] = {{"image", to_string(report.image)},
                          {"cost_table_image", to_string(report.cost_table_image)}};

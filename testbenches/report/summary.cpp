@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "testbenches/report/breakdown_table.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/report.h"
 #include "testbenches/report/statistics.h"
@@ -129,6 +130,9 @@ std::string summary(const Report& report, const SystemConfig& config) {
     std::string text = headline_figures(report.run, config) + '\n';
     if (report.run.rates) {
         text += loads(report.run) + '\n';
+    }
+    if (report.run.latency && report.breakdown.requests > 0) {
+        text += breakdown_table(report.breakdown) + '\n';
     }
     if (!report.rtl.empty()) {
         text += rtl_counts(report) + '\n';

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "models/base/units.h"
+
 namespace stormsim {
 
 /// Where a command's results go. An empty text, as from an unset shell variable, is refused.
@@ -30,6 +32,7 @@ struct RunRequest {
     bool pcap = false;
     bool waves = false;
     bool timeline = false;
+    Duration timeline_start{};  ///< After the first post
     bool trace = false;
 };
 

@@ -7,6 +7,7 @@
 #include "models/base/input_error.h"
 #include "rtl_bridge/microcode_image.h"
 #include "testbenches/jobs/progress_line.h"
+#include "testbenches/profile/profiler.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/output_folder.h"
 #include "testbenches/run/rtl_blocks.h"
@@ -40,6 +41,9 @@ class Job {
         if (request_.pcap) {
             options.pcap = folder_.value().stage("wire.pcap");
         }
+        Profiler profiler(config_.link.delay, timeline_options());
+        options.attachments.push_back(&profiler);
+        options.observer = &profiler;
         if (report_.rtl.empty()) {
             options.make_core = model_cores(costs_);
             report_.run = simulate(config_, options);
@@ -47,6 +51,7 @@ class Job {
         } else {
             simulate_with_rtl(options);
         }
+        report_.breakdown = profiler.finish(report_.run.warnings);
         report_.cost_table_image = costs_->image();
         conclude(report_);
 
@@ -85,6 +90,13 @@ class Job {
         inputs_.push_back(InputFile::read(path, limit));
         report_.input_hashes[role] = sha256(inputs_.back().contents);
         return inputs_.back().contents;
+    }
+
+    std::optional<TimelineOptions> timeline_options() {
+        if (!request_.timeline) {
+            return std::nullopt;
+        }
+        return TimelineOptions{folder_.value().stage("timeline.json"), request_.timeline_start};
     }
 
     void simulate_with_rtl(RunOptions options) {

@@ -14,8 +14,9 @@ hmc::Object stored_as(ObjectType type) {
 }  // namespace
 
 ContextCache::ContextCache(const sc_core::sc_module_name& name, const ContextCacheConfig& config,
-                           Random random)
+                           Random random, const Probes& probes)
     : sc_module(name),
+      probes_(probes),
       most_loads_(config.outstanding_misses),
       connections_{{config.entries, make_policy(config.policy, random)}},
       keys_{{config.key_entries, make_policy(config.policy, random)}} {
@@ -119,6 +120,8 @@ bool ContextCache::make_room(Side& side, ObjectType type) {
 
 ContextCache::Transfer& ContextCache::prepare(const ObjectId& object, ContextPool::Entry* loading) {
     Transfer& transfer = transfers_.take();
+    transfer.object = object;
+    transfer.began = now();
     transfer.entry = loading;
     transfer.request = {.function = object.function,
                         .type = stored_as(object.type),
@@ -131,6 +134,9 @@ ContextCache::Transfer& ContextCache::prepare(const ObjectId& object, ContextPoo
 
 void ContextCache::transferred(HmcRequest& request) {
     Transfer& transfer = *static_cast<Transfer*>(request.owner);
+    if (probes_.activity != nullptr) {
+        probes_.activity->context_moved({transfer.began, now()}, transfer.object, request.is_write);
+    }
     if (transfer.entry != nullptr) {
         // A context with no backing stays zero, which is that of an object that does not exist.
         if (request.ok) {

@@ -20,7 +20,8 @@ class ContextCache : public sc_core::sc_module {
 
     Initiator<HmcRequest> hmc{"hmc", [this](HmcRequest& request) { transferred(request); }};
 
-    ContextCache(const sc_core::sc_module_name& name, const ContextCacheConfig& config, Random random);
+    ContextCache(const sc_core::sc_module_name& name, const ContextCacheConfig& config, Random random,
+                 const Probes& probes);
 
     Target<ContextRequest>& client(u32 number) { return *clients_.at(number); }
 
@@ -29,6 +30,8 @@ class ContextCache : public sc_core::sc_module {
 
   private:
     struct Transfer {
+        ObjectId object;
+        Duration began;
         HmcRequest request;
         std::array<u8, hmc::bytes_of(hmc::Object::Qp)> image;
         ContextPool::Entry* entry;  ///< Being loaded; null for a write-back
@@ -52,6 +55,7 @@ class ContextCache : public sc_core::sc_module {
     Transfer& prepare(const ObjectId& object, ContextPool::Entry* loading);
     void transferred(HmcRequest& request);
 
+    const Probes& probes_;
     u32 most_loads_;
     Side connections_;
     Side keys_;

@@ -30,6 +30,8 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Fabric& fabric, KeyPin
 void DmaEngine::receive(Envelope& envelope) {
     Job& job = jobs_.take();
     job.envelope = &envelope;
+    job.command = envelope.message.header;
+    job.received = now();
     job.started = job.finished = job.bytes = 0;
     job.ok = true;
     Message& message = envelope.message;
@@ -94,6 +96,9 @@ void DmaEngine::finish(Job& job) {
     Message& message = envelope.message;
     const Lane lane = envelope.lane();
     const u32 bytes = job.ok ? job.bytes : 0;
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->dma_finished({job.received, now()}, job.command, bytes);
+    }
     jobs_.give_back(job);
     if (lane == Lane::Reply) {
         auto& reply = compose<HostData>(message, message.header.object, size_with(&HostData::words, bytes));
@@ -105,6 +110,9 @@ void DmaEngine::finish(Job& job) {
     if (lane == Lane::Placement) {
         pins_.unpin(message.header.key_generation);
         frames->release(message.body<PlacePayload>().frame);
+    }
+    if (envelope.tag != nullptr) {
+        port_.probes().path->host_written(*envelope.tag);
     }
     port_.recycle(envelope);
     port_.release(lane);

@@ -26,6 +26,8 @@ class DmaEngine : public sc_core::sc_module {
   private:
     struct Job {
         Envelope* envelope;
+        MessageHeader command;  ///< A read's reply overwrites the envelope's
+        Duration received;
         std::array<DmaRequest, kMostFragments> transfers;
         u32 started;
         u32 finished;

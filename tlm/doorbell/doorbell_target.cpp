@@ -46,9 +46,12 @@ bool DoorbellTarget::can_pass(const Doorbell& doorbell) {
 }
 
 void DoorbellTarget::pass(const Doorbell& doorbell) {
-    engine_.occupy(now(), service_time_);
+    const Duration end = engine_.occupy(now(), service_time_);
     Envelope& envelope = port_.take();
     doorbell.write_to(envelope.message);
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->doorbell_passed({end - service_time_, end}, envelope.message.header);
+    }
     port_.reserve(envelope.lane());
     port_.send(envelope);
 }

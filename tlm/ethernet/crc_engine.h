@@ -22,17 +22,17 @@ class CrcEngine : public sc_core::sc_module {
   public:
     Target<Frame> transmit{"transmit", [this](Frame& frame) {
                                write_icrc(frame.bytes);
-                               occupy(transmit_path_, frame);
+                               occupy(Direction::Outbound, frame);
                                return true;
                            }};
     Target<CrcCheck> receive{"receive", [this](CrcCheck& check) {
                                  check.parsed = parse_frame(check.frame->bytes);
-                                 occupy(receive_path_, *check.frame);
+                                 occupy(Direction::Inbound, *check.frame);
                                  return true;
                              }};
 
-    CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config)
-        : sc_module(name), width_(config.crc.width), clock_(config.core.clock) {}
+    CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes)
+        : sc_module(name), probes_(probes), width_(config.crc.width), clock_(config.core.clock) {}
 
     [[nodiscard]] CrcStatistics statistics() const {
         return {.transmit_utilization = transmit_path_.share(now()),
@@ -40,10 +40,17 @@ class CrcEngine : public sc_core::sc_module {
     }
 
   private:
-    void occupy(SerialResource& path, Frame& frame) const {
-        frame.ready = path.occupy(now(), Cycles(divide_up<u64>(frame.bytes.size(), width_.count())) / clock_);
+    void occupy(Direction direction, Frame& frame) {
+        const Duration length = Cycles(divide_up<u64>(frame.bytes.size(), width_.count())) / clock_;
+        frame.ready =
+            (direction == Direction::Outbound ? transmit_path_ : receive_path_).occupy(now(), length);
+        if (probes_.activity != nullptr) {
+            probes_.activity->crc_computed({frame.ready - length, frame.ready}, direction,
+                                           Bytes(frame.bytes.size()));
+        }
     }
 
+    const Probes& probes_;
     Bytes width_;
     Frequency clock_;
     SerialResource transmit_path_;

@@ -76,7 +76,13 @@ void Mac::transmit(std::span<u8> bytes, Frame* frame) {
     ++counts_.frames_sent;
     sending_ = true;
     const Bytes on_wire(bytes.size() + kWireOverheadBytes);
-    wire_.occupy(now(), on_wire / rate_);
+    const Duration end = wire_.occupy(now(), on_wire / rate_);
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->frame_sent({now(), end}, bytes);
+    }
+    if (frame != nullptr && frame->tag != nullptr) {
+        port_.probes().path->frame_started(*frame->tag);
+    }
     transmitter_.start(tlm::TLM_WRITE_COMMAND, 0, bytes, frame, (on_wire - kGap) / rate_);
 }
 
@@ -97,7 +103,8 @@ tlm::tlm_sync_enum Mac::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm
     if (payload.is_write()) {
         Frame& frame = incoming_.take();
         frame.bytes.assign(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
-        arrivals_.add(now() + to_duration(delay) + latency_, &frame);
+        frame.arrived = now() + to_duration(delay);
+        arrivals_.add(frame.arrived + latency_, &frame);
     }
     return tlm::TLM_COMPLETED;
 }

@@ -21,6 +21,7 @@ u32 capacity_of(Lane lane, const ChipConfig& config) {
 FabricPort::FabricPort(Fabric& fabric, const std::vector<Lane>& lanes,
                        std::function<void(Envelope&)> on_message, std::function<void()> on_room)
     : fabric_(fabric),
+      probes_(fabric.probes_),
       on_room_(std::move(on_room)),
       number_(static_cast<u32>(fabric.attachments_.size())),
       in_("message_in", [receive = std::move(on_message)](Envelope& envelope) {
@@ -33,7 +34,8 @@ FabricPort::FabricPort(Fabric& fabric, const std::vector<Lane>& lanes,
     }
 }
 
-Fabric::Fabric(const sc_core::sc_module_name& name, const ChipConfig& config) : sc_module(name) {
+Fabric::Fabric(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes)
+    : sc_module(name), probes_(probes) {
     for (u8 lane = 0; lane < kLaneCount; ++lane) {
         lanes_[lane].room = capacity_of(Lane{lane}, config);
     }
@@ -53,6 +55,9 @@ void Fabric::before_end_of_elaboration() {
 }
 
 void Fabric::route(Envelope& envelope) {
+    if (probes_.path != nullptr) {
+        envelope.tag = probes_.path->message_sent(envelope.message, envelope.tag);
+    }
     const Lane lane = envelope.lane();
     const u32 receiver = lane == Lane::Reply ? envelope.requester->number_ : lanes_[raw(lane)].receiver;
     attachments_[receiver].to_port->send(envelope);

@@ -8,6 +8,7 @@
 #include "models/context/messages.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/kernel/socket.h"
+#include "tlm/probe/probes.h"
 
 namespace stormsim {
 
@@ -20,6 +21,7 @@ struct Envelope {
     Envelope* next = nullptr;
     FabricPort* requester = nullptr;  ///< Of a request, which keeps its envelope for the reply
     void* thread = nullptr;           ///< The requester's own note of who waits
+    PathTag* tag = nullptr;           ///< Until it is sent, that of its cause
 
     [[nodiscard]] Lane lane() const { return lane_of(message.header.kind); }
 };
@@ -36,6 +38,8 @@ class FabricPort {
     /// Gives room back: a sender what it reserved and did not use, a receiver what a message took.
     void release(Lane lane, u32 messages = 1);
 
+    [[nodiscard]] const Probes& probes() const { return probes_; }
+
     Envelope& take();
     void recycle(Envelope& envelope);
     /// Delivers at once. Room must have been reserved, if the lane needs it.
@@ -43,10 +47,11 @@ class FabricPort {
 
     /// Reserves room, which `has_room` must have promised, and sends.
     template <class Body>
-    void post(const ObjectId& object, const Body& body, u8 traffic_class = 0) {
+    void post(const ObjectId& object, const Body& body, u8 traffic_class = 0, PathTag* cause = nullptr) {
         Envelope& envelope = take();
         compose<Body>(envelope.message, object) = body;
         envelope.message.header.traffic_class = traffic_class;
+        envelope.tag = cause;
         reserve(Body::kLane);
         send(envelope);
     }
@@ -55,6 +60,7 @@ class FabricPort {
     friend class Fabric;
 
     Fabric& fabric_;
+    const Probes& probes_;
     std::function<void()> on_room_;
     u32 number_;
     Initiator<Envelope> out_{"message_out"};
@@ -64,7 +70,7 @@ class FabricPort {
 /// Carries each message to the block that serves its lane, and keeps count of the room in every lane.
 class Fabric : public sc_core::sc_module {
   public:
-    Fabric(const sc_core::sc_module_name& name, const ChipConfig& config);
+    Fabric(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes);
 
     [[nodiscard]] u32 room(Lane lane) const { return lanes_[raw(lane)].room; }
 
@@ -87,6 +93,7 @@ class Fabric : public sc_core::sc_module {
     void route(Envelope& envelope);
     void wake(LaneState& lane);
 
+    const Probes& probes_;
     std::array<LaneState, kLaneCount> lanes_;
     std::vector<Attachment> attachments_;
     Pool<Envelope> envelopes_;
@@ -117,7 +124,12 @@ inline void FabricPort::release(Lane lane, u32 messages) {
     }
 }
 
-inline Envelope& FabricPort::take() { return fabric_.envelopes_.take(); }
+inline Envelope& FabricPort::take() {
+    Envelope& envelope = fabric_.envelopes_.take();
+    envelope.tag = nullptr;
+    return envelope;
+}
+
 inline void FabricPort::recycle(Envelope& envelope) { fabric_.envelopes_.give_back(envelope); }
 
 }  // namespace stormsim

@@ -62,7 +62,10 @@ void Hmc::configure(const Message& message) {
 void Hmc::start(HmcRequest& request, Envelope* envelope) {
     ++counts_.requests;
     Job& job = jobs_.take();
-    job = {.own = request, .request = envelope != nullptr ? &job.own : &request, .envelope = envelope};
+    job = {.own = request,
+           .request = envelope != nullptr ? &job.own : &request,
+           .envelope = envelope,
+           .received = now()};
     pipeline_.add(now() + latency_, &job);
 }
 
@@ -175,6 +178,9 @@ void Hmc::unblock_later(Job& job) {
 
 void Hmc::finish(Job& job) {
     HmcRequest& request = *job.request;
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->hmc_served({job.received, now()}, request.type, request.index, request.is_write);
+    }
     // Taken out first, because whoever is answered may reuse the request's buffer.
     unblock_later(job);
     if (job.envelope == nullptr) {

@@ -41,6 +41,7 @@ class Hmc : public sc_core::sc_module {
         HmcRequest own;  ///< Made from a storm's message
         HmcRequest* request = nullptr;
         Envelope* envelope = nullptr;  ///< Null for a context
+        Duration received{};
         PrivateAddress address{};
         u32 earlier_conflicts = 0;
         u64 invalidations = 0;  ///< As counted when its read began

@@ -21,8 +21,10 @@ u32 next_piece(const DmaRequest& request, u32 most_bytes) {
 
 }  // namespace
 
-PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients)
+PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients,
+                   const Probes& probes)
     : sc_module(name),
+      probes_(probes),
       tlp_(config.gen, config.lanes, config.mps, config.mrrs),
       flight_(config.read_latency / 2),
       write_piece_bytes_(piece_bytes(config.write_credits, config.mps)),
@@ -35,7 +37,7 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
                     [this](void* piece, bool ok) { host_answered(*static_cast<Piece*>(piece), ok); }),
       bar_("bar", config.write_credits, [this](u32 bytes) {
           ++counts_.tlps;
-          return downstream_.occupy(now(), tlp_.write_time(bytes)) + flight_;
+          return cross(Direction::Inbound, tlp_.write_time(bytes), nullptr, bytes);
       }) {
     for (u32 number = 0; number < clients; ++number) {
         clients_.push_back(std::make_unique<Target<DmaRequest>>(sc_core::sc_gen_unique_name("client"),
@@ -106,7 +108,17 @@ void PcieLink::launch(Fifo<DmaRequest>& queue, u32 bytes, Duration wire_time) {
     if (request.launched == request.data.size()) {
         queue.pop();
     }
-    arrivals_.add(upstream_.occupy(now(), wire_time) + flight_, &piece);
+    arrivals_.add(cross(Direction::Outbound, wire_time, &request, bytes), &piece);
+}
+
+/// Queues for one of the wires, and returns the time of arrival at its other end.
+Duration PcieLink::cross(Direction direction, Duration wire_time, const DmaRequest* request, u32 bytes) {
+    const Duration end =
+        (direction == Direction::Outbound ? upstream_ : downstream_).occupy(now(), wire_time);
+    if (probes_.activity != nullptr) {
+        probes_.activity->pcie_carried({end - wire_time, end}, direction, request, bytes);
+    }
+    return end + flight_;
 }
 
 void PcieLink::arrive(Piece& piece) {
@@ -137,7 +149,8 @@ void PcieLink::host_answered(Piece& piece, bool ok) {
     }
     if (piece.request->kind == DmaKind::Read) {
         piece.returning = true;
-        arrivals_.add(downstream_.occupy(now(), tlp_.completion_time(piece.bytes)) + flight_, &piece);
+        arrivals_.add(
+            cross(Direction::Inbound, tlp_.completion_time(piece.bytes), piece.request, piece.bytes), &piece);
     } else {
         free_credits_ += tlp_.write_tlps(piece.bytes);
         finish(piece);

@@ -11,6 +11,7 @@
 #include "tlm/kernel/socket.h"
 #include "tlm/pcie/bar_window.h"
 #include "tlm/pcie/dma_request.h"
+#include "tlm/probe/probes.h"
 #include "tlm/soc/chip_statistics.h"
 
 namespace stormsim {
@@ -22,7 +23,8 @@ class PcieLink : public sc_core::sc_module {
     tlm::tlm_initiator_socket<> memory{"memory"};
     tlm::tlm_initiator_socket<> interrupt{"interrupt"};
 
-    PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients);
+    PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients,
+             const Probes& probes = kNoProbes);
 
     Target<DmaRequest>& client(u32 number) { return *clients_.at(number); }
     BarWindow& bar() { return bar_; }
@@ -44,10 +46,12 @@ class PcieLink : public sc_core::sc_module {
     bool launch_write();
     bool launch_read(Fifo<DmaRequest>& reads);
     void launch(Fifo<DmaRequest>& queue, u32 bytes, Duration wire_time);
+    Duration cross(Direction direction, Duration wire_time, const DmaRequest* request, u32 bytes);
     void arrive(Piece& piece);
     void host_answered(Piece& piece, bool ok);
     void finish(Piece& piece);
 
+    const Probes& probes_;
     TlpArithmetic tlp_;
     Duration flight_;
     u32 write_piece_bytes_;

@@ -45,6 +45,10 @@ bool Parser::is_for_us(const ParsedFrame& parsed) const {
 void Parser::deliver(const CrcCheck& check) {
     Frame& frame = *check.frame;
     const ParsedFrame& parsed = check.parsed;
+    const Probes& probes = port_.probes();
+    if (probes.activity != nullptr) {
+        probes.activity->frame_parsed({frame.ready - latency_, now()}, parsed);
+    }
     if (!is_for_us(parsed)) {
         ++(parsed.verdict == FrameVerdict::BadIcrc ? counts_.crc_errors : counts_.discarded);
         frames->release(frame.handle);
@@ -53,13 +57,15 @@ void Parser::deliver(const CrcCheck& check) {
     ++counts_.packets;
     frame.payload_offset = parsed.payload_offset;
     frame.payload_bytes = parsed.headers.payload_bytes;
+    PathTag* const tag =
+        probes.path != nullptr ? probes.path->frame_parsed(parsed.headers, frame.arrived) : nullptr;
     FrameHandle handle = frame.handle;
     if (frame.payload_bytes == 0) {
         frames->release(handle);
         handle = FrameHandle::None;
     }
     port_.post({.index = index_of(parsed.qp), .type = ObjectType::Qp},
-               PacketArrived{parsed.headers, handle, parsed.source.ip}, parsed.traffic_class);
+               PacketArrived{parsed.headers, handle, parsed.source.ip}, parsed.traffic_class, tag);
 }
 
 std::string Parser::waiting() const {

@@ -41,6 +41,7 @@ bool RxBuffer::store(Frame& arrived) {
     Frame& frame = *unused_.back();
     unused_.pop_back();
     frame.bytes.swap(arrived.bytes);
+    frame.arrived = arrived.arrived;
     frame.owner = this;
     set_fill(fill_ + bytes);
     to_parser.send(frame);
@@ -70,6 +71,9 @@ void RxBuffer::release(FrameHandle handle) {
 void RxBuffer::set_fill(Bytes fill) {
     fill_ = fill;
     occupancy_.set(fill.count(), now());
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->rx_buffer_filled(now(), fill);
+    }
     counts_.peak = std::max(counts_.peak, fill);
     if (pausing_ ? fill <= resume_below_ : fill > pause_above_) {
         pausing_ = !pausing_;

@@ -40,6 +40,9 @@ void Scheduler::receive(Envelope& envelope) {
 }
 
 void Scheduler::end_turn(Queue& queue, const TurnDone& done) {
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->turn_ended({queue.turn_began, now()}, queue.qp, done.packets);
+    }
     queue.burst_left -= std::min(queue.burst_left, std::max<u32>(done.packets, 1));
     queue.wants_turn = queue.wants_turn || done.more;
     queue.messages_left -= done.ended_message ? 1 : 0;
@@ -59,6 +62,7 @@ void Scheduler::grant_turns() {
             const SendTurn turn{queue.doorbell, static_cast<u16>(queue.burst_left), queue.rung};
             queue.standing = Standing::InTurn;
             queue.rung = queue.wants_turn = false;
+            queue.turn_began = now();
             ++turns_;
             port_.post(queue.qp, turn, queue.traffic_class);
         }

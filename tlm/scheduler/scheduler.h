@@ -35,6 +35,7 @@ class Scheduler : public sc_core::sc_module, public TransmitBacklog {
 
     struct Queue {
         ObjectId qp{};
+        Duration turn_began{};
         u32 doorbell = 0;
         u32 burst_left = 0;
         u32 messages_left = 0;

@@ -20,6 +20,7 @@ enum PcieClient : u32 { kHmcClient, kDmaClient, kBuilderClient, kPcieClients };
 }  // namespace
 
 struct Soc::Blocks {
+    Probes probes;
     KeyPins pins;
     Fabric fabric;
     PcieLink pcie;
@@ -39,17 +40,17 @@ struct Soc::Blocks {
 
     Blocks(NodeId node, const ChipConfig& chip, const LinkConfig& link, u64 seed,
            const StormCoreFactory& make_core)
-        : fabric("fabric", chip),
-          pcie("pcie", chip.pcie, kPcieClients),
+        : fabric("fabric", chip, probes),
+          pcie("pcie", chip.pcie, kPcieClients, probes),
           doorbell("doorbell", chip, fabric),
           scheduler("scheduler", chip.scheduler, fabric),
           timers("timers", fabric),
           hmc("hmc", chip, fabric),
           context_cache("context_cache", chip.context_cache,
-                        Random(seed, Random::Stream::CacheVictim, raw(node))),
+                        Random(seed, Random::Stream::CacheVictim, raw(node)), probes),
           key_reader("key_reader", chip.context_cache.hit_latency / chip.core.clock, fabric, pins),
           dma("dma_engine", fabric, pins),
-          crc("crc", chip),
+          crc("crc", chip, probes),
           mac("mac", chip.mac, link, fabric),
           packet_builder("packet_builder", chip, fabric, pins),
           rx_buffer("rx_buffer", chip, link, fabric),
@@ -107,6 +108,8 @@ Soc::Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chi
 }
 
 Soc::~Soc() = default;
+
+Probes& Soc::probes() { return blocks_->probes; }
 
 ChipStatistics Soc::statistics() const {
     const Blocks& blocks = *blocks_;

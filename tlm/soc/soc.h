@@ -8,6 +8,7 @@
 
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
+#include "tlm/probe/probes.h"
 #include "tlm/soc/chip_ports.h"
 #include "tlm/soc/chip_statistics.h"
 #include "tlm/storm/storm_core.h"
@@ -32,6 +33,9 @@ class Soc : public sc_core::sc_module {
     ~Soc() override;
 
     [[nodiscard]] ChipPorts ports() { return {&bar, &dma, &interrupt, &ethernet_out, &ethernet_in}; }
+
+    /// To be set before the simulation starts.
+    [[nodiscard]] Probes& probes();
 
     [[nodiscard]] ChipStatistics statistics() const;
     /// Forgets the peaks so far and returns the sample from which a window counts.

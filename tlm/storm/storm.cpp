@@ -38,11 +38,30 @@ void Storm::receive(Envelope& envelope) {
         auto& thread = *static_cast<Thread*>(envelope.thread);
         thread.input = &envelope;
         awaiting_[raw(thread.awaited)].lower(now());
-        ready_.push(thread);
+        resume(thread);
     } else {
         inbox_.add(envelope);
     }
     advance();
+}
+
+void Storm::suspend(Thread& thread, Wait wait) {
+    thread.wait = wait;
+    thread.waits_since = now();
+    if (PathProbe* probe = port_.probes().path) {
+        probe->object_waits(id_, thread.context.object, wait);
+    }
+}
+
+void Storm::resume(Thread& thread) {
+    const Wait wait = std::exchange(thread.wait, Wait::None);
+    if (PathProbe* probe = port_.probes().path) {
+        probe->object_waits(id_, thread.context.object, Wait::None);
+    }
+    if (ActivityProbe* probe = port_.probes().activity; probe != nullptr && thread.waits_since < now()) {
+        probe->thread_waited({thread.waits_since, now()}, id_, thread.context.object, wait);
+    }
+    ready_.push(thread);
 }
 
 void Storm::advance() {
@@ -96,13 +115,23 @@ bool Storm::admit(Lane lane) {
     thread.input = envelope;
     thread.first_run.reset();
     thread.held = false;
+    thread.tag = envelope->tag;
     std::ranges::copy(handler->rooms, thread.rooms.begin());
     for (const microcode::Room& room : thread.rooms) {
         port_.reserve(room.lane, room.messages);
     }
     thread.context = {.object = header.object, .owner = &thread};
+    if (PathProbe* probe = port_.probes().path;
+        probe != nullptr && (lane == Lane::XstormTurns || lane == Lane::XstormSignals)) {
+        probe->turn_began(envelope->message);
+    }
+    // The cache may respond from within the call, and then the thread has been resumed already.
+    thread.wait = Wait::Context;
+    thread.waits_since = now();
     if (contexts.send(thread.context)) {
         ready_.push(thread);
+    } else if (thread.wait == Wait::Context) {
+        suspend(thread, Wait::Context);
     }
     port_.release(lane);
     return true;
@@ -121,12 +150,16 @@ void Storm::run(Thread& thread) {
     const SectionPlace& section = kContextShapes[raw(input.header.object.type)].sections[raw(id_)];
     const ActivationCost cost =
         core_->run({time, input, {thread.context.context + section.offset, section.bytes}, thread.outbox});
+    const Duration end = time + context_latency_ + cost.cycles / config_.clock;
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->handler_ran({time, end}, id_, input.header, cost.cycles);
+    }
     port_.recycle(*thread.input);
     thread.cycles = cost.cycles;
     ++counts_.activations;
     counts_.cycles += cost.cycles.count();
     counts_.uncalibrated += cost.calibrated ? 0 : 1;
-    running_.add(time + context_latency_ + cost.cycles / config_.clock, &thread);
+    running_.add(end, &thread);
 }
 
 void Storm::finish(Thread& thread) {
@@ -165,11 +198,13 @@ void Storm::emit(Thread& thread, const Message& message) {
     if (awaits_reply(lane)) {
         thread.awaited = lane;
         awaiting_[raw(lane)].raise(now());
+        suspend(thread, lane == Lane::HostReads ? Wait::Ring : Wait::Lookup);
     }
     Envelope& envelope = port_.take();
     std::memcpy(&envelope.message, &message, message.header.bytes);
     envelope.requester = &port_;
     envelope.thread = &thread;
+    envelope.tag = thread.tag;
     port_.send(envelope);
 }
 
@@ -185,6 +220,11 @@ void Storm::retire(Thread& thread) {
 
     if (thread.held && is_cold(thread)) {
         thread.context.entry->warm_storms |= static_cast<u8>(1U << raw(id_));
+    }
+    if (thread.tag != nullptr) {
+        const ObjectId& id = thread.context.object;
+        const u32 offset = kContextShapes[raw(id.type)].sections[raw(id_)].offset;
+        port_.probes().path->thread_ended(id_, id, thread.context.context + offset, *thread.tag);
     }
     inbox_.release(object);
     thread.context.unlock = true;

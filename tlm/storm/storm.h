@@ -20,7 +20,7 @@ namespace stormsim {
 class Storm : public sc_core::sc_module {
   public:
     Initiator<ContextRequest> contexts{"contexts", [this](ContextRequest& request) {
-                                           ready_.push(*static_cast<Thread*>(request.owner));
+                                           resume(*static_cast<Thread*>(request.owner));
                                            advance();
                                        }};
 
@@ -42,11 +42,16 @@ class Storm : public sc_core::sc_module {
         bool held = false;
         Lane awaited{};  ///< Where its latest request went
         std::optional<Duration> first_run;
+        Wait wait = Wait::None;
+        Duration waits_since{};
+        PathTag* tag = nullptr;  ///< Of the message that it began with
         Thread* next = nullptr;
         Outbox outbox;
     };
 
     void receive(Envelope& envelope);
+    void suspend(Thread& thread, Wait wait);
+    void resume(Thread& thread);
     void advance();
     void admit_messages();
     bool admit(Lane lane);

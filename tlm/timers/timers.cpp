@@ -45,6 +45,9 @@ void Timers::look(Timer& timer) {
     timer.expired_serial = timer.serial;
     --running_;
     ++expiries_;
+    if (ActivityProbe* probe = port_.probes().activity) {
+        probe->timer_expired({timer.started, time}, timer.qp);
+    }
     waited_ += time - std::max(timer.started, counted_until_);
     counted_until_ = time;
     if (!timer.listed) {

@@ -35,9 +35,12 @@ void PacketBuilder::receive(Envelope& envelope) {
     packet.unfinished_reads = 0;
     packet.readable = true;
     packet.key_generation = message.header.key_generation;
+    packet.qp = message.header.object;
+    packet.received = now();
     packet.headers = headers;
     packet.retransmission = command.retransmission;
     packet.frame.owner = &packet;
+    packet.frame.tag = envelope.tag;
     std::vector<u8>& bytes = packet.frame.bytes;
     bytes.resize(frame_bytes(headers));
     write_headers(bytes, mac->address(), qp_number(message.header.object.index), command.route,
@@ -79,6 +82,12 @@ void PacketBuilder::fetched(DmaRequest& request) {
 void PacketBuilder::hand_on_complete() {
     while (!building_.empty() && building_.front().unfinished_reads == 0) {
         Packet& packet = building_.pop();
+        if (ActivityProbe* probe = port_.probes().activity) {
+            probe->packet_built({packet.received, now()}, packet.qp, packet.headers);
+        }
+        if (packet.frame.tag != nullptr) {
+            port_.probes().path->packet_built(*packet.frame.tag);
+        }
         crc.send(packet.frame);
         if (!packet.readable) {
             // Xstorm is done with the packet. A stomped ICRC keeps the peer from taking its bytes for good.

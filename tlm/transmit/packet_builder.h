@@ -31,6 +31,8 @@ class PacketBuilder : public sc_core::sc_module {
         u32 unfinished_reads;
         bool readable;
         u32 key_generation;
+        ObjectId qp;
+        Duration received;
         TransportHeaders headers;
         bool retransmission;
         Packet* next;

@@ -1,0 +1,48 @@
+#include "testbenches/profile/profiler.h"
+
+#include <fmt/core.h>
+
+namespace stormsim {
+
+Profiler::Profiler(Duration link_delay, const std::optional<TimelineOptions>& timeline)
+    : latency_(link_delay) {
+    if (timeline) {
+        timeline_.emplace(*timeline);
+    }
+}
+
+void Profiler::attach(NodeId node, Soc& chip, ChipPorts& ports) {
+    latency_.attach(node, chip, ports);
+    if (timeline_) {
+        timeline_->watch(node, chip);
+    }
+}
+
+void Profiler::posting(const PostedRequest& request) {
+    latency_.posting(request);
+    if (timeline_) {
+        timeline_->posting(request);
+    }
+}
+
+void Profiler::completed(NodeId node, QpNumber qp, u32 number) {
+    latency_.completed(node, qp, number);
+    if (timeline_) {
+        timeline_->completed(node, qp, number);
+    }
+}
+
+Breakdown Profiler::finish(std::vector<std::string>& warnings) {
+    const Breakdown breakdown = latency_.result();
+    if (breakdown.untraced > 0) {
+        warnings.push_back(
+            fmt::format("the latency breakdown leaves out {} of {} requests, whose path it could not follow",
+                        breakdown.untraced, breakdown.untraced + breakdown.requests));
+    }
+    if (const std::optional<std::string> warning = timeline_ ? timeline_->close() : std::nullopt) {
+        warnings.push_back(*warning);
+    }
+    return breakdown;
+}
+
+}  // namespace stormsim

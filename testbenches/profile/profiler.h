@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "testbenches/profile/latency_profile.h"
+#include "testbenches/profile/timeline.h"
+
+namespace stormsim {
+
+/// The latency breakdown of a workload's run, and its timeline if one is wanted.
+class Profiler final : public Attachment, public RequestObserver {
+  public:
+    Profiler(Duration link_delay, const std::optional<TimelineOptions>& timeline);
+
+    void attach(NodeId node, Soc& chip, ChipPorts& ports) override;
+    void posting(const PostedRequest& request) override;
+    void completed(NodeId node, QpNumber qp, u32 number) override;
+
+    /// Closes the timeline, and adds to `warnings`.
+    Breakdown finish(std::vector<std::string>& warnings);
+
+  private:
+    LatencyProfile latency_;
+    std::optional<Timeline> timeline_;
+};
+
+}  // namespace stormsim
