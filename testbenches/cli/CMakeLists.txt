@@ -2,12 +2,13 @@
 add_executable(stormsim
     command_line.cpp
     main.cpp
-    sweep_commands.cpp
-    run_commands.cpp)
+    run_commands.cpp
+    sweep_commands.cpp)
 target_link_libraries(stormsim PRIVATE
     CLI11::CLI11
     PkgConfig::systemc
-    stormsim_run)
+    stormsim_run
+    stormsim_sweep)
 set_target_properties(stormsim PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 stormsim_own_code(stormsim)

@@ -163,10 +163,14 @@ void JobFolder::check_outputs(const std::vector<std::string>& earlier,
     }
 }
 
-void JobFolder::record(u64 job, std::string_view record) {
-    if (!std::exchange(recorded_, true)) {
+void JobFolder::reopen() {
+    if (!std::exchange(reopened_, true)) {
         fs::remove(path_ / kResultFile);
     }
+}
+
+void JobFolder::record(u64 job, std::string_view record) {
+    reopen();
     journal_->append(job, record);
 }
 

@@ -34,7 +34,9 @@ class JobFolder {
     [[nodiscard]] std::filesystem::path scratch() const { return work_ / "executor"; }
 
     [[nodiscard]] const Journal& journal() const { return *journal_; }
-    /// Adds a finished job to the journal.
+    /// Removes result.json, because jobs are about to run.
+    void reopen();
+    /// Adds a finished job to the journal, and reopens the folder.
     void record(u64 job, std::string_view record);
 
     /// Replaces a file in one step, unless it already holds the same. `fill` writes the contents.
@@ -59,7 +61,7 @@ class JobFolder {
     std::vector<InputFile> inputs_;
     std::optional<File> lock_;
     std::optional<Journal> journal_;
-    bool recorded_ = false;
+    bool reopened_ = false;
 };
 
 }  // namespace stormsim

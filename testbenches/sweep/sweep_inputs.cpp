@@ -1,0 +1,163 @@
+#include "testbenches/sweep/sweep_inputs.h"
+
+#include <fmt/core.h>
+
+#include "models/base/input_error.h"
+#include "testbenches/jobs/shell_words.h"
+#include "testbenches/run/rtl_blocks.h"
+#include "testbenches/run/run.h"
+#include "testbenches/scenario/text.h"
+
+namespace stormsim {
+namespace {
+
+constexpr const char* kResolved = "scenario.json";
+constexpr Bytes kLargestCopy = 64_MiB;
+constexpr u64 kMostPointsCheckedFirst = 256;
+
+/// Empty unless the value is a file.
+std::string copy_of_value(const Axis& axis, u64 index) {
+    return std::holds_alternative<std::string>(axis.value(index))
+               ? fmt::format("varied-{}-{}", index + 1, Scenario::name_of_copy(axis.key()))
+               : "";
+}
+
+/// Not validated, since the varied keys may be what makes it valid.
+Scenario read_scenario(const ScenarioRequest& request) {
+    Scenario scenario;
+    scenario.read(request.file);
+    scenario.set(request.settings);
+    if (request.seed) {
+        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
+    }
+    return scenario;
+}
+
+}  // namespace
+
+SweepInputs::SweepInputs(const SweepRequest& request)
+    : request_(request.scenario),
+      plan_{.axes = {request.varied.begin(), request.varied.end()},
+            .seeds = parse_count("--seeds", request.seeds.value_or("1"), SweepPlan::kMostRuns),
+            .rtl = request.rtl},
+      base_(read_scenario(request_)),
+      files_(base_.files()) {
+    plan_.first_seed = base_.config().seed;
+    plan_.check();
+    if (plan_.rtl) {
+        parse_rtl_blocks(*plan_.rtl);
+    }
+    if (plan_.varies("seed") && (request.seeds || request_.seed)) {
+        throw InputError("--vary: seed is also given by --seed or --seeds; use one or the other");
+    }
+    check_settings();
+    copy_files();
+
+    u64 invalid = 0;
+    while (invalid < lesser(plan_.points(), kMostPointsCheckedFirst) && fault_of(invalid)) {
+        ++invalid;
+    }
+    if (invalid == plan_.points()) {
+        throw InputError("no point of the sweep is valid; in the first, " + fault_of(0).value());
+    }
+}
+
+void SweepInputs::check_settings() const {
+    for (const std::string_view setting : request_.settings) {
+        if (const std::string_view key = trimmed(setting.substr(0, setting.find('='))); plan_.varies(key)) {
+            throw InputError(fmt::format("--vary: {} is also given by --set; use one or the other", key));
+        }
+    }
+    // In one layer, as in the command that repeats a run, so that keys which displace each other are refused.
+    std::vector<std::string> settings = plan_.settings_of(0);
+    settings.insert(settings.end(), request_.settings.begin(), request_.settings.end());
+    Scenario first = read_scenario({.file = request_.file});
+    first.set(settings, "--vary");
+    for (std::string note : first.notes()) {
+        const bool is_varied = plan_.varies(note.substr(6, note.find(' ', 6) - 6));
+        fmt::print(stderr, "stormsim: note: {}\n", is_varied ? note.replace(0, 5, "--vary") : note);
+    }
+    for (const Axis& axis : plan_.axes) {
+        for (const std::string& note : axis.notes()) {
+            fmt::print(stderr, "stormsim: note: {}\n", note);
+        }
+    }
+}
+
+void SweepInputs::copy_files() {
+    const auto copy = [this](const std::string& name, const std::string& path) {
+        copies_[name] = files_.emplace_back(InputFile::read(path, kLargestCopy)).contents;
+    };
+    copies_[kResolved] = base_.resolved_json();
+    const WorkloadConfig workload = base_.config().workload;
+    for (const auto& [key, path] : {std::pair{"workload.size_cdf", workload.size_cdf},
+                                    {"workload.script", workload.script},
+                                    {"storm.cost_table", base_.storm_files().cost_table}}) {
+        if (!path.empty()) {
+            copy(Scenario::name_of_copy(key), path);
+        }
+    }
+    for (const Axis& axis : plan_.axes) {
+        for (u64 index = 0; axis.parameter().kind == Parameter::Kind::Path && index < axis.size(); ++index) {
+            if (const std::string name = copy_of_value(axis, index); !name.empty()) {
+                Scenario().set(std::vector{axis.key() + '=' + axis.text(index)}, "--vary");
+                copy(name, axis.text(index));
+            }
+        }
+    }
+}
+
+Manifest SweepInputs::manifest() const {
+    Manifest manifest{.command = "sweep"};
+    for (const Entry& entry : json_entries({kResolved, copies_.at(kResolved)})) {
+        if (entry.shape == Entry::Shape::Scalar) {
+            manifest.facts[entry.key] = entry.text;
+        }
+    }
+    plan_.store_in(manifest);
+    return manifest;
+}
+
+std::optional<std::string> SweepInputs::fault_of(u64 point) const {
+    try {
+        Scenario scenario = base_;
+        scenario.set(plan_.settings_of(point), "--vary");
+        validate(scenario.config());
+    } catch (const InputError& error) {
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+std::vector<std::string> SweepInputs::run_words(const std::string& file,
+                                                const std::vector<std::string>& settings, u64 run) const {
+    std::vector<std::string> words = {"run", file};
+    for (const std::string& setting : settings) {
+        words.insert(words.end(), {"--set", setting});
+    }
+    words.insert(words.end(), {"--seed", std::to_string(plan_.seed_of(run))});
+    if (plan_.rtl) {
+        words.insert(words.end(), {"--rtl", *plan_.rtl});
+    }
+    return words;
+}
+
+std::vector<std::string> SweepInputs::arguments(u64 run) const {
+    std::vector<std::string> settings;
+    for (const u64 index : plan_.indices_of(plan_.point_of(run))) {
+        const Axis& axis = plan_.axes[settings.size()];
+        const std::string copy = copy_of_value(axis, index);
+        settings.push_back(axis.key() + '=' + (copy.empty() ? axis.text(index) : copy));
+    }
+    std::vector<std::string> words = run_words(kResolved, settings, run);
+    words.emplace_back("--json");
+    return words;
+}
+
+std::string SweepInputs::command(u64 run) const {
+    std::vector<std::string> settings = plan_.settings_of(plan_.point_of(run));
+    settings.insert(settings.begin(), request_.settings.begin(), request_.settings.end());
+    return "stormsim " + shell_words(run_words(request_.file, settings, run));
+}
+
+}  // namespace stormsim
