@@ -145,13 +145,18 @@ class Job {
 
 }  // namespace
 
-Scenario load_scenario(const ScenarioRequest& request) {
+Scenario read_scenario(const ScenarioRequest& request) {
     Scenario scenario;
     scenario.read(request.file);
     scenario.set(request.settings);
     if (request.seed) {
         scenario.set(std::array{"seed=" + *request.seed}, "--seed");
     }
+    return scenario;
+}
+
+Scenario load_scenario(const ScenarioRequest& request) {
+    Scenario scenario = read_scenario(request);
     try {
         validate(scenario.config());
     } catch (const InputError& error) {

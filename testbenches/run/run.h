@@ -7,6 +7,9 @@ namespace stormsim {
 
 class Scenario;
 
+/// Reads the layers, which more may follow. Throws InputError.
+Scenario read_scenario(const ScenarioRequest& request);
+
 /// Reads the layers and validates the result. Throws InputError, with the places that set the keys at fault.
 Scenario load_scenario(const ScenarioRequest& request);
 

@@ -22,17 +22,6 @@ std::string copy_of_value(const Axis& axis, u64 index) {
                : "";
 }
 
-/// Not validated, since the varied keys may be what makes it valid.
-Scenario read_scenario(const ScenarioRequest& request) {
-    Scenario scenario;
-    scenario.read(request.file);
-    scenario.set(request.settings);
-    if (request.seed) {
-        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
-    }
-    return scenario;
-}
-
 }  // namespace
 
 SweepInputs::SweepInputs(const SweepRequest& request)
