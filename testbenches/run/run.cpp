@@ -12,6 +12,9 @@
 #include "testbenches/report/output_folder.h"
 #include "testbenches/run/rtl_blocks.h"
 #include "testbenches/scenario/scenario.h"
+#include "testbenches/script/parser.h"
+#include "testbenches/script/runner.h"
+#include "testbenches/script/settings.h"
 #include "testbenches/system/simulation.h"
 #include "testbenches/workload/size_distribution.h"
 #include "tlm/storm/model_core.h"
@@ -46,7 +49,7 @@ class Job {
         options.observer = &profiler;
         if (report_.rtl.empty()) {
             options.make_core = model_cores(costs_);
-            report_.run = simulate(config_, options);
+            report_.run = run_system(options);
             report_.image = built_in_image_hash();
         } else {
             simulate_with_rtl(options);
@@ -76,6 +79,11 @@ class Job {
             copies_[Scenario::name_of_copy("workload.size_cdf")] =
                 read_input("size_cdf", path, SizeDistribution::kLargestFile);
         }
+        if (const std::string& path = config_.workload.script; !path.empty()) {
+            copies_[Scenario::name_of_copy("workload.script")] =
+                read_input("script", path, script::kLargestFile);
+            script_ = script::parse(inputs_.back()).script;
+        }
         if (const std::string path = scenario.storm_files().cost_table; !path.empty()) {
             const std::string text = read_input("cost_table", path, CostTable::kMostFileSize);
             costs_ = std::make_shared<const CostTable>(CostTable::from_json(text, path));
@@ -99,6 +107,10 @@ class Job {
         return TimelineOptions{folder_.value().stage("timeline.json"), request_.timeline_start};
     }
 
+    [[nodiscard]] RunResult run_system(const RunOptions& options) const {
+        return script_ ? script::run(*script_, config_, options) : simulate(config_, options);
+    }
+
     void simulate_with_rtl(RunOptions options) {
         std::stop_source stop;
         BridgeOptions wanted{.mode = report_.lock_step ? BridgeMode::LockStep : BridgeMode::InTheLoop,
@@ -115,7 +127,7 @@ class Job {
         Bridge bridge(std::move(wanted));
         options.make_core = bridge.factory();
         options.stop = stop.get_token();
-        report_.run = simulate(config_, options);
+        report_.run = run_system(options);
 
         for (RtlBlock& block : report_.rtl) {
             block.counts = bridge.counts(block.storm);
@@ -136,6 +148,7 @@ class Job {
     const RunRequest& request_;
     ProgressLine progress_;
     SystemConfig config_;
+    std::optional<script::Script> script_;
     std::shared_ptr<const CostTable> costs_ = CostTable::built_in();
     std::vector<InputFile> inputs_;
     std::map<std::string, std::string> copies_;  ///< What reproduces the run, by file name
@@ -146,11 +159,14 @@ class Job {
 }  // namespace
 
 Scenario read_scenario(const ScenarioRequest& request) {
-    Scenario scenario;
-    scenario.read(request.file);
-    scenario.set(request.settings);
-    if (request.seed) {
-        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
+    Scenario scenario = script::read_layers(request.file, [&](Scenario& layers) {
+        layers.set(request.settings);
+        if (request.seed) {
+            layers.set(std::array{"seed=" + *request.seed}, "--seed");
+        }
+    });
+    if (!scenario.config().workload.script.empty()) {
+        script::refuse_workload_settings(request.settings);
     }
     return scenario;
 }

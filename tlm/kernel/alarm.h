@@ -15,6 +15,7 @@ class Alarm : public sc_core::sc_module {
     Alarm(const sc_core::sc_module_name& name, std::function<void()> callback);
 
     void ring_at(Duration time) { event_.notify(to_sc_time(time - now())); }
+    void cancel() { event_.cancel(); }
 
   private:
     SC_HAS_PROCESS(Alarm);
@@ -37,6 +38,16 @@ class Calendar {
         if (!delivering_) {
             alarm_.ring_at(time);
         }
+    }
+
+    /// Hands every item to `forget` instead, so that nothing is left to wake the simulation.
+    template <class Forget>
+    void clear(Forget forget) {
+        for (const Entry& entry : entries_) {
+            forget(entry.item);
+        }
+        entries_.clear();
+        alarm_.cancel();
     }
 
   private:

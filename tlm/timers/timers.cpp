@@ -20,6 +20,8 @@ void Timers::set(Envelope& envelope) {
         ++running_;
         timer.deadline = timer.started + std::chrono::microseconds(setting.microseconds);
         look_at_deadline(timer);
+    } else if (running_ == 0) {
+        calendar_.clear([](Timer* stopped) { stopped->next_look.reset(); });
     }
     port_.recycle(envelope);
 }

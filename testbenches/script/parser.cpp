@@ -1,0 +1,285 @@
+#include "testbenches/script/parser.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "testbenches/scenario/text.h"
+#include "testbenches/script/counts.h"
+#include "testbenches/script/request_parser.h"
+
+namespace stormsim::script {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr Duration kLongestTime = 10s;
+constexpr u64 kHighestPd = 255;
+constexpr u64 kLongestFrame = 9600;
+
+std::string unquoted(std::string_view text) {
+    text = trimmed(text);
+    const bool quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+    return std::string(quoted ? text.substr(1, text.size() - 2) : text);
+}
+
+Duration time_of(const Line& line, std::string_view text) {
+    return Duration(line.quantity(text, Dimension::Time, 0, kLongestTime.count()));
+}
+
+u32 node_of(Line& line, u32 otherwise) {
+    return static_cast<u32>(line.count("node", otherwise, 0, kEnds - 1));
+}
+
+/// A declaration without a node holds for both.
+std::vector<u32> nodes_of(Line& line, const std::vector<u32>& otherwise = {0, 1}) {
+    const u32 node = node_of(line, kEnds);
+    return node == kEnds ? otherwise : std::vector{node};
+}
+
+Access access_of(Line& line) {
+    const Names names = {"none", "local_write", "remote_write", "remote_read", "all"};
+    constexpr std::array kRights = {Access::None, Access::LocalWrite, Access::RemoteWrite, Access::RemoteRead,
+                                    Access::All};
+    Access access = Access::None;
+    for (const std::string& item : items_of(line.option("access").value_or("all"))) {
+        access = access | kRights[line.choice(item, names, "right")];
+    }
+    return access;
+}
+
+class Parser {
+  public:
+    explicit Parser(const InputFile& file) : file_(file), builder_(file) {
+        for (const Action action : {Action::Write, Action::Read, Action::Send, Action::Receive}) {
+            on(name_of(action), [this, action](Line& line) { parse_request(action, line, builder_); });
+        }
+        using enum Fault::Kind;
+        for (const auto& [name, kind] : {std::pair{"drop", Drop},
+                                         {"duplicate", Duplicate},
+                                         {"reorder", Reorder},
+                                         {"corrupt", Corrupt},
+                                         {"delay", DelayRead}}) {
+            on(name, [this, kind = kind](Line& line) { fault(kind, line); });
+        }
+        for (const auto& [name, parse] : {std::pair{"version", &Parser::version},
+                                          {"extends", &Parser::extends},
+                                          {"set", &Parser::set},
+                                          {"region", &Parser::region},
+                                          {"qp", &Parser::qp},
+                                          {"wait", &Parser::wait},
+                                          {"pause", &Parser::pause},
+                                          {"deregister", &Parser::deregister},
+                                          {"to_error", &Parser::to_error},
+                                          {"expect", &Parser::expect}}) {
+            on(name, std::bind_front(parse, this));
+        }
+    }
+
+    ScriptFile parse() && {
+        std::string_view text = file_.contents;
+        text.remove_prefix(text.starts_with("\ufeff") ? 3 : 0);
+        if (text.find('\0') != std::string_view::npos) {
+            Line(file_, 1, "").refuse("this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+        }
+        for (u32 number = 1; !text.empty(); ++number) {
+            const std::size_t end = lesser(text.find_first_of("\r\n"), text.size());
+            if (Line line(file_, number, text.substr(0, end)); !line.empty()) {
+                parsers_[line.choice(line.word("a statement such as write or set"), statements_,
+                                     "statement")](line);
+                started_ = true;
+            }
+            text.remove_prefix(end);
+            text.remove_prefix(text.starts_with("\r\n") ? 2 : lesser<std::size_t>(text.size(), 1));
+        }
+        result_.script = std::move(builder_).finish();
+        return std::move(result_);
+    }
+
+  private:
+    void on(const char* statement, std::function<void(Line&)> parser) {
+        statements_.emplace_back(statement);
+        parsers_.push_back(std::move(parser));
+    }
+
+    void version(
+        Line& line) {  // NOLINT(readability-make-member-function-const): it is listed with the others
+        if (started_) {
+            line.refuse("version must be the first statement");
+        }
+        const std::string text = line.word("the version");
+        if (line.quantity(text, Dimension::Count, 0, ~u64{0}) != kVersion) {
+            line.refuse(
+                fmt::format("version {} is not supported; this program reads version {}", text, kVersion));
+        }
+        line.finish();
+    }
+
+    void extends(Line& line) {
+        if (result_.extends || line.rest().empty()) {
+            line.refuse("a script extends one scenario file or preset");
+        }
+        result_.extends = {.key = "extends", .text = unquoted(line.rest()), .place = line.place()};
+    }
+
+    void set(Line& line) {
+        const std::size_t equals = line.rest().find('=');
+        if (equals == std::string_view::npos) {
+            line.refuse(fmt::format("{} is not of the form KEY=VALUE", in_quotes(line.rest())));
+        }
+        const std::string key = lower_case(trimmed(line.rest().substr(0, equals)));
+        if (key.starts_with("workload.")) {
+            line.refuse(
+                fmt::format("{} has no effect, because a script takes the workload's place", in_quotes(key)));
+        }
+        if (const auto [first, is_new] = setting_lines_.emplace(key, line.number()); !is_new) {
+            line.refuse(fmt::format("{} is set on line {} already, and a setting holds for the whole run",
+                                    in_quotes(key), first->second));
+        }
+        result_.settings.push_back(
+            {.key = key, .text = unquoted(line.rest().substr(equals + 1)), .place = line.place()});
+    }
+
+    void region(Line& line) {
+        Region region{.name = line.word("the region's name"),
+                      .bytes = static_cast<i64>(
+                          line.quantity(line.word("the size"), Dimension::Size, 1, kMostBytes.count())),
+                      .page_offset = line.offset(line.option("page_offset").value_or("0"), (1_GiB).count()),
+                      .access = access_of(line),
+                      .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd))};
+        if (allows(region.access, Access::RemoteWrite) && !allows(region.access, Access::LocalWrite)) {
+            line.refuse("verbs give remote_write only together with local_write");
+        }
+        for (const u32 node : nodes_of(line)) {
+            region.node = node;
+            builder_.declare(line, region);
+        }
+        line.finish();
+    }
+
+    void qp(Line& line) {
+        const std::string name = line.word("the QP's name");
+        const QpEnd end{.access = access_of(line),
+                        .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd)),
+                        .cq = static_cast<u32>(line.count("cq", 0, 0, kMostConnections - 1))};
+        for (const u32 node : nodes_of(line)) {
+            builder_.declare(line, name, node, end);
+        }
+        line.finish();
+    }
+
+    void wait(Line& line) { add(line, {.action = Action::Wait}); }
+    void pause(Line& line) {
+        add(line, {.action = Action::Pause, .pause = time_of(line, line.word("the time"))});
+    }
+
+    void deregister(Line& line) {
+        const std::string name = line.word("the region's name");
+        for (const u32 node : nodes_of(line, builder_.nodes_with(line, name))) {
+            add(line,
+                {.action = Action::Deregister, .node = node, .remote = {builder_.region(line, name, node)}});
+        }
+    }
+
+    void to_error(Line& line) {
+        add(line, {.action = Action::MoveToError, .node = node_of(line, 0), .qp = qp_of(line)});
+    }
+
+    u32 qp_of(Line& line) { return builder_.connection(line, line.option("qp").value_or("main")); }
+
+    void add(const Line& line, Step step) {
+        line.finish();
+        step.line = line.number();
+        builder_.add(line, step);
+    }
+
+    void fault(Fault::Kind kind, Line& line) {
+        Fault fault{.kind = kind, .line = line.number(), .node = node_of(line, 0)};
+        const bool is_dma = kind == Fault::Kind::DelayRead;
+        const Names targets = is_dma ? Names{"dma_read", "dma_write"} : Names{"frame"};
+        if (line.choice(line.word(is_dma ? "dma_read or dma_write" : "the word frame"), targets, "target") ==
+            1) {
+            fault.kind = Fault::Kind::DelayWrite;
+        }
+        fault.number = line.quantity(line.word("the number"), Dimension::Count, 1, 1'000'000'000);
+        const std::optional<std::string> by = is_dma ? line.option("by") : std::nullopt;
+        if (kind == Fault::Kind::Reorder) {
+            fault.behind = line.count("behind", 1, 1, 1'000'000);
+        } else if (kind == Fault::Kind::Corrupt) {
+            // Seven from the end is before the ICRC, and before the padding of the shortest frame.
+            fault.byte = line.offset(line.option("byte").value_or("-7"), kLongestFrame);
+        }
+        const u64 repeat = line.count("repeat", 1, 1, kMostFaults);
+        line.finish();
+        if (is_dma && !by) {
+            line.refuse("the time is missing, as in by=10us");
+        }
+        fault.delay = by ? time_of(line, *by) : Duration();
+        for (u64 round = 0; round < repeat; ++round, ++fault.number) {
+            builder_.add(line, fault);
+        }
+    }
+
+    void expect(Line& line) {
+        const std::string text = lower_case(line.rest());
+        if (!line.flag("event")) {
+            expect_count(line, text);
+            return;
+        }
+        const Names events = {name_of(AsyncEvent::InvalidRequest), name_of(AsyncEvent::AccessViolation)};
+        const bool invalid = line.choice(line.word("the event"), events, "event") == 0;
+        builder_.add(ExpectedEvent{{invalid ? AsyncEvent::InvalidRequest : AsyncEvent::AccessViolation,
+                                    node_of(line, 1), qp_of(line)},
+                                   line.number()});
+        line.finish();
+    }
+
+    void expect_count(const Line& line, const std::string& text) {
+        const std::size_t sign = text.find_first_of("<=>!");
+        const std::size_t number = text.find_first_not_of("<=>!", sign);
+        if (number == std::string::npos) {
+            line.refuse(
+                "expect takes an event or a comparison, as in `expect event access_violation` or "
+                "`expect frames.retransmitted >= 1`");
+        }
+        if (count_keys_.empty()) {
+            for (const auto& count : zero_counts()) {
+                count_keys_.push_back(count.first);
+            }
+        }
+        const std::string key(trimmed(text.substr(0, sign)));
+        const Names comparisons = {"=", "==", "<=", ">=", "<", ">"};
+        ExpectedCount count{.key = count_keys_[line.choice(key, count_keys_, "count")],
+                            .line = line.number()};
+        const std::string& comparison =
+            comparisons[line.choice(text.substr(sign, number - sign), comparisons, "comparison")];
+        const u64 value = line.quantity(trimmed(text.substr(number)), Dimension::Count,
+                                        comparison == "<" ? 1 : 0, u64{1} << 62U);
+        if (!comparison.starts_with('<')) {
+            count.min = value + (comparison == ">" ? 1 : 0);
+        }
+        if (!comparison.starts_with('>')) {
+            count.max = value - (comparison == "<" ? 1 : 0);
+        }
+        builder_.add(count);
+    }
+
+    const InputFile& file_;
+    Builder builder_;
+    ScriptFile result_;
+    Names statements_;
+    std::vector<std::function<void(Line&)>> parsers_;
+    Names count_keys_;
+    std::map<std::string, u32> setting_lines_;
+    bool started_ = false;
+};
+
+}  // namespace
+
+bool is_script(const std::filesystem::path& path) {
+    return lower_case(path.extension().string()) == ".verbs";
+}
+
+ScriptFile parse(const InputFile& file) { return Parser(file).parse(); }
+
+}  // namespace stormsim::script

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "testbenches/scenario/json_entries.h"
+#include "testbenches/script/script.h"
+
+namespace stormsim::script {
+
+inline constexpr u64 kVersion = 1;
+inline constexpr Bytes kLargestFile = 16_MiB;
+
+/// A script, and the layers that it lays under a scenario.
+struct ScriptFile {
+    Script script;
+    std::optional<Entry> extends;
+    std::vector<Entry> settings;
+};
+
+/// Whether the name ends in `.verbs`.
+bool is_script(const std::filesystem::path& path);
+
+/// Throws InputError with the line and the cause. The settings are the scenario's to check.
+ScriptFile parse(const InputFile& file);
+
+}  // namespace stormsim::script

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "testbenches/script/reference.h"
+#include "testbenches/system/testbed.h"
+#include "testbenches/workload/request_observer.h"
+
+namespace stormsim::script {
+
+/// Host software that carries out a script's steps through the verbs, and notes what it sees. It judges
+/// nothing.
+class Player {
+  public:
+    /// `on_completion` is called for each one that it polls.
+    Player(const Script& script, Testbed& testbed, RequestObserver* observer,
+           std::function<void(const SeenCompletion&)> on_completion);
+
+    /// Makes the regions, with the reference's contents, and the queues, and starts to poll.
+    void set_up(const Reference& reference);
+    /// Any step but a Wait. False if the driver refuses it.
+    [[nodiscard]] bool play(u32 index);
+    /// What it has seen since the last call.
+    Observation take_observation();
+
+  private:
+    struct End {
+        QpNumber number{};
+        std::deque<u32> unconfirmed;  ///< Requests that the observer has not heard the end of
+        u32 posted = 0;
+        /// What a completed receive vouches for besides its own bytes: the Writes before each Send.
+        std::deque<std::vector<Span>> writes_before_send{1};
+    };
+
+    void make_regions(const Reference& reference);
+    void make_queues();
+    PostResult post_request(u32 index);
+    void poll(u32 node);
+    void note(u32 node, const Completion& completion);
+    void look_at_memory(SeenCompletion& seen);
+    [[nodiscard]] Sge sge_of(const Span& span) const;
+    [[nodiscard]] std::vector<Sge> sges_of(const Step& step) const;
+    void look(const Span& span, std::vector<Sighting>& sightings);
+    void read(u32 region, i64 offset, std::span<u8> bytes);
+    PdNumber pd(u32 node, u32 number);
+
+    const Script& script_;
+    Testbed& testbed_;
+    RequestObserver* observer_;
+    std::function<void(const SeenCompletion&)> on_completion_;
+    std::vector<Sge> regions_;
+    std::vector<std::array<End, kEnds>> ends_;
+    std::array<std::map<u32, PdNumber>, kEnds> pds_;
+    std::array<std::map<QpNumber, u32>, kEnds> connections_;
+    Observation seen_;
+};
+
+}  // namespace stormsim::script

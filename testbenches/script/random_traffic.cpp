@@ -1,0 +1,221 @@
+#include "testbenches/script/random_traffic.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "testbenches/script/dice.h"
+
+namespace stormsim::script {
+namespace {
+
+constexpr u64 kPageBytes = 4096;
+
+/// Each QP has a window on both nodes, where its requests overlap so that their order shows. QPs of PD 0 also
+/// race in a common one.
+class TrafficMaker {
+  public:
+    TrafficMaker(const Constraints& constraints, const RandomSettings& settings, u64 seed)
+        : constraints_(constraints),
+          settings_(settings),
+          dice_(seed, Dice::Use::Traffic),
+          window_bytes_(constraints.size.max + 2 * kPageBytes) {}
+
+    RandomTraffic make() && {
+        const u64 qps = dice_.within(constraints_.qps);
+        const u64 count = dice_.within(constraints_.messages);
+        const u64 rounds = 1 + dice_.below(4);
+        for (u64 index = 0; index < count; ++index) {
+            traffic_.messages.push_back(message(index * rounds / count, dice_.below(qps)));
+        }
+        declare("region common {}\n", window_bytes_);
+        for (u64 qp = 0; qp < qps; ++qp) {
+            std::array<std::string, 2> rights = {"", ""};
+            for (int error = 0; error < 2 && dice_.chance(constraints_.errors); ++error) {
+                plant_error(qp, rights);
+            }
+            const u64 cq = dice_.below(3);
+            for (u32 node = 0; node < (rights[0] == rights[1] ? 1 : 2); ++node) {
+                declare("qp q{} pd={} cq={}{}{}\n", qp, pd_of(qp), cq,
+                        rights[0] == rights[1] ? "" : fmt::format(" node={}", node), rights[node]);
+            }
+            declare("region w{} {} pd={} page_offset=-{}\n", qp, window_bytes_, pd_of(qp), window_lead(qp));
+        }
+        return std::move(traffic_);
+    }
+
+  private:
+    static u64 pd_of(u64 qp) { return qp % 3 == 2 ? 1 : 0; }
+    /// A window starts this far before a page, so that it crosses one of any size.
+    static u64 window_lead(u64 qp) { return kPageBytes + qp * 1001 % kPageBytes; }
+
+    template <class... Arguments>
+    void declare(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+        traffic_.declarations += fmt::format(format, std::forward<Arguments>(arguments)...);
+    }
+
+    Operation operation() {
+        const auto& weights = constraints_.operations;
+        const u64 draw = dice_.below(weights[0] + weights[1] + weights[2]);
+        return draw < weights[0]                ? Operation::Write
+               : draw < weights[0] + weights[1] ? Operation::Read
+                                                : Operation::Send;
+    }
+
+    u64 near_multiple(u64 unit) {
+        const u64 multiple = unit * (1 + dice_.below(3));
+        return multiple + dice_.below(3) - 1;
+    }
+
+    u64 size() {
+        u64 bytes = ~u64{0};
+        switch (dice_.below(8)) {
+            case 0: bytes = dice_.among<u64>({0, 0, 1, 1, 2, 3}); break;
+            case 1:
+            case 2: bytes = dice_.below(kMostInlineBytes + 2); break;
+            case 3:
+            case 4: bytes = near_multiple(settings_.path_mtu); break;
+            case 5: bytes = near_multiple(kPageBytes); break;
+            default: break;
+        }
+        return bytes >= constraints_.size.min && bytes <= constraints_.size.max
+                   ? bytes
+                   : dice_.within(constraints_.size);
+    }
+
+    std::string place(u64 qp, u64 bytes, double chance_of_window) {
+        if (bytes > window_bytes_ || !dice_.chance(chance_of_window)) {
+            return "auto";
+        }
+        const u64 room = window_bytes_ - bytes;
+        const u64 anywhere = dice_.below(room + 1);
+        const u64 lead = window_lead(qp);
+        const u64 offset = std::min(room, dice_.among({u64{0}, room, lead, lead - lesser(lead, bytes),
+                                                       lead - 1, anywhere, anywhere}));
+        return pd_of(qp) == 0 && dice_.chance(0.1) ? fmt::format("common+{}", offset)
+                                                   : fmt::format("w{}+{}", qp, offset);
+    }
+
+    /// Some of its SGEs are empty.
+    RandomBuffer buffer(u64 qp, u64 bytes) {
+        RandomBuffer buffer;
+        for (u64 left = dice_.chance(0.4) ? constraints_.sges.min : dice_.within(constraints_.sges); left > 0;
+             --left) {
+            const u64 any = dice_.below(bytes + 1);
+            const u64 piece =
+                left == 1 ? bytes
+                          : lesser(bytes, dice_.among({u64{0}, u64{1}, settings_.path_mtu, any, any, any}));
+            buffer.sizes.push_back(piece);
+            buffer.places.push_back(place(qp, piece, 0.2));
+            bytes -= piece;
+        }
+        return buffer;
+    }
+
+    RandomMessage message(u64 round, u64 qp) {
+        RandomMessage message{.round = round,
+                              .qp = qp,
+                              .node = dice_.chance(constraints_.reverse) ? 1U : 0U,
+                              .operation = operation(),
+                              .bytes = size(),
+                              .fence = dice_.chance(constraints_.fence),
+                              .unsignalled = dice_.chance(constraints_.unsignalled)};
+        message.local = buffer(qp, message.bytes);
+        message.inline_data = message.operation != Operation::Read && message.bytes <= kMostInlineBytes &&
+                              dice_.chance(constraints_.inline_data);
+        if (message.operation == Operation::Send) {
+            message.far = buffer(qp, message.bytes + dice_.among<u64>({0, 0, 1, 300}));
+            message.late_receive = settings_.endless_rnr_retries && dice_.chance(constraints_.late_receive);
+        } else {
+            message.far = {{message.bytes}, {place(qp, message.bytes, 0.6)}};
+        }
+        if (dice_.chance(0.08)) {
+            message.after = pause();
+        }
+        return message;
+    }
+
+    std::string pause() {
+        return fmt::format("pause {}ns\n", dice_.below(dice_.among<u64>({2'000, 20'000})));
+    }
+
+    void plant_error(u64 qp, std::array<std::string, 2>& rights) {
+        std::vector<RandomMessage*> own;
+        for (RandomMessage& message : traffic_.messages) {
+            if (message.qp == qp) {
+                own.push_back(&message);
+            }
+        }
+        if (own.empty()) {
+            return;
+        }
+        RandomMessage& victim = *dice_.among(own);
+        const bool is_send = victim.operation == Operation::Send;
+        u64 from_round = victim.round;
+        if (is_send && !settings_.endless_rnr_retries && dice_.chance(0.7)) {
+            victim.remark += " no receive";
+            for (RandomMessage* later : own) {
+                if (later >= &victim && later->node == victim.node && later->operation == Operation::Send) {
+                    later->far = {};
+                }
+            }
+        } else if (const u64 kind = dice_.below(8); kind == 0) {
+            victim.after += pause();
+            victim.after += fmt::format("to_error qp=q{} node={}\n", qp, dice_.below(2));
+        } else if (kind == 1 && !is_send) {
+            rights[1 - victim.node] =
+                victim.operation == Operation::Read ? " access=remote_write" : " access=remote_read";
+            from_round = 0;
+        } else if (kind <= 2 && is_send && victim.bytes > 0 && !victim.far.sizes.empty()) {
+            victim.remark += " short receive";
+            victim.far = buffer(qp, dice_.chance(0.5) ? victim.bytes - 1 : dice_.below(victim.bytes));
+        } else {
+            spoil(victim, !victim.far.sizes.empty() && (victim.inline_data || dice_.chance(0.6)));
+        }
+        for (RandomMessage* message : own) {
+            message->troubled = message->troubled || message->round >= from_round;
+        }
+    }
+
+    /// Gives one SGE, or the remote range, a fault of protection.
+    void spoil(RandomMessage& victim, bool far) {
+        RandomBuffer& buffer = far ? victim.far : victim.local;
+        const u64 sge = dice_.below(buffer.sizes.size());
+        const u32 node = far ? 1 - victim.node : victim.node;
+        const std::string defect = dice_.among({"bad_key", "unknown_key", "past_end", "before", "other_pd",
+                                                "no_right", "dead", "dying", "dying"});
+        victim.inline_data = victim.inline_data && far;
+        if (defect.ends_with("_key") || defect == "past_end") {
+            buffer.places[sge] = defect;
+            return;
+        }
+        const std::string name = fmt::format("{}{}", defect, spoiled_++);
+        const bool is_read = victim.operation == Operation::Read;
+        const char* rights = !far || victim.operation == Operation::Send ? "remote_read"
+                             : is_read                                   ? "local_write,remote_write"
+                                                                         : "local_write,remote_read";
+        declare("region {} {} node={} pd={} access={}\n", name, buffer.sizes[sge] + 1, node,
+                defect == "other_pd" ? 2 : pd_of(victim.qp), defect == "no_right" ? rights : "all");
+        buffer.places[sge] = defect == "before" ? name + "-1" : name;
+        if (defect == "dead") {
+            victim.before += fmt::format("deregister {}\n", name);
+        } else if (defect == "dying") {
+            victim.after += pause() + fmt::format("deregister {}\n", name);
+        }
+    }
+
+    const Constraints& constraints_;
+    const RandomSettings& settings_;
+    Dice dice_;
+    u64 window_bytes_;
+    u64 spoiled_ = 0;
+    RandomTraffic traffic_;
+};
+
+}  // namespace
+
+RandomTraffic random_traffic(const Constraints& constraints, const RandomSettings& settings, u64 seed) {
+    return TrafficMaker(constraints, settings, seed).make();
+}
+
+}  // namespace stormsim::script

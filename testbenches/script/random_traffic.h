@@ -1,0 +1,39 @@
+#pragma once
+
+#include "models/hsi/verbs.h"
+#include "testbenches/script/random_settings.h"
+
+namespace stormsim::script {
+
+/// The SGEs of a random request or receive, in the script's words.
+struct RandomBuffer {
+    std::vector<u64> sizes;
+    std::vector<std::string> places;
+};
+
+struct RandomMessage {
+    u64 round = 0;  ///< A wait follows each
+    u64 qp = 0;
+    u32 node = 0;
+    Operation operation{};
+    u64 bytes = 0;
+    RandomBuffer local;
+    RandomBuffer far;  ///< The remote range or the receive; empty for a Send that gets none
+    bool inline_data = false;
+    bool fence = false;
+    bool unsignalled = false;
+    bool late_receive = false;
+    bool troubled = false;  ///< Its QP may be in error by the end of its round
+    std::string before;     ///< Statements around it
+    std::string after;
+    std::string remark;
+};
+
+struct RandomTraffic {
+    std::string declarations;
+    std::vector<RandomMessage> messages;
+};
+
+RandomTraffic random_traffic(const Constraints& constraints, const RandomSettings& settings, u64 seed);
+
+}  // namespace stormsim::script

@@ -1,0 +1,119 @@
+#include "testbenches/script/reference.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "testbenches/script/connection_judge.h"
+
+namespace stormsim::script {
+
+Reference::Reference(const Script& script, u64 seed, bool endless_rnr_retries)
+    : script_(script),
+      endless_rnr_retries_(endless_rnr_retries),
+      memory_(script, seed),
+      qps_(script.connections.size()),
+      deregistered_(script.regions.size(), kNever) {}
+
+Findings Reference::check(const Observation& seen) {
+    const Circumstances circumstances{script_, deregistered_, next_step_, endless_rnr_retries_,
+                                      seen.frames_disturbed};
+    Findings findings;
+    std::map<u32, std::array<EndHistory, kEnds>> histories;
+    for (const u32 qp : advance()) {
+        histories[qp];
+    }
+    for (const SeenCompletion& completion : seen.completions) {
+        sort_into_queues(completion, findings);
+        histories[completion.qp];
+    }
+    for (const Event& event : seen.events) {
+        if (event.kind == AsyncEvent::CqOverflow) {
+            findings.push_back(
+                {.text = fmt::format("event without a cause: cq_overflow on node {}", event.node)});
+        } else {
+            histories[event.qp][event.node].events.push_back(event.kind);
+        }
+    }
+    for (auto& [qp, ends] : histories) {
+        for (u32 node = 0; node < kEnds; ++node) {
+            QpState& state = qps_[qp][node];
+            state.sends.close(script_, findings);
+            state.receives.close(script_, findings);
+            ends[node].requests = state.sends.take_ended();
+            ends[node].receives = state.receives.take_ended();
+            ends[node].waiting_receives = &state.receives.outstanding();
+            ends[node].stopped_at = state.stopped_at;
+        }
+    }
+    if (!findings.empty()) {
+        return findings;
+    }
+
+    std::vector<Transfer> transfers;
+    for (const auto& [qp, ends] : histories) {
+        const std::array<bool, kEnds> in_error =
+            judge_connection(circumstances, qp, ends, transfers, findings);
+        for (u32 node = 0; node < kEnds; ++node) {
+            qps_[qp][node].stopped_at = in_error[node] ? 0 : kNever;
+        }
+    }
+    if (!findings.empty()) {
+        return findings;
+    }
+
+    std::ranges::sort(transfers, {}, &Transfer::step);
+    memory_.check(transfers, seen.memory, findings);
+    check_deregistered(seen, findings);
+    if (next_step_ == script_.steps.size()) {
+        memory_.check_untouched(seen.memory, findings);
+    }
+    return findings;
+}
+
+std::vector<u32> Reference::advance() {
+    std::vector<u32> used;
+    for (; script_.steps[next_step_].action != Action::Wait; ++next_step_) {
+        const Step& step = script_.steps[next_step_];
+        if (step.action == Action::Deregister) {
+            deregistered_[step.remote.region] = next_step_;
+        } else if (step.action != Action::Pause) {
+            QpState& state = qps_[step.qp][step.node];
+            if (step.action == Action::MoveToError) {
+                state.stopped_at = std::min(state.stopped_at, next_step_);
+            } else {
+                (step.is_request() ? state.sends : state.receives).post(next_step_);
+            }
+            used.push_back(step.qp);
+        }
+    }
+    ++next_step_;
+    return used;
+}
+
+void Reference::sort_into_queues(const SeenCompletion& completion, Findings& findings) {
+    const Step* step = completion.step < next_step_ ? &script_.steps[completion.step] : nullptr;
+    if (step == nullptr || step->action != completion.action || step->node != completion.node ||
+        step->qp != completion.qp) {
+        findings.push_back({Finding::Kind::Order,
+                            fmt::format("extra completion: a {} that was not posted on QP {} of node {}",
+                                        name_of(completion.action), script_.connections[completion.qp].name,
+                                        completion.node)});
+        return;
+    }
+    QpState& state = qps_[step->qp][step->node];
+    (step->is_request() ? state.sends : state.receives).complete(script_, completion, findings);
+}
+
+void Reference::check_deregistered(const Observation& seen, Findings& findings) const {
+    for (const Sighting& then : seen.deregistered) {
+        std::vector<u8> now(then.bytes.size());
+        seen.memory(then.span.region, then.span.offset, now);
+        if (now != then.bytes) {
+            findings.push_back({Finding::Kind::Data,
+                                "region written after " + script_.describe(deregistered_[then.span.region])});
+        }
+    }
+}
+
+}  // namespace stormsim::script

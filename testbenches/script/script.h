@@ -1,0 +1,168 @@
+#pragma once
+
+// A script after parsing: names are resolved, repeats unrolled, and every default filled in.
+
+#include <array>
+#include <bitset>
+#include <string>
+#include <vector>
+
+#include "models/base/units.h"
+#include "models/hsi/verbs.h"
+
+namespace stormsim::script {
+
+using stormsim::name_of;
+
+inline constexpr u32 kEnds = 2;
+/// Memory on each side of a region that is checked too.
+inline constexpr i64 kGuardBytes = 4096;
+
+constexpr u32 peer_of(u32 node) { return 1 - node; }
+
+struct Region {
+    std::string name;
+    u32 node = 0;
+    i64 bytes = 0;
+    i64 page_offset = 0;  ///< Of its start, from a page boundary
+    Access access = Access::All;
+    u32 pd = 0;
+};
+
+/// One node's QP of a connection.
+struct QpEnd {
+    Access access = Access::All;
+    u32 pd = 0;
+    u32 cq = 0;
+    u32 send_depth = 0;  ///< The most that the script keeps outstanding
+    u32 receive_depth = 0;
+};
+
+struct Connection {
+    std::string name;
+    std::array<QpEnd, kEnds> ends;
+};
+
+enum class KeyChoice : u8 {
+    Own,
+    WrongTag,  ///< The region's index with another tag
+    Unknown,   ///< An index that no region has
+};
+
+/// Bytes in or near a region.
+struct Span {
+    u32 region = 0;
+    i64 offset = 0;
+    i64 bytes = 0;
+    KeyChoice key = KeyChoice::Own;
+};
+
+/// The first four are CompletionKind's.
+enum class Action : u8 { Write, Read, Send, Receive, Wait, Pause, Deregister, MoveToError };
+
+constexpr const char* name_of(Action action) {
+    return std::array{
+        "write", "read", "send", "recv", "wait", "pause", "deregister", "to_error"}[raw(action)];
+}
+
+using Statuses = std::bitset<kStatusCount>;
+
+constexpr Statuses only(Status status) { return {1U << raw(status)}; }
+
+/// As in `flushed or success`.
+inline std::string names_of(const Statuses& statuses) {
+    std::string names;
+    for (u32 status = 0; status < kStatusCount; ++status) {
+        if (statuses[status]) {
+            names += (names.empty() ? "" : " or ") + std::string(name_of(static_cast<Status>(status)));
+        }
+    }
+    return names.empty() ? "no completion" : names;
+}
+
+/// What the script's author says that a request ends with.
+struct Expected {
+    Statuses statuses = only(Status::Success);
+    bool pending = false;  ///< A receive may never complete
+    bool any = false;      ///< It is left to the reference
+};
+
+struct Step {
+    Action action = Action::Wait;
+    u32 line = 0;
+    u32 node = 0;
+    u32 qp = 0;
+
+    std::vector<Span> local;
+    Span remote;  ///< Of a Write or a Read; the region to deregister
+    bool inline_data = false;
+    bool fence = false;
+    bool signalled = true;
+    Expected expected;
+
+    Duration pause{};
+
+    [[nodiscard]] bool is_request() const { return action <= Action::Send; }
+    [[nodiscard]] bool is_posted() const { return action <= Action::Receive; }
+    [[nodiscard]] i64 bytes() const {
+        i64 total = 0;
+        for (const Span& span : local) {
+            total += span.bytes;
+        }
+        return total;
+    }
+};
+
+struct Fault {
+    enum class Kind : u8 { Drop, Duplicate, Reorder, Corrupt, DelayRead, DelayWrite };
+
+    Kind kind = Kind::Drop;
+    u32 line = 0;
+    u32 node = 0;
+    u64 number = 0;  ///< Of the frame, read or write, from 1
+    u64 behind = 1;  ///< Frames that pass a reordered one
+    i64 byte = 0;    ///< To corrupt; a negative one counts from the end
+    Duration delay{};
+};
+
+struct Event {
+    AsyncEvent kind = AsyncEvent::None;
+    u32 node = 0;
+    u32 qp = 0;
+
+    bool operator==(const Event&) const = default;
+};
+
+constexpr const char* name_of(AsyncEvent event) {
+    return std::array{"none", "invalid_request", "access_violation", "cq_overflow"}[raw(event)];
+}
+
+struct ExpectedEvent {
+    Event event;
+    u32 line = 0;
+};
+
+/// A count in result.json that must lie in a range, ends included.
+struct ExpectedCount {
+    std::string key;
+    u64 min = 0;
+    u64 max = ~u64{0};
+    u32 line = 0;
+};
+
+struct Script {
+    std::vector<Region> regions;
+    std::vector<Connection> connections;
+    std::vector<Step> steps;  ///< The last one is a Wait
+    std::vector<Fault> faults;
+    std::vector<ExpectedEvent> events;
+    std::vector<ExpectedCount> counts;
+
+    /// As in `the write of line 3`.
+    [[nodiscard]] std::string describe(u32 step) const {
+        return std::string("the ") + name_of(steps[step].action) + " of line " +
+               std::to_string(steps[step].line);
+    }
+};
+
+}  // namespace stormsim::script

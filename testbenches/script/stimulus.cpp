@@ -1,0 +1,167 @@
+#include "testbenches/script/stimulus.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "testbenches/script/dice.h"
+#include "testbenches/script/parser.h"
+#include "testbenches/script/random_traffic.h"
+
+namespace stormsim {
+namespace script {
+namespace {
+
+std::string statement(const char* verb, const RandomMessage& message, u32 node, const RandomBuffer& buffer) {
+    const bool automatic = std::ranges::count(buffer.places, "auto") == std::ssize(buffer.places);
+    return fmt::format("{} {} qp=q{} node={}{}", verb, fmt::join(buffer.sizes, "+"), message.qp, node,
+                       automatic ? "" : fmt::format(" local={}", fmt::join(buffer.places, ",")));
+}
+
+const char* expectation(const RandomMessage& message) { return message.troubled ? " expect=any" : ""; }
+
+std::string request_text(const RandomMessage& message) {
+    std::string text = message.before + statement(name_of(Action{raw(message.operation)}), message,
+                                                  message.node, message.local);
+    if (message.operation != Operation::Send) {
+        text += message.far.places.front() == "auto" ? "" : " remote=" + message.far.places.front();
+    } else if (message.far.sizes.empty()) {
+        text += " no_recv";
+    }
+    return fmt::format("{}{}{}{}{}{}{}\n{}", text, message.inline_data ? " inline" : "",
+                       message.fence ? " fence" : "", message.unsignalled ? " unsignalled" : "",
+                       expectation(message), message.remark.empty() ? "" : "  #", message.remark,
+                       message.after);
+}
+
+/// Where RNR retries can run out, a wait makes sure that the chip knows of the receives.
+std::string round_text(std::span<const RandomMessage> messages, bool receives_first, Dice& dice) {
+    std::string first;
+    std::string text;
+    std::string late;
+    std::set<std::pair<u64, u32>> late_queues;
+    for (const RandomMessage& message : messages) {
+        if (message.operation == Operation::Send && !message.far.sizes.empty()) {
+            if (message.late_receive) {
+                late_queues.emplace(message.qp, message.node);
+            }
+            (receives_first                                     ? first
+             : late_queues.contains({message.qp, message.node}) ? late
+                                                                : text) +=
+                statement("recv", message, 1 - message.node, message.far) + expectation(message) + '\n';
+        }
+        text += request_text(message);
+    }
+    return fmt::format("\n{}{}{}{}{}wait\n", first, first.empty() ? "" : "wait\n", text,
+                       late.empty() ? "" : fmt::format("pause {}us\n", 5 + dice.below(200)), late);
+}
+
+/// What each node is sure to do, whatever the MTU. A fault within these counts always triggers.
+struct Certain {
+    u64 frames = 0;
+    u64 dma_reads = 0;
+    u64 dma_writes = 0;
+};
+
+std::array<Certain, kEnds> certain_counts(std::span<const RandomMessage> messages) {
+    constexpr u64 kLargestPayload = 4096;
+    std::array<Certain, kEnds> counts{};
+    std::array<std::set<std::pair<u64, u64>>, kEnds> answers;
+    for (const RandomMessage& message : messages) {
+        if (message.troubled) {
+            continue;
+        }
+        const bool is_read = message.operation == Operation::Read;
+        const u32 source = is_read ? peer_of(message.node) : message.node;
+        const u64 packets = divide_up(message.bytes, kLargestPayload);
+        counts[source].frames += std::max<u64>(packets, 1);
+        counts[source].dma_reads += message.inline_data ? 0 : packets;
+        counts[peer_of(source)].dma_writes += packets;
+        counts[message.node].frames += is_read ? 1 : 0;
+        answers[peer_of(message.node)].emplace(message.qp, message.round);
+    }
+    for (u32 node = 0; node < kEnds; ++node) {
+        counts[node].frames = std::max<u64>(counts[node].frames, answers[node].size());
+    }
+    return counts;
+}
+
+/// A fault on a frame can cost a retry, and so can the one delay that may outlast `timeout`.
+std::string faults_text(u64 count, const RandomTraffic& traffic, bool lossy, std::optional<Duration> timeout,
+                        Dice& dice) {
+    const std::array<Certain, kEnds> certain = certain_counts(traffic.messages);
+    const auto second_round = std::ranges::find_if(traffic.messages, &RandomMessage::round);
+    const std::array<Certain, kEnds> before_wait = certain_counts({traffic.messages.begin(), second_round});
+    std::set<std::tuple<u64, std::string, u64>> taken;
+    u64 frame_faults_left = lossy ? 2 : count;
+    std::string text;
+    for (; count > 0; --count) {
+        const u64 node = dice.below(kEnds);
+        const std::string target =
+            frame_faults_left > 0 && dice.chance(0.65) ? "frame" : dice.among({"dma_read", "dma_write"});
+        const Certain& sure = certain[node];
+        const u64 limit = target == "frame"      ? sure.frames
+                          : target == "dma_read" ? sure.dma_reads
+                                                 : sure.dma_writes;
+        const u64 number = 1 + dice.below(std::max<u64>(limit, 1));
+        if (number > limit || !taken.emplace(node, target, number).second) {
+            continue;
+        }
+        const std::string which = fmt::format("{} {} node={}", target, number, node);
+        if (target != "frame") {
+            const Duration most = timeout && dice.chance(0.5) ? 2 * *std::exchange(timeout, {}) : 20us;
+            text += fmt::format("delay {} by={}ns\n", which, 1 + dice.below(most / 1ns));
+            continue;
+        }
+        --frame_faults_left;
+        // A wait frees a held frame, and the frames that are to pass it may have faults of their own.
+        const bool can_be_passed = number + 6 <= before_wait[node].frames;
+        switch (dice.below(can_be_passed ? 7 : 3)) {
+            case 0: text += fmt::format("drop {}\n", which); break;
+            case 1: text += fmt::format("duplicate {}\n", which); break;
+            case 2: text += fmt::format("corrupt {} byte={}\n", which, dice.below(58)); break;
+            default: text += fmt::format("reorder {} behind={}\n", which, 1 + dice.below(8));
+        }
+    }
+    return text;
+}
+
+}  // namespace
+}  // namespace script
+
+std::string random_script(const Constraints& constraints, u64 seed) {
+    using script::Dice;
+    script::RandomSettings settings = script::random_settings(constraints, seed);
+    const script::RandomTraffic traffic = script::random_traffic(constraints, settings, seed);
+    Dice dice(seed, Dice::Use::Faults);
+
+    // The timeout outlasts all the traffic, at a rate well below the chip's. Only a short one can race with
+    // an ACK.
+    Bytes load;
+    for (const script::RandomMessage& message : traffic.messages) {
+        load += Bytes(message.bytes) + 1_KiB;
+    }
+    const bool short_timeout = settings.full_speed && dice.chance(0.6);
+    const Duration timeout = short_timeout ? 100us + load / 5_Gbps : 10ms + load / 100_Mbps;
+    settings.values.emplace("roce.ack_timeout", fmt::format("{}us", timeout / 1us));
+
+    std::string text = fmt::format("# Random stimulus of seed {}\nversion {}\n", seed, script::kVersion);
+    for (const auto& [key, value] : settings.values) {
+        text += fmt::format("set {}={}\n", key, value);
+    }
+    text += '\n' + traffic.declarations;
+    const u64 faults = dice.within(constraints.faults);
+    text += script::faults_text(faults, traffic, settings.lossy,
+                                short_timeout ? std::optional(timeout) : std::nullopt, dice);
+    for (auto first = traffic.messages.begin(); first != traffic.messages.end();) {
+        const auto end = std::find_if(first, traffic.messages.end(),
+                                      [&](const auto& next) { return next.round != first->round; });
+        text += script::round_text({first, end}, !settings.endless_rnr_retries, dice);
+        first = end;
+    }
+    return text;
+}
+
+}  // namespace stormsim

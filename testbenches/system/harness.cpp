@@ -1,0 +1,60 @@
+#include "testbenches/system/harness.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "models/wire/pcap_writer.h"
+
+namespace stormsim {
+
+using Outcome = Testbed::Outcome;
+
+Outcome run_software(Testbed& testbed, const RunOptions& options, Testbed::Software software,
+                     Duration limit) {
+    std::optional<PcapWriter> pcap;
+    if (!options.pcap.empty()) {
+        testbed.set_tap([&writer = pcap.emplace(options.pcap)](u32, Duration time, std::span<u8> frame) {
+            writer.write(time, frame);
+            writer.flush_until(Testbed::now());
+            return true;
+        });
+    }
+    const std::stop_callback on_stop(options.stop, [&testbed] { testbed.stop(); });
+    const Outcome outcome = testbed.run(std::move(software), limit);
+    if (pcap) {
+        pcap->close();
+    }
+    return outcome;
+}
+
+void record_ending(RunResult& result, const Testbed& testbed, const SystemConfig& config, Outcome outcome,
+                   const std::vector<std::string>& waiting) {
+    result.path_mtu = path_mtu(config);
+    result.simulated_time = Testbed::now();
+    result.frames = {.dropped = testbed.frames_lost_on_link()};
+    for (u32 node = 0; node < kNodes; ++node) {
+        const ChipStatistics& chip = result.nodes[node] = testbed.statistics(node);
+        result.frames.sent += chip.mac.frames_sent;
+        result.frames.data += chip.packet_builder.data_packets;
+        result.frames.pause += chip.mac.pause_frames_sent;
+        result.frames.dropped += chip.rx_buffer.dropped;
+        result.frames.retransmitted += chip.packet_builder.retransmitted;
+    }
+    const bool hung = outcome == Outcome::Starved || outcome == Outcome::TimedOut;
+    if (hung) {
+        result.waiting = {outcome == Outcome::Starved
+                              ? "nothing is left to simulate"
+                              : fmt::format("no progress within limits.stall, {:g} ms",
+                                            in_seconds(stall_limit(config)) * 1e3)};
+        for (const auto& source : {waiting, testbed.waiting()}) {
+            result.waiting.insert(result.waiting.end(), source.begin(), source.end());
+        }
+    }
+    result.status = outcome == Outcome::Stopped ? RunStatus::Stopped
+                    : !result.failures.empty()  ? RunStatus::Fail
+                    : hung                      ? RunStatus::Hang
+                                                : RunStatus::Pass;
+}
+
+}  // namespace stormsim
