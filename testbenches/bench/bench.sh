@@ -35,3 +35,18 @@ measure '64 KiB Writes' op=write size=64KiB messages=10000
 measure '64 B Sends' op=send size=64 messages=200000
 measure '64 B Writes, 32,768 QPs, 262,144 messages' op=write size=64 qps=32768 messages=262144
 measure '64 B Writes, 32,768 QPs, 1,048,576 messages' op=write size=64 qps=32768 messages=1048576
+
+# sweep_seconds JOBS
+sweep_seconds() {
+    for _ in 1 2 3; do
+        rm -rf "$scratch/sweep"
+        "$stormsim" sweep "$scratch/defaults.json" --vary workload.qps=1..16 --seeds 2 -j "$1" -o "$scratch/sweep" \
+            >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2 && exit 1; }
+        jq .wall_s "$scratch/sweep/host.json"
+    done | sort -g | sed -n 1p
+}
+
+alone=$(sweep_seconds 1)
+paired=$(sweep_seconds 2)
+printf '\nA sweep of 32 runs takes %.1f s with -j 1 and %.1f s with -j 2: %.2f times as fast (target 1.7)\n' \
+    "$alone" "$paired" "$(jq -n "$alone / $paired")"

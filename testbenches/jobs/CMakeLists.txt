@@ -3,3 +3,5 @@ stormsim_library(jobs UNITY COLD
             manifest.cpp process.cpp progress_line.cpp shell_words.cpp slurm_client.cpp slurm_jobs.cpp
             slurm_spool.cpp slurm_task.cpp
     USES stormsim_report)
+
+stormsim_test(jobs UNITY SOURCES executor_test.cpp job_folder_test.cpp USES stormsim_jobs)

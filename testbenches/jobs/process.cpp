@@ -121,13 +121,17 @@ std::optional<JobResult> Process::result() {
 }
 
 JobResult run_to_end(const Launch& launch) {
-    for (Process process(launch);;) {
+    constexpr std::chrono::seconds kLastChance(5);
+    Process process(launch);
+    for (auto undisturbed = Process::Clock::now(); Process::Clock::now() < undisturbed + kLastChance;) {
         pollfd event{.fd = process.event(), .events = POLLIN};
         wait_for(std::chrono::milliseconds(100), {&event, 1});
         if (std::optional<JobResult> result = process.result()) {
             return *result;
         }
+        undisturbed = interrupted() ? undisturbed : Process::Clock::now();
     }
+    return {.end = JobResult::End::TimedOut};
 }
 
 }  // namespace stormsim

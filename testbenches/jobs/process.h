@@ -52,7 +52,7 @@ class Process {
     pid_t child_ = 0;
 };
 
-/// Waits for the end, whatever signals come.
+/// Waits for the end. Once a signal has interrupted the program, it gives up after a few seconds.
 JobResult run_to_end(const Launch& launch);
 
 }  // namespace stormsim

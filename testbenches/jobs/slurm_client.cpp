@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <sstream>
 
 #include "models/base/input_error.h"
@@ -13,17 +14,19 @@
 namespace stormsim {
 namespace {
 
-constexpr std::chrono::minutes kLongestAnswer(5);
+constexpr std::chrono::minutes kLongestAnswer(3);  // Within the lease of a spool
 constexpr u64 kMostTasks = 1000;
 /// More tasks than can run at once even out their lengths, but each costs the scheduler seconds.
 constexpr u64 kTasksPerCpu = 4;
 
-/// Through env(1), without the variables by which users narrow what squeue shows and scancel cancels.
+/// Through env(1), without the variables by which a user may have changed what Slurm's commands see or do.
 std::vector<std::string> without_filters(const std::vector<std::string>& command) {
     std::vector<std::string> words;
     for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (const std::string text = *entry; text.starts_with("SQUEUE_") || text.starts_with("SCANCEL_")) {
-            words.insert(words.end(), {"-u", text.substr(0, text.find('='))});
+        const std::string name(*entry, std::strcspn(*entry, "="));
+        if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name == "SBATCH_WAIT" ||
+            name == "SBATCH_CLUSTERS") {
+            words.insert(words.end(), {"-u", name});
         }
     }
     words.insert(words.end(), command.begin(), command.end());
@@ -136,21 +139,25 @@ std::optional<std::string> submit_array(const ArrayRequest& request) {
     return id;
 }
 
-QueueState ask_queue(const std::filesystem::path& folder) {
+QueueState ask_queue(const std::filesystem::path& folder, const std::string& known_id) {
     constexpr std::string_view kBadEnds[] = {"BOOT_FAIL", "CANCELLED",     "DEADLINE",  "FAILED",
                                              "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
     // Not by job id: squeue fails on one that the controller has forgotten, as it does when that is down.
     const std::string listing = ask_slurm({"squeue", "--noheader", "--all", "--states=all",
                                            fmt::format("--user={}", getuid()), "--format=@job %F %T %r|%Z|"});
     QueueState queue;
-    const std::string mark = "/" + folder.filename().string() + "|\n";
-    for (std::size_t end = 0; (end = listing.find(mark, end)) != std::string::npos; ++end) {
-        const std::size_t start = listing.rfind("@job ", end);
-        std::istringstream fields(listing.substr(start, end - start));
+    // Entries, not lines, since a folder's name may hold a newline.
+    for (std::size_t start = listing.find("@job "), end = 0; start != std::string::npos; start = end) {
+        end = listing.find("\n@job ", start + 1);
+        const std::string entry(trimmed(listing.substr(start, end - start)));
+        std::istringstream fields(entry);
         std::string tag;
         std::string id;
         std::string state;
         fields >> tag >> id >> state >> std::ws;
+        if (known_id.empty() ? !entry.ends_with("/" + folder.filename().string() + "|") : id != known_id) {
+            continue;
+        }
         if (std::find(std::begin(kBadEnds), std::end(kBadEnds), state) != std::end(kBadEnds)) {
             queue.bad_ends.insert(state);
         } else if (state != "COMPLETED") {

@@ -28,7 +28,7 @@ struct ArrayRequest {
 /// The array's job id, or nothing if there is more than one task and they exceed a limit on submitted jobs.
 std::optional<std::string> submit_array(const ArrayRequest& request);
 
-/// What squeue knows of the jobs that run in one folder.
+/// What squeue knows of the arrays of one command.
 struct QueueState {
     std::set<std::string> live_arrays;
     std::set<std::string> bad_ends;  ///< States, such as TIMEOUT
@@ -36,8 +36,9 @@ struct QueueState {
     std::string waits_for;
 };
 
-/// Throws if squeue fails, which says nothing about the jobs.
-QueueState ask_queue(const std::filesystem::path& folder);
+/// They are known by id or, without one, by the folder that they run in. Throws if squeue fails, which says
+/// nothing about the jobs.
+QueueState ask_queue(const std::filesystem::path& folder, const std::string& known_id = "");
 
 /// Cancels the array when it is destroyed, and through a waiting process if this one is killed.
 class ArrayKeeper {

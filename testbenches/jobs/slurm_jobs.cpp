@@ -102,7 +102,7 @@ class SlurmRun {
                                                                     kLongestQueueInterval);
             spool_.renew_lease();
             try {
-                queue_ = ask_queue(spool_.folder());
+                queue_ = ask_queue(spool_.folder(), id);
             } catch (const std::runtime_error&) {
                 if (now - answered > kLongestSilence) {
                     throw;
