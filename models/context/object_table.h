@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <vector>
@@ -14,24 +15,25 @@ class ObjectTable {
   public:
     Entry& operator[](const ObjectId& id) {
         const std::size_t space = std::size_t{raw(id.function)} * kObjectTypes + raw(id.type);
-        if (space >= spaces_.size()) {
-            spaces_.resize(space + 1);
-        }
-        Space& chunks = spaces_[space];
         const std::size_t chunk = id.index / kChunkEntries;
-        if (chunk >= chunks.size()) {
-            chunks.resize(chunk + 1);
+        if (space >= spaces_.size() || chunk >= spaces_[space].size() || !spaces_[space][chunk])
+            [[unlikely]] {
+            add_chunk(space, chunk);
         }
-        if (!chunks[chunk]) {
-            chunks[chunk] = std::make_unique<Chunk>();
-        }
-        return (*chunks[chunk])[id.index % kChunkEntries];
+        return (*spaces_[space][chunk])[id.index % kChunkEntries];
     }
 
   private:
     static constexpr std::size_t kChunkEntries = 64;
     using Chunk = std::array<Entry, kChunkEntries>;
     using Space = std::vector<std::unique_ptr<Chunk>>;
+
+    [[gnu::noinline]] void add_chunk(std::size_t space, std::size_t chunk) {
+        spaces_.resize(std::max(spaces_.size(), space + 1));
+        Space& chunks = spaces_[space];
+        chunks.resize(std::max(chunks.size(), chunk + 1));
+        chunks[chunk] = std::make_unique<Chunk>();
+    }
 
     std::vector<Space> spaces_;
 };

@@ -26,6 +26,11 @@ Stage by_leg(const Flight& flight, Stage of_request, Stage of_response) {
 PathTag* PathFollower::message_sent(const Message& message, PathTag* cause) {
     if (cause != nullptr) {
         auto& flight = static_cast<Flight&>(*cause);
+        if (is<PacketArrived>(message)) {
+            flight.here = &qps_[message.header.object];
+            flight.at = flight.here->tstorm.read(now());
+            return cause;
+        }
         switch (flight.leg) {
             case Leg::Request: return request_moved(message, flight);
             case Leg::Response: return response_moved(message, flight);
@@ -142,18 +147,12 @@ PathTag* PathFollower::frame_parsed(const TransportHeaders& headers, Duration ar
 }
 
 Flight* PathFollower::request_moved(const Message& message, Flight& flight) {
-    const ObjectId& object = message.header.object;
-    if (is<PacketArrived>(message)) {
-        flight.at = qps_[object].tstorm.read(now());
-        return &flight;
-    }
+    Qp& qp = *flight.here;
     if (is<InboundRequest>(message) && message.body<InboundRequest>().sequence != Sequence::Gap) {
-        const Qp& qp = qps_[object];
         flight.pass(&StageTimes::peer_tstorm, qp.tstorm.read(now()), Side::Peer);
         return hand_on(flight, qp.ustorm);
     }
     if (is<ReadAccepted>(message) || (is<Answer>(message) && is_ack(message.body<Answer>().syndrome))) {
-        Qp& qp = qps_[object];
         qp.peer = flight.requester;
         // The peer asks again for responses that have been described.
         if (is<ReadAccepted>(message) && message.body<ReadAccepted>().read.duplicate &&
@@ -167,17 +166,12 @@ Flight* PathFollower::request_moved(const Message& message, Flight& flight) {
 }
 
 Flight* PathFollower::response_moved(const Message& message, Flight& flight) {
-    const ObjectId& object = message.header.object;
-    if (is<PacketArrived>(message)) {
-        flight.at = qps_[object].tstorm.read(now());
-        return &flight;
-    }
+    Qp& qp = *flight.here;
     const bool ends_read = is<ReadResponse>(message) && message.body<ReadResponse>().last;
     if (!ends_read && !is<RequestsRetired>(message)) {
         watch_transmitter(message);
         return nullptr;
     }
-    Qp& qp = qps_[object];
     retire(
         qp,
         ends_read ? message.body<ReadResponse>().request_number + 1 : message.body<RequestsRetired>().retired,
@@ -209,14 +203,14 @@ void PathFollower::host_written(PathTag& tag) {
     release(flight);
 }
 
-void PathFollower::thread_ended(StormId storm, const ObjectId& object, const u8* section, PathTag& tag) {
+void PathFollower::thread_ended(StormId storm, const u8* section, PathTag& tag) {
     auto& flight = static_cast<Flight&>(tag);
     if (storm == StormId::X) {
-        flight.pass(&StageTimes::peer_xstorm, qps_[object].responding.read(now()), Side::Peer);
+        flight.pass(&StageTimes::peer_xstorm, flight.here->responding.read(now()), Side::Peer);
         flight.requester->requests.execute(flight.psn, flight);
     } else if (flight.leg == Leg::Response) {
         // No message tells of the unsignalled requests that it has retired.
-        retire(qps_[object], reinterpret_cast<const TstormQp*>(section)->requester.retired, flight);
+        retire(*flight.here, reinterpret_cast<const TstormQp*>(section)->requester.retired, flight);
     }
     release(flight);
 }

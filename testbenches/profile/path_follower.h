@@ -40,6 +40,7 @@ class PathFollower final : public PathProbe {
         u32 finished = 0;  ///< What a completion reports
         u32 holders = 0;   ///< Threads and messages that have it as their tag
         Qp* requester = nullptr;
+        Qp* here = nullptr;  ///< On the chip that it has reached
         Flight* next = nullptr;
     };
 
@@ -59,7 +60,7 @@ class PathFollower final : public PathProbe {
     void turn_began(const Message& message) override;
     void object_waits(StormId storm, const ObjectId& object, Wait wait) override;
     PathTag* frame_parsed(const TransportHeaders& headers, Duration arrived) override;
-    void thread_ended(StormId storm, const ObjectId& object, const u8* section, PathTag& tag) override;
+    void thread_ended(StormId storm, const u8* section, PathTag& tag) override;
     void packet_built(PathTag& tag) override;
     void frame_started(PathTag& tag) override;
     void host_written(PathTag& tag) override;

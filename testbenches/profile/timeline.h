@@ -10,7 +10,7 @@
 
 namespace stormsim {
 
-/// Keeps the file near 60 MB, which Perfetto opens in a browser within seconds.
+/// Keeps the file near 60 MB, which Perfetto can still open in a browser.
 inline constexpr u64 kMostTimelineEvents = 500'000;
 
 struct TimelineOptions {

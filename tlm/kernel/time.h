@@ -10,6 +10,11 @@ namespace stormsim {
 
 inline Duration to_duration(const sc_core::sc_time& time) { return Duration(static_cast<i64>(time.value())); }
 inline sc_core::sc_time to_sc_time(Duration time) { return sc_core::sc_time::from_value(time.count()); }
-inline Duration now() { return to_duration(sc_core::sc_get_curr_simcontext()->time_stamp()); }
+
+/// Reads the kernel's pointer itself, as the accessor would also create the kernel and is not inlined.
+inline Duration now() {
+    const sc_core::sc_simcontext* kernel = sc_core::sc_curr_simcontext;
+    return kernel == nullptr ? Duration{} : to_duration(kernel->time_stamp());
+}
 
 }  // namespace stormsim

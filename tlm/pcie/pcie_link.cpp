@@ -112,7 +112,8 @@ void PcieLink::launch(Fifo<DmaRequest>& queue, u32 bytes, Duration wire_time) {
 }
 
 /// Queues for one of the wires, and returns the time of arrival at its other end.
-Duration PcieLink::cross(Direction direction, Duration wire_time, const DmaRequest* request, u32 bytes) {
+[[gnu::always_inline]] inline Duration PcieLink::cross(Direction direction, Duration wire_time,
+                                                       const DmaRequest* request, u32 bytes) {
     const Duration end =
         (direction == Direction::Outbound ? upstream_ : downstream_).occupy(now(), wire_time);
     if (probes_.activity != nullptr) {

@@ -40,7 +40,7 @@ class PathProbe {
     // These come only for what has a tag.
 
     /// `section` is the storm's part of the context, as the thread left it.
-    virtual void thread_ended(StormId storm, const ObjectId& object, const u8* section, PathTag& tag) = 0;
+    virtual void thread_ended(StormId storm, const u8* section, PathTag& tag) = 0;
     /// The packet has its payload, and so have all before it.
     virtual void packet_built(PathTag& tag) = 0;
     virtual void frame_started(PathTag& tag) = 0;

@@ -121,9 +121,8 @@ bool Storm::admit(Lane lane) {
         port_.reserve(room.lane, room.messages);
     }
     thread.context = {.object = header.object, .owner = &thread};
-    if (PathProbe* probe = port_.probes().path;
-        probe != nullptr && (lane == Lane::XstormTurns || lane == Lane::XstormSignals)) {
-        probe->turn_began(envelope->message);
+    if ((lane == Lane::XstormTurns || lane == Lane::XstormSignals) && port_.probes().path != nullptr) {
+        port_.probes().path->turn_began(envelope->message);
     }
     // The cache may respond from within the call, and then the thread has been resumed already.
     thread.wait = Wait::Context;
@@ -222,9 +221,8 @@ void Storm::retire(Thread& thread) {
         thread.context.entry->warm_storms |= static_cast<u8>(1U << raw(id_));
     }
     if (thread.tag != nullptr) {
-        const ObjectId& id = thread.context.object;
-        const u32 offset = kContextShapes[raw(id.type)].sections[raw(id_)].offset;
-        port_.probes().path->thread_ended(id_, id, thread.context.context + offset, *thread.tag);
+        const u32 offset = kContextShapes[raw(thread.context.object.type)].sections[raw(id_)].offset;
+        port_.probes().path->thread_ended(id_, thread.context.context + offset, *thread.tag);
     }
     inbox_.release(object);
     thread.context.unlock = true;
