@@ -2,11 +2,15 @@
 add_executable(stormsim
     command_line.cpp
     main.cpp
+    regress_commands.cpp
+    report_commands.cpp
     run_commands.cpp
     sweep_commands.cpp)
 target_link_libraries(stormsim PRIVATE
     CLI11::CLI11
     PkgConfig::systemc
+    stormsim_page
+    stormsim_regress
     stormsim_run
     stormsim_sweep)
 set_target_properties(stormsim PROPERTIES

@@ -58,6 +58,8 @@ void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name
 void add_executor(CLI::App& command, ExecutorRequest& executor);
 
 void add_sweep_commands(CommandLine& line);
+void add_regress_commands(CommandLine& line);
+void add_report_commands(CommandLine& line);
 void add_run_commands(CommandLine& line);
 
 }  // namespace stormsim

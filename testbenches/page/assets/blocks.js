@@ -1,0 +1,93 @@
+// Which block limits each point, and how busy the others are.
+
+const MOST_MAP_COLUMNS = 200;
+const MOST_RUNS_AS_BARS = 4;
+const LABEL_WIDTH = 185;
+const BLOCK_ORDER = ['link', 'context_cache', 'pcie', 'xstorm', 'tstorm', 'ustorm', 'cstorm', 'workload'];
+
+/** A table with a column for each value of the axis. `cellOf(row, at)` gives the other cells. */
+function map(key, rows, cellOf) {
+  const shown = sample([...key.labels.keys()], MOST_MAP_COLUMNS);
+  const headingAt = (at) => {
+    const cell = element('th', key.labels[at]);
+    cell.style.width = 99 / shown.length + '%';
+    return cell;
+  };
+  return [
+    table('.map', [key.name === 'folder' ? '' : key.name, ...shown.map(headingAt)], rows,
+        (row) => [row.name, ...shown.map((at) => cellOf(row, at))]),
+    shown.length < key.labels.length &&
+        element('p.note', `${shown.length} of ${count(key.labels.length)} values are shown; the table of points has all.`),
+  ];
+}
+
+/** The cell of a point that has nothing to show. */
+function emptyCell(point) {
+  return point?.trouble ? element('td.bad', point.trouble) : element('td', '–');
+}
+
+function bottleneckMap({study, key, series}) {
+  const blocks = distinct([...BLOCK_ORDER, ...study.points.flatMap((point) => point.bottlenecks)]);
+  const rows = series.map(({name, points}) => ({name: name || 'Limited by', points}));
+  return map(key, rows, ({points}, at) => {
+    const point = points[at];
+    if (!point?.bottlenecks.length) return emptyCell(point);
+    const nodes = distinct(point.passed.map((run) => run.values[run.columns.get('bottleneck_node')]));
+    const cell = element('td', point.bottlenecks.join(' or ').replaceAll('_', ' '),
+        element('small', point.bottlenecks.every((block) => block === 'workload') ? 'too little outstanding' : `node ${nodes.join(' or ')}`),
+        point.trouble && element('b', point.trouble));
+    cell.style.background = point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
+    return cell;
+  });
+}
+
+/** A Map from each node to its measures of load. One QP cannot use two cores, so it can be the limit. */
+function loadsByNode(study) {
+  const loads = study.columns.map((column) => column.match(/^nodes\.(\d+)\.(\w+)\.(utilization|busiest_object)$/))
+      .filter(Boolean).map(([column, node, block, measure]) => ({
+        column, node,
+        name: (block === 'mac' ? 'link, sending' : block) + (measure === 'utilization' ? '' : ', busiest QP or CQ'),
+      }));
+  return groupBy(loads, (load) => load.node);
+}
+
+function utilisationMap(key, points, loads) {
+  return map(key, loads, ({column}, at) => {
+    const percent = points[at]?.mean(column) ?? null;
+    if (percent === null) return points[at]?.trouble ? element('td.bad', '✕') : element('td', '–');
+    const cell = element('td', percent.toFixed(0));
+    cell.style.background = `rgba(0, 84, 147, ${Math.min(1, percent / 100)})`;
+    cell.style.color = percent > 55 ? '#fff' : percent < 0.5 ? '#9aa4af' : '';
+    return cell;
+  });
+}
+
+function drawUtilisationBars(figure, title, key, points, loads) {
+  const datasets = points.map((point, index) => ({
+    label: key.labels[index] + (point.trouble && ` (${point.trouble})`), backgroundColor: colourOf(index),
+    data: loads.map(({name, column}) => ({x: point.mean(column), y: name, label: name, value: point.mean(column)})),
+  }));
+  figure.draw(title, '%', {
+    type: 'bar',
+    data: {datasets},
+    options: {
+      indexAxis: 'y',
+      scales: {x: titled('Busy (%)', {min: 0, max: 100}),
+               y: {labels: loads.map(({name}) => name), grid: {display: false}, ticks: {autoSkip: false},
+                   afterFit: (axis) => { axis.width = LABEL_WIDTH; }}},
+      plugins: {legend: legend(datasets)},
+    },
+  }, [], 90 + loads.length * (12 + 6 * points.length));
+}
+
+function showUtilisation(parent, {study, key}, {points}) {
+  const grid = parent.appendChild(element(points.length > 12 ? 'div' : 'div.figures'));
+  for (const [node, loads] of loadsByNode(study)) {
+    const title = `Utilisation of node ${node}`;
+    if (!study.isSweep && points.length <= MOST_RUNS_AS_BARS) {
+      drawUtilisationBars(new Figure(grid), title, key, points, loads);
+    } else {
+      grid.append(element('figure', element('figcaption', element('h3', title + ' (% busy)')), utilisationMap(key, points, loads)));
+    }
+  }
+}

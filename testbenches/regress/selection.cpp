@@ -1,0 +1,217 @@
+#include "testbenches/regress/selection.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "models/base/input_error.h"
+#include "rtl_bridge/microcode_image.h"
+#include "testbenches/jobs/file.h"
+#include "testbenches/jobs/shell_words.h"
+#include "testbenches/report/format.h"
+#include "testbenches/run/run.h"
+#include "testbenches/scenario/scenario.h"
+#include "testbenches/scenario/scratch_folder.h"
+#include "testbenches/scenario/text.h"
+
+namespace stormsim {
+namespace {
+
+constexpr const char* kGeneratedScript = "script.verbs";
+
+std::vector<std::string> assignments_of(const SuiteCase& each) {
+    std::vector<std::string> assignments;
+    for (const Setting& setting : each.settings) {
+        assignments.push_back(setting.key + '=' + setting.value);
+    }
+    return assignments;
+}
+
+std::vector<Entry> entries_of(const std::vector<std::string>& assignments) {
+    Scenario().set(assignments);
+    std::vector<Entry> entries;
+    for (const std::string_view text : assignments) {
+        const std::size_t equals = text.find('=');
+        entries.push_back({.key = std::string(trimmed(text.substr(0, equals))),
+                           .text = std::string(trimmed(text.substr(equals + 1))),
+                           .place = "--set"});
+    }
+    return entries;
+}
+
+/// Joined by `=` only where it must be, because a value that starts with a dash looks like an option.
+void add_option(std::vector<std::string>& words, const std::string& name,
+                const std::optional<std::string>& value) {
+    if (value && value->starts_with('-')) {
+        words.push_back(name + '=' + *value);
+    } else if (value) {
+        words.insert(words.end(), {name, *value});
+    }
+}
+
+std::string as_operand(const std::filesystem::path& path) {
+    return (path.native().starts_with('-') ? "./" : "") + path.string();
+}
+
+}  // namespace
+
+Selection::Selection(const RegressRequest& request) : request_(request) {
+    choose(Suite::read(request.suite.file));
+    if (request.microcode) {
+        if (!cases_.empty() &&
+            std::ranges::all_of(cases_, [](const SuiteCase& each) { return each.rtl == kNoRtl; })) {
+            throw InputError("--microcode applies to RTL only, and no case runs any; add --rtl all");
+        }
+        MicrocodeImage::load(*request.microcode);
+        inputs_.push_back(InputFile::read(*request.microcode, MicrocodeImage::kMostFileSize));
+        plan_.microcode_sha256 = sha256(inputs_.back().contents);
+    }
+    for (const SuiteCase& each : cases_) {
+        try {
+            add_to_plan(each);
+        } catch (const InputError& error) {
+            throw InputError(fmt::format("{}: case {}: {}", each.place, in_quotes(each.name), error.what()));
+        }
+    }
+}
+
+void Selection::choose(Suite suite) {
+    plan_.suite = suite.name;
+    inputs_.push_back(suite.file);
+    cases_ = suite.cases;
+    if (const auto& wanted = request_.only_case) {
+        std::erase_if(cases_, [&](const SuiteCase& each) { return each.name != *wanted; });
+        if (cases_.empty()) {
+            std::vector<std::string> names;
+            std::ranges::transform(suite.cases, std::back_inserter(names), &SuiteCase::name);
+            throw InputError(fmt::format(
+                "--case: {} has no case {}{}", request_.suite.file, in_quotes(*wanted),
+                names.empty() ? "" : "; the nearest is " + in_quotes(nearest_key(*wanted, names))));
+        }
+    }
+
+    const std::vector<Entry> settings = entries_of(request_.suite.settings);
+    Scenario seeded;
+    if (request_.suite.seed) {
+        seeded.set(std::array{"seed=" + *request_.suite.seed}, "--seed");
+    }
+    const u64 seeds = request_.seeds ? parse_count("--seeds", *request_.seeds, Suite::kMostRuns) : 0;
+    u64 runs = 0;
+    for (SuiteCase& each : cases_) {
+        add_settings(each.settings, settings, {});
+        each.rtl = request_.rtl ? checked_rtl(*request_.rtl) : each.rtl;
+        each.seed = request_.suite.seed ? std::optional<u64>(seeded.config().seed) : each.seed;
+        each.seeds = each.kind == CaseKind::Trace ? 1 : request_.seeds ? seeds : each.seeds;
+        runs += each.seeds;
+    }
+    if (runs > Suite::kMostRuns) {
+        throw InputError(fmt::format("{}: its cases and seeds make {} runs, and the limit is {}",
+                                     request_.suite.file, with_commas(runs), with_commas(Suite::kMostRuns)));
+    }
+}
+
+void Selection::add_to_plan(const SuiteCase& each) {
+    PlannedCase planned{.name = each.name, .kind = name_of(each.kind), .rtl = each.rtl, .seeds = each.seeds};
+    for (const Setting& setting : each.settings) {
+        planned.settings.push_back(
+            setting.key + '=' +
+            (setting.names_file ? std::filesystem::path(setting.value).filename().string() : setting.value));
+    }
+    if (std::error_code error;
+        each.kind != CaseKind::Random && !std::filesystem::is_regular_file(each.file, error)) {
+        throw InputError(fmt::format("{}: cannot read the file: {}", each.file.string(),
+                                     error ? error.message() : "it is not a regular file"));
+    }
+    std::string inputs = each.kind == CaseKind::Trace ? hash_of(each.file) : check_scenario(each, planned);
+    for (const Setting& setting : each.settings) {
+        inputs += setting.names_file ? hash_of(setting.value) : "";
+    }
+    planned.sha256 = sha256(inputs);
+    plan_.add(std::move(planned));
+}
+
+std::string Selection::check_scenario(const SuiteCase& each, PlannedCase& planned) {
+    const bool is_random = each.kind == CaseKind::Random;
+    std::optional<ScratchFolder> scratch;
+    const std::filesystem::path file =
+        is_random ? scratch.emplace().write(kGeneratedScript, random_script(each.constraints, 1)) : each.file;
+    Scenario scenario = load_scenario({file, assignments_of(each)});
+    planned.first_seed = each.seed.value_or(scenario.config().seed);
+    if (*planned.first_seed + (each.seeds - 1) < *planned.first_seed) {
+        throw InputError("its last seed is out of range");
+    }
+    scenario.set(std::array<std::string, 1>{"seed=1"});
+    if (is_random) {
+        return each.constraints_text;
+    }
+    std::string inputs = scenario.resolved_json();
+    inputs_.insert(inputs_.end(), scenario.files().begin(), scenario.files().end());
+    const WorkloadConfig workload = scenario.config().workload;
+    for (const std::string& path : {workload.size_cdf, workload.script, scenario.storm_files().cost_table}) {
+        inputs += path.empty() ? "" : hash_of(path);
+    }
+    return inputs;
+}
+
+std::string Selection::hash_of(const std::filesystem::path& path) {
+    constexpr u64 kPiece = 1U << 20U;
+    std::string hash;
+    try {
+        const File file(path, O_RDONLY);
+        for (u64 at = 0; at < file.size(); at += kPiece) {
+            hash = sha256(hash + file.read(at, kPiece));
+        }
+    } catch (const std::system_error& error) {
+        throw InputError(fmt::format("{}: cannot read the file: {}", path.string(), error.code().message()));
+    }
+    return hash;
+}
+
+std::filesystem::path Selection::input_of(u64 run, const std::filesystem::path& folder) const {
+    return case_of(run).kind == CaseKind::Random ? folder / kGeneratedScript : case_of(run).file;
+}
+
+void Selection::generate_input(u64 run, const std::filesystem::path& folder) const {
+    if (case_of(run).kind == CaseKind::Random) {
+        std::filesystem::create_directories(folder);
+        File(input_of(run, folder), O_WRONLY | O_CREAT | O_TRUNC)
+            .write(random_script(case_of(run).constraints, *plan_.cases[plan_.case_of(run)].seed_of(run)));
+    }
+}
+
+std::vector<std::string> Selection::arguments(u64 run, const std::filesystem::path& folder) const {
+    const SuiteCase& each = case_of(run);
+    const char* alone = each.kind == CaseKind::Trace ? "replay" : "run";
+    std::vector<std::string> words = {each.rtl == kNoRtl ? alone : "cosim", as_operand(input_of(run, folder)),
+                                      "--json"};
+    if (const auto seed = plan_.cases[plan_.case_of(run)].seed_of(run)) {
+        add_option(words, "--seed", std::to_string(*seed));
+    }
+    for (const std::string& assignment : assignments_of(each)) {
+        add_option(words, "--set", assignment);
+    }
+    if (each.rtl != kNoRtl) {
+        add_option(words, "--rtl", each.rtl);
+        add_option(words, "--microcode", request_.microcode);
+    }
+    return words;
+}
+
+std::string Selection::command(u64 run) const {
+    std::vector<std::string> words = {program_invocation_name, "regress", as_operand(request_.suite.file)};
+    add_option(words, "--case", case_of(run).name);
+    if (const auto seed = plan_.cases[plan_.case_of(run)].seed_of(run)) {
+        words.insert(words.end(), {"--seed", std::to_string(*seed), "--seeds", "1"});
+    }
+    for (const std::string& assignment : request_.suite.settings) {
+        add_option(words, "--set", assignment);
+    }
+    add_option(words, "--rtl", request_.rtl);
+    add_option(words, "--microcode", case_of(run).rtl == kNoRtl ? std::nullopt : request_.microcode);
+    add_option(words, "--timeout", request_.executor.timeout);
+    return shell_words(words);
+}
+
+}  // namespace stormsim

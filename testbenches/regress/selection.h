@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+
+#include "testbenches/regress/plan.h"
+#include "testbenches/regress/regress.h"
+#include "testbenches/regress/suite.h"
+
+namespace stormsim {
+
+/// The cases of a suite that a command asks for, with its options laid over them.
+class Selection {
+  public:
+    /// Reads and checks every input. Throws InputError.
+    explicit Selection(const RegressRequest& request);
+
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    [[nodiscard]] const std::vector<InputFile>& inputs() const { return inputs_; }
+    [[nodiscard]] const SuiteCase& case_of(u64 run) const { return cases_[plan_.case_of(run)]; }
+
+    /// The file that a run reads. That of a random case lies in `folder`.
+    [[nodiscard]] std::filesystem::path input_of(u64 run, const std::filesystem::path& folder) const;
+    /// Writes that file, if it is generated.
+    void generate_input(u64 run, const std::filesystem::path& folder) const;
+    /// For this program, to do one run and print its result.
+    [[nodiscard]] std::vector<std::string> arguments(u64 run, const std::filesystem::path& folder) const;
+    /// For a shell in the same working directory, to do that run again.
+    [[nodiscard]] std::string command(u64 run) const;
+
+  private:
+    void choose(Suite suite);
+    void add_to_plan(const SuiteCase& each);
+    /// Text that changes with anything that the case's scenario depends on, but for its seed.
+    std::string check_scenario(const SuiteCase& each, PlannedCase& planned);
+    std::string hash_of(const std::filesystem::path& path);
+
+    const RegressRequest& request_;
+    std::vector<SuiteCase> cases_;
+    Plan plan_;
+    std::vector<InputFile> inputs_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,61 @@
+#pragma once
+
+// A suite file: named cases, each with its seeds and settings.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testbenches/scenario/input_file.h"
+#include "testbenches/script/stimulus.h"
+
+namespace stormsim {
+
+enum class CaseKind : u8 { Scenario, Script, Trace, Random };
+
+/// The suite's key for that kind.
+const char* name_of(CaseKind kind);
+
+/// The value of `rtl` and --rtl that runs the model alone.
+inline constexpr std::string_view kNoRtl = "none";
+
+/// The blocks of `rtl` or --rtl, spelled one way. Throws InputError.
+std::string checked_rtl(std::string_view text);
+
+struct Setting {
+    std::string key;
+    std::string value;
+    bool names_file = false;  ///< Then the value is a path from the working directory
+};
+
+/// Lays settings over earlier ones. Their paths are relative to `folder`. Throws InputError.
+void add_settings(std::vector<Setting>& settings, std::span<const Entry> layer,
+                  const std::filesystem::path& folder);
+
+struct SuiteCase {
+    std::string name;
+    std::string place;
+    CaseKind kind{};
+    std::filesystem::path file;  ///< Empty for a random case
+    Constraints constraints;
+    std::string constraints_text;  ///< As written, less layout and comments
+    std::optional<u64> seed;       ///< Without one, the file's own
+    u64 seeds = 1;
+    std::vector<Setting> settings;
+    std::string rtl = "all";
+};
+
+struct Suite {
+    static constexpr u64 kVersion = 1;
+    static constexpr u64 kMostRuns = 1'000'000;
+    static constexpr std::size_t kLongestName = 200;
+
+    /// Opens no file that a case names. Throws InputError.
+    static Suite read(const std::filesystem::path& path);
+
+    InputFile file;
+    std::string name;
+    std::vector<SuiteCase> cases;
+};
+
+}  // namespace stormsim
