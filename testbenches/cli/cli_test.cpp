@@ -235,9 +235,17 @@ TEST_F(Program, PublishedSizeDistributionsRun) {
 }
 
 TEST_F(Program, ExampleScenariosShowWhatTheirCommentsSay) {
-    const std::map<std::string, std::string> bottlenecks = {
-        {"demo.json", "link"},       {"latency.json", "workload"}, {"many_qps.json", "context_cache"},
-        {"pcie_limit.json", "pcie"}, {"mixed_sizes.json", "link"}, {"lossy.json", "link"}};
+    const std::map<std::string, std::string> bottlenecks = {{"demo.json", "link"},
+                                                            {"latency.json", "workload"},
+                                                            {"many_qps.json", "context_cache"},
+                                                            {"pcie_limit.json", "pcie"},
+                                                            {"mixed_sizes.json", "link"},
+                                                            {"lossy.json", "link"},
+                                                            {"ping_pong.json", "workload"},
+                                                            {"open_loop.json", "workload"},
+                                                            {"key_value.json", "xstorm"},
+                                                            {"both_ways.json", "link"},
+                                                            {"context_cache.json", "context_cache"}};
     for (const auto& entry : fs::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/scenarios")) {
         if (entry.path().extension() == ".json") {
             const Json json = result(fmt::format("run '{}'", entry.path().string()));

@@ -3,6 +3,7 @@
 #include "testbenches/report/parameter_list.h"
 #include "testbenches/run/run.h"
 #include "testbenches/scenario/quantity.h"
+#include "testbenches/scenario/scenario_schema.h"
 
 namespace stormsim {
 namespace {
@@ -65,11 +66,16 @@ void add_calibrate(CommandLine& line) {
 void add_params(CommandLine& line) {
     auto& prefix = line.keep<std::string>();
     auto& json = line.keep<bool>();
-    CLI::App& command =
-        line.add_command("params", "List parameters with unit, default, range and source", [&prefix, &json] {
-            return Outcome{.text = json ? parameter_list_json(prefix) : parameter_list(prefix)};
-        });
+    auto& schema = line.keep<bool>();
+    CLI::App& command = line.add_command("params", "List parameters with unit, default, range and source",
+                                         [&prefix, &json, &schema] {
+                                             return Outcome{.text = schema ? scenario_schema()
+                                                                    : json ? parameter_list_json(prefix)
+                                                                           : parameter_list(prefix)};
+                                         });
     command.add_option("PREFIX", prefix, "Only keys that start with this")->type_name("");
+    command.add_flag("--schema", schema, "Print a JSON Schema of scenario files, for editors")
+        ->excludes("PREFIX");
     line.add_json(command, json);
 }
 

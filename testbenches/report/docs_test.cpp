@@ -10,9 +10,14 @@
 #include "testbenches/report/statistics.h"
 #include "testbenches/scenario/input_file.h"
 #include "testbenches/scenario/parameters.h"
+#include "testbenches/scenario/scenario_schema.h"
 
 namespace stormsim {
 namespace {
+
+bool updating_docs() {
+    return std::getenv("STORMSIM_UPDATE_DOCS") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+}
 
 void expect_generated(const std::string& page, const std::string& name, const std::string& table) {
     const InputFile file = InputFile::read(STORMSIM_SOURCE_DIR "/docs/" + page, 1_MiB);
@@ -21,7 +26,7 @@ void expect_generated(const std::string& page, const std::string& name, const st
     const std::size_t start = file.contents.find(opening) + opening.size();
     const std::size_t end = file.contents.find("<!-- end -->", start);
     ASSERT_NE(end, std::string::npos);
-    if (std::getenv("STORMSIM_UPDATE_DOCS") != nullptr) {  // NOLINT(concurrency-mt-unsafe)
+    if (updating_docs()) {
         std::ofstream(file.path) << std::string(file.contents).replace(start, end - start, table);
     } else {
         EXPECT_EQ(file.contents.substr(start, end - start), table) << "run ./dev docs";
@@ -45,6 +50,14 @@ std::string parameter_table(bool per_node) {
 TEST(Docs, ParameterTablesMatchTheDeclarations) {
     expect_generated("scenarios.md", "system parameters", parameter_table(false));
     expect_generated("scenarios.md", "node parameters", parameter_table(true));
+}
+
+TEST(Docs, ScenarioSchemaMatchesTheDeclarations) {
+    const std::string path = STORMSIM_SOURCE_DIR "/schemas/scenario.schema.json";
+    if (updating_docs()) {
+        std::ofstream(path) << scenario_schema();
+    }
+    EXPECT_TRUE(InputFile::read(path, 1_MiB).contents == scenario_schema()) << "run ./dev docs";
 }
 
 TEST(Docs, StatisticTablesMatchTheDeclarations) {

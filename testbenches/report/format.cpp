@@ -15,6 +15,10 @@ std::string with_commas(u64 count) {
     return text;
 }
 
+std::string counted(u64 count, std::string_view noun) {
+    return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
 std::string rounded(double value) {
     const int decimals = value > 0 ? 3 - static_cast<int>(std::floor(std::log10(value))) : 0;
     return fmt::format("{:.{}f}", value, std::max(decimals, 0));

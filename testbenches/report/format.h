@@ -12,6 +12,9 @@ namespace stormsim {
 /// As in 1,234,567.
 std::string with_commas(u64 count);
 
+/// As in `1 QP` and `1,024 QPs`.
+std::string counted(u64 count, std::string_view noun);
+
 /// Four significant digits, and never an exponent.
 std::string rounded(double value);
 

@@ -4,6 +4,7 @@
 #include "testbenches/report/json_text.h"
 #include "testbenches/report/report.h"
 #include "testbenches/report/statistics.h"
+#include "testbenches/report/workload_figures.h"
 
 namespace stormsim {
 namespace {
@@ -46,11 +47,7 @@ void add_workload(Json& json, const RunResult& run) {
         json["message_rate_mpps"] = run.rates->message_rate_mpps;
         json["window_ns"] = in_nanoseconds(run.rates->window);
     }
-    if (run.latency) {
-        json["latency_ns"] = {{"p50", in_nanoseconds(run.latency->p50)},
-                              {"p99", in_nanoseconds(run.latency->p99)},
-                              {"max", in_nanoseconds(run.latency->max)}};
-    }
+    add_latency_and_details(json, run);
     if (run.bottleneck) {
         json["bottleneck"] = run.bottleneck->block;
         json["bottleneck_node"] = run.bottleneck->node;

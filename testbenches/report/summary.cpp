@@ -7,6 +7,7 @@
 #include "testbenches/report/format.h"
 #include "testbenches/report/report.h"
 #include "testbenches/report/statistics.h"
+#include "testbenches/report/workload_figures.h"
 #include "testbenches/scenario/quantity.h"
 
 namespace stormsim {
@@ -16,13 +17,9 @@ constexpr int kBarWidth = 20;
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-std::string counted(u64 count, std::string_view noun) {
-    return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
-std::string describe_bottleneck(const Bottleneck& bottleneck) {
+std::string describe_bottleneck(const Bottleneck& bottleneck, const WorkloadDetails& details) {
     if (bottleneck.block == "workload") {
-        return fmt::format("workload: too little is outstanding; the busiest block is at {}",
+        return fmt::format("workload: {}; the busiest block is at {}", workload_limit(details),
                            percent(bottleneck.load));
     }
     return fmt::format("{} on node {}, at {}", bottleneck.block, bottleneck.node, percent(bottleneck.load));
@@ -40,32 +37,17 @@ std::string describe_completions(const WorkloadCounts& counts) {
 }
 
 std::string headline_figures(const RunResult& run, const SystemConfig& config) {
-    constexpr const char* kOperations[] = {"Write", "Read", "Send"};
-    const WorkloadConfig& workload = config.workload;
-    const std::string size =
-        workload.size_cdf.empty()
-            ? format_quantity(workload.size.count(), Dimension::Size)
-            : "sizes from " + std::filesystem::path(workload.size_cdf).filename().string();
     std::vector<Row> rows = {
-        {"Workload", fmt::format("{} of {}, {}, depth {}",
-                                 counted(total_messages(workload), kOperations[raw(workload.op)]), size,
-                                 counted(workload.qps, "QP"), workload.depth)},
+        {"Workload", describe_workload(config.workload)},
         {"Link",
          fmt::format("{}, MTU {}, path MTU {}{}",
                      format_quantity(config.link.rate.count(), Dimension::DataRate), config.link.mtu.count(),
                      run.path_mtu.count(),
                      config.link.loss > 0 ? fmt::format(", {:g}% loss", 100 * config.link.loss) : "")},
         {}};
-    if (run.rates) {
-        rows.push_back({"Goodput", rounded(run.rates->goodput_gbps) + " Gb/s"});
-        rows.push_back({"Message rate", rounded(run.rates->message_rate_mpps) + " million/s"});
-    }
-    if (run.latency) {
-        rows.push_back({"Latency", fmt::format("p50 {}, p99 {}, max {}", rounded(run.latency->p50),
-                                               rounded(run.latency->p99), rounded(run.latency->max))});
-    }
+    std::ranges::move(workload_rows(run), std::back_inserter(rows));
     if (run.bottleneck) {
-        rows.push_back({"Bottleneck", describe_bottleneck(*run.bottleneck)});
+        rows.push_back({"Bottleneck", describe_bottleneck(*run.bottleneck, run.details)});
     }
     rows.push_back({"Completions", describe_completions(run.counts)});
     rows.push_back(

@@ -1,6 +1,9 @@
 stormsim_library(scenario UNITY COLD
-    SOURCES input_file.cpp json_entries.cpp parameter_text.cpp parameters.cpp quantity.cpp
-            resolved_json.cpp scenario.cpp text.cpp
+    SOURCES input_file.cpp json_entries.cpp parameter_text.cpp parameters.cpp presets.cpp quantity.cpp
+            resolved_json.cpp scenario.cpp scenario_schema.cpp text.cpp
     USES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::crypto)
+foreach(preset everest 25g 100g)
+    stormsim_embed(stormsim_scenario preset_file_${preset} ${PROJECT_SOURCE_DIR}/vectors/presets/${preset}.json)
+endforeach()
 
-stormsim_test(scenario UNITY SOURCES quantity_test.cpp scenario_test.cpp USES stormsim_scenario)
+stormsim_test(scenario UNITY SOURCES quantity_test.cpp scenario_schema_test.cpp scenario_test.cpp USES stormsim_scenario)

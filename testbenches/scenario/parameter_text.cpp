@@ -21,8 +21,9 @@ Value parse_number(const Parameter& parameter, std::string_view text) {
         const bool bare = trimmed(text).find_first_not_of("0123456789.eE+-") == std::string_view::npos;
         if (bare &&
             (parameter.dimension == Dimension::DataRate || parameter.dimension == Dimension::ClockRate)) {
-            message += fmt::format("; without a unit it means {}, so write one, as in {}",
-                                   parameter.format(value), parameter.format(parameter.initial));
+            message +=
+                fmt::format("; without a unit it means {}, so write one, as in {}", parameter.format(value),
+                            parameter.format(parameter.may_be_auto ? parameter.min : parameter.initial));
         }
         throw InputError(message);
     }
@@ -76,6 +77,9 @@ std::string Parameter::format(const Value& value) const {
 std::string Parameter::unit() const {
     constexpr const char* kOfKind[] = {"", "fraction", "flag", "choice", "file"};
     constexpr const char* kOfDimension[] = {"count", "bytes", "cycles", "rate", "frequency", "time"};
+    if (kind == Kind::Fraction && std::get<double>(max) > 1) {
+        return "number";
+    }
     return kind == Kind::Quantity ? kOfDimension[raw(dimension)] : kOfKind[raw(kind)];
 }
 

@@ -143,6 +143,20 @@ std::vector<Parameter> describe_all() {
     return std::move(describer.list);
 }
 
+std::vector<std::string> list_names() {
+    std::vector<std::string> names;
+    for (const Parameter& parameter : parameters()) {
+        const std::string& key = parameter.key;
+        for (std::size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+            if (std::find(names.begin(), names.end(), key.substr(0, dot)) == names.end()) {
+                names.push_back(key.substr(0, dot));
+            }
+        }
+        names.push_back(key);
+    }
+    return names;
+}
+
 }  // namespace
 
 const std::vector<Parameter>& parameters() {
@@ -156,18 +170,9 @@ const Parameter* find_parameter(std::string_view key) {
     return found == all.end() ? nullptr : &*found;
 }
 
-std::vector<std::string> keys_and_groups() {
-    std::vector<std::string> names;
-    for (const Parameter& parameter : parameters()) {
-        const std::string& key = parameter.key;
-        for (std::size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
-            if (std::find(names.begin(), names.end(), key.substr(0, dot)) == names.end()) {
-                names.push_back(key.substr(0, dot));
-            }
-        }
-        names.push_back(key);
-    }
-    return names;
+const std::vector<std::string>& keys_and_groups() {
+    static const std::vector<std::string> kAll = list_names();
+    return kAll;
 }
 
 void assign(SystemConfig& config, const Values& values) {

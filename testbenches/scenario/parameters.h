@@ -55,7 +55,7 @@ const std::vector<Parameter>& parameters();
 const Parameter* find_parameter(std::string_view key);
 
 /// All keys, and the groups that hold them.
-std::vector<std::string> keys_and_groups();
+const std::vector<std::string>& keys_and_groups();
 
 /// Each sets the members that `values` has a key for.
 void assign(SystemConfig& config, const Values& values);

@@ -2,13 +2,22 @@
 #include <nlohmann/json.hpp>
 
 #include "testbenches/scenario/scenario.h"
+#include "testbenches/scenario/value_json.h"
 
 namespace stormsim {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json to_json(const Parameter& parameter, const Value& value) {
+void put(Json& object, const Parameter& parameter, const Value& value) {
+    std::string pointer = '/' + parameter.key;
+    std::replace(pointer.begin(), pointer.end(), '.', '/');
+    object[Json::json_pointer(pointer)] = value_json(parameter, value);
+}
+
+}  // namespace
+
+Json value_json(const Parameter& parameter, const Value& value) {
     if (std::holds_alternative<std::string>(value)) {
         return Scenario::name_of_copy(parameter.key);
     }
@@ -27,14 +36,6 @@ Json to_json(const Parameter& parameter, const Value& value) {
     return parameter.format(value);
 }
 
-void put(Json& object, const Parameter& parameter, const Value& value) {
-    std::string pointer = '/' + parameter.key;
-    std::replace(pointer.begin(), pointer.end(), '.', '/');
-    object[Json::json_pointer(pointer)] = to_json(parameter, value);
-}
-
-}  // namespace
-
 std::string Scenario::name_of_copy(const std::string& key) {
     static const std::map<std::string, std::string> kNames = {{"workload.size_cdf", "size_cdf.txt"},
                                                               {"workload.script", "script.verbs"},
@@ -45,9 +46,10 @@ std::string Scenario::name_of_copy(const std::string& key) {
 std::string Scenario::resolved_json() const {
     Json json = {{"version", kVersion}};
     Json nodes(kNodes, Json::object());
-    const bool has_distribution = !config().workload.size_cdf.empty();
+    const WorkloadConfig workload = config().workload;
     for (const Parameter& parameter : parameters()) {
-        if (parameter.key == (has_distribution ? "workload.size" : "workload.size_cdf")) {
+        if (parameter.key == (workload.size_cdf.empty() ? "workload.size_cdf" : "workload.size") ||
+            (parameter.key == "workload.op" && is_mix(workload))) {
             continue;
         }
         const auto common = common_.find(parameter.key);

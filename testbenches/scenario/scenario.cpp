@@ -1,16 +1,35 @@
 #include "testbenches/scenario/scenario.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "models/base/input_error.h"
+#include "testbenches/scenario/presets.h"
 #include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Two ways to say one thing. That of the later layer applies; in one layer, neither would clearly win.
+struct RivalKeys {
+    std::string_view first;
+    std::string_view second;
+    bool first_lapses;  ///< Otherwise it stays, to apply again if `second` is cleared
+};
+
+constexpr RivalKeys kRivalKeys[] = {
+    {"workload.size", "workload.size_cdf", false},
+    {"workload.op", "workload.mix", false},
+    {"workload.open_loop.load", "workload.open_loop.data_rate", true},
+    {"workload.open_loop.load", "workload.open_loop.message_rate", true},
+    {"workload.open_loop.data_rate", "workload.open_loop.message_rate", true}};
+
+bool is_under(std::string_view key, std::string_view name) {
+    return key.starts_with(name) && (key.size() == name.size() || key[name.size()] == '.');
+}
 
 [[noreturn]] void refuse(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -78,7 +97,7 @@ void check_group(const Entry& entry, const Address& address) {
         }
         return;
     }
-    const bool is_of_file = address.key == "version" || address.key == "extends";
+    const bool is_of_file = address.key == "version" || address.key == "extends" || address.key == "$schema";
     if (is_of_file) {
         refuse(entry, "can only stand at the top of a scenario file");
     }
@@ -100,6 +119,24 @@ std::string existing_file(const fs::path& path) {
     return path.string();
 }
 
+/// Nothing if the entry names a file. A name with no dot or slash may be either.
+std::optional<InputFile> preset_named(const Entry& base, const fs::path& path) {
+    std::optional<InputFile> preset = find_preset(base.text);
+    std::error_code error;
+    const bool is_file = fs::exists(path, error) && !fs::is_directory(path, error);
+    if (preset && is_file) {
+        refuse(base,
+               fmt::format(
+                   R"("{0}" is both a preset and the file {1}; write "./{0}" for the file, or rename it)",
+                   base.text, path.string()));
+    }
+    if (!preset && !is_file && base.text.find_first_of("./") == std::string::npos) {
+        refuse(base, fmt::format("{} is neither a file nor a preset; the presets are {}",
+                                 in_quotes(base.text), fmt::join(kPresetNames, ", ")));
+    }
+    return preset;
+}
+
 }  // namespace
 
 void Scenario::read(const fs::path& file) {
@@ -113,6 +150,7 @@ void Scenario::read(InputFile file, std::vector<fs::path>& chain) {
     chain.push_back(file.path);
     files_.push_back(std::move(file));
 
+    take_entry(entries, "$schema");
     // First, because another version may have other keys.
     if (const auto version = take_entry(entries, "version")) {
         if (at(*version, [&] { return parse_quantity(version->text, Dimension::Count); }) != kVersion) {
@@ -133,6 +171,12 @@ void Scenario::extend(const Entry& base, const fs::path& folder) {
 
 void Scenario::extend(const Entry& base, const fs::path& folder, std::vector<fs::path>& chain) {
     const fs::path path = folder / base.text;
+    if (const std::optional<InputFile> preset = preset_named(base, path)) {
+        std::vector<Entry> entries = json_entries(*preset);
+        take_entry(entries, "version");
+        apply(entries, {});
+        return;
+    }
     for (const fs::path& earlier : chain) {
         if (std::error_code error; fs::equivalent(earlier, path, error)) {
             refuse(base, fmt::format("{} extends itself, in a cycle", earlier.string()));
@@ -165,20 +209,35 @@ void Scenario::set(std::span<const std::string> assignments, const std::string& 
 }
 
 void Scenario::apply(std::span<const Entry> entries, const fs::path& folder) {
-    const Entry* size = nullptr;
-    const Entry* distribution = nullptr;
     for (const Entry& entry : entries) {
         apply(entry, folder);
-        size = entry.key == "workload.size" ? &entry : size;
-        distribution = entry.key == "workload.size_cdf" ? &entry : distribution;
     }
-    // A size replaces the distribution of an earlier layer. In one layer, neither would clearly win.
-    if (size != nullptr && distribution == nullptr) {
-        common_.erase("workload.size_cdf");
-        places_.erase("workload.size_cdf");
-    } else if (size != nullptr && common_.at(distribution->key) != Value()) {
-        refuse(*distribution, "stands in place of workload.size; give only one of the two");
+    std::vector<std::string_view> replaced;
+    for (const RivalKeys& keys : kRivalKeys) {
+        const Entry* const first = giving(entries, keys.first);
+        const Entry* const second = giving(entries, keys.second);
+        if (first != nullptr && second != nullptr) {
+            refuse(*second, fmt::format("stands in place of {}; give only one of the two", first->key));
+        }
+        if (first != nullptr || (second != nullptr && keys.first_lapses)) {
+            replaced.push_back(first != nullptr ? keys.second : keys.first);
+        }
     }
+    for (const std::string_view name : replaced) {
+        const auto matches = [&](const auto& setting) { return is_under(setting.first, name); };
+        std::erase_if(common_, matches);
+        std::erase_if(places_, matches);
+    }
+}
+
+/// The entry that gives a value to this key, or a weight to this group.
+const Entry* Scenario::giving(std::span<const Entry> entries, std::string_view name) const {
+    const auto found = std::ranges::find_if(entries, [&](const Entry& entry) {
+        const auto value = common_.find(entry.key);
+        return is_under(entry.key, name) && value != common_.end() && value->second != Value() &&
+               value->second != Value(0.0);
+    });
+    return found == entries.end() ? nullptr : &*found;
 }
 
 void Scenario::apply(const Entry& entry, const fs::path& folder) {

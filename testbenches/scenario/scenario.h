@@ -38,6 +38,7 @@ class Scenario {
     /// What the copy of the file that `key` names is called, beside a resolved scenario.
     static std::string name_of_copy(const std::string& key);
 
+    /// Those that were read; a preset is none.
     [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
     /// Where each key that `message` mentions was set, as in `link.mtu is set at a.json:3`.
     [[nodiscard]] std::vector<std::string> places_in(const std::string& message) const;
@@ -49,6 +50,7 @@ class Scenario {
     void extend(const Entry& base, const std::filesystem::path& folder,
                 std::vector<std::filesystem::path>& chain);
     void apply(const Entry& entry, const std::filesystem::path& folder);
+    [[nodiscard]] const Entry* giving(std::span<const Entry> entries, std::string_view name) const;
 
     Values common_;
     std::array<Values, kNodes> nodes_;

@@ -181,14 +181,14 @@ TEST_F(ScenarioFile, SizeAndDistributionReplaceEachOtherAcrossLayersOnly) {
 TEST_F(ScenarioFile, ResolvedScenarioKeepsEachParameterAtBothEndsOfItsRange) {
     const std::string defaults = read("{}").resolved_json();
     for (const auto end : {&Parameter::min, &Parameter::max}) {
-        std::vector<std::string> settings;
+        Scenario scenario;
         for (const Parameter& parameter : parameters()) {
             if (parameter.kind != Parameter::Kind::Path) {
                 const std::string prefix = parameter.per_node && end == &Parameter::max ? "nodes.1." : "";
-                settings.push_back(prefix + parameter.key + '=' + parameter.format(parameter.*end));
+                scenario.set(std::array{prefix + parameter.key + '=' + parameter.format(parameter.*end)});
             }
         }
-        const std::string resolved = read("{}", settings).resolved_json();
+        const std::string resolved = scenario.resolved_json();
         EXPECT_NE(resolved, defaults);
         EXPECT_EQ(read(resolved).resolved_json(), resolved);
     }
@@ -215,6 +215,56 @@ TEST(Parameters, NoRateOrFrequencyAcceptsANumberMeantInALargerUnit) {
 
 TEST(InputFile, HashIsSha256) {  // FIPS 180-2, appendix B.1
     EXPECT_EQ(sha256("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+TEST_F(ScenarioFile, MixAndOperationReplaceEachOtherAcrossLayersOnly) {
+    const std::string mix = R"({"workload": {"mix": {"write": "70%", "read": "30%"}}})";
+    EXPECT_EQ(read(mix, {"workload.mix.send=1"}).config().workload.mix.write, 0.7);
+    EXPECT_FALSE(is_mix(read(mix, {"workload.op=send"}).config().workload));
+    EXPECT_TRUE(is_mix(read(R"({"workload.op": "send"})", {"workload.mix.read=1"}).config().workload));
+    EXPECT_THAT(refusal(R"({"workload": {"op": "send", "mix.read": 1}})"),
+                HasSubstr("workload.mix.read: stands in place of workload.op"));
+    EXPECT_THAT(refusal(R"({"workload.mix": 1})"),
+                HasSubstr("is a group of keys, such as workload.mix.write"));
+    const std::string resolved = read(mix).resolved_json();
+    EXPECT_EQ(read(resolved).resolved_json(), resolved);
+}
+
+TEST_F(ScenarioFile, LaterWayToGiveALoadReplacesTheEarlier) {
+    const std::string rate = R"({"workload.open_loop.data_rate": "1Gb/s"})";
+    for (const char* setting : {"workload.open_loop.load=50%", "workload.open_loop.message_rate=1e6"}) {
+        const WorkloadConfig workload = read(rate, {setting}).config().workload;
+        EXPECT_TRUE(is_open_loop(workload) && !workload.open_loop.data_rate) << setting;
+    }
+    EXPECT_THAT(refusal("{}", {"workload.open_loop.load=1", "workload.open_loop.message_rate=5"}),
+                HasSubstr("give only one"));
+}
+
+TEST_F(ScenarioFile, PresetsAreTheShippedFilesUnderTheirNames) {
+    u32 count = 0;
+    for (const auto& file : std::filesystem::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/presets")) {
+        Scenario shipped;
+        shipped.read(file.path());
+        EXPECT_EQ(read(R"({"extends": ")" + file.path().stem().string() + "\"}").resolved_json(),
+                  shipped.resolved_json());
+        ++count;
+    }
+    EXPECT_EQ(count, 3);
+    EXPECT_EQ(read(R"({"extends": "25g"})").resolved_json(), read("{}").resolved_json());
+    EXPECT_EQ(read(R"({"extends": "100G"})").config().link.rate, 100_Gbps);
+    EXPECT_EQ(read(R"({"link.rate": "40Gb/s", "extends": "100g"})").config().link.rate, 40_Gbps);
+}
+
+TEST_F(ScenarioFile, PresetIsNeverMistakenForAFile) {
+    EXPECT_THAT(refusal(R"({"extends": "200g"})"),
+                EndsWith("neither a file nor a preset; the presets are everest, 25g, 100g"));
+    folder.write("base", R"({"seed": 5})");
+    EXPECT_EQ(read(R"({"extends": "base"})").config().seed, 5);
+    folder.write("25g/result.json", "");
+    EXPECT_EQ(refusal(R"({"extends": "25g"})"), "accepted") << "an output folder is no rival";
+    folder.write("100g", R"({"seed": 6})");
+    EXPECT_THAT(refusal(R"({"extends": "100g"})"), HasSubstr("both a preset and the file"));
+    EXPECT_EQ(read(R"({"extends": "./100g"})").config().seed, 6);
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ stormsim_library(system
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
-stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cpp USES stormsim_system stormsim_storm_cost)
+stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cpp workloads_test.cpp 
+    USES stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp USES stormsim_system stormsim_bridge_testing)
 stormsim_test(transport SYSTEMC
     SOURCES lifecycle_test.cpp protection_test.cpp ramrod_test.cpp random_mix_test.cpp recovery_test.cpp

@@ -45,7 +45,14 @@ Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatist
 
 }  // namespace
 
-Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
+Demand demand_of(const WorkloadDetails& details) {
+    if (details.open_loop && !details.open_loop->overloaded) {
+        return Demand::Met;
+    }
+    return details.ping_pong ? Demand::OneAtATime : Demand::Unmet;
+}
+
+Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand) {
     Loads links;
     Loads buses;
     Loads blocks;
@@ -85,7 +92,10 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes) {
     const std::pair<const Loads&, double> suspects[] = {
         {links, kSaturated}, {buses, kSaturated}, {blocks, kNearSaturation}, {credits, kMostly},
         {queues, kMostly},   {lanes, kMostly},    {pauses, kOftenPaused}};
-    for (const auto& [loads, threshold] : suspects) {
+    const std::size_t considered = demand == Demand::Unmet        ? std::size(suspects)
+                                   : demand == Demand::OneAtATime ? 3
+                                                                  : 0;
+    for (const auto& [loads, threshold] : std::span(suspects).first(considered)) {
         if (highest(loads).load >= threshold) {
             return highest(loads);
         }

@@ -6,7 +6,16 @@
 
 namespace stormsim {
 
+/// How hard the workload pressed.
+enum class Demand : u8 {
+    Unmet,       ///< It would have taken more
+    OneAtATime,  ///< A ping-pong: a full queue is one message's own packets, and only saturation counts
+    Met,         ///< An open loop that was served as fast as it arrived
+};
+
+Demand demand_of(const WorkloadDetails& details);
+
 /// Names what limited a run, from each node's statistics over the window.
-Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes);
+Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand = Demand::Unmet);
 
 }  // namespace stormsim

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/wire/frame.h"
+#include "testbenches/system/bottleneck.h"
 
 namespace stormsim {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 // Assumed.
 constexpr u64 kEnoughTimeouts = 30;
 constexpr double kMuchWaiting = 0.2;
+constexpr double kEnoughRelaxations = 20;
 constexpr double kTolerance = 1.005;
 
 double most_goodput_gbps(const SystemConfig& config) {
@@ -19,27 +21,82 @@ double most_goodput_gbps(const SystemConfig& config) {
     return static_cast<double>(config.link.rate.count()) / 1e9 * payload / on_wire;
 }
 
+/// Payload flows both ways if both nodes post at once, or if Reads go with other operations.
+double directions_in_use(const WorkloadConfig& workload) {
+    const double reads = operation_share(workload, Operation::Read);
+    return workload.bidirectional || (reads > 0 && reads < 1) ? 2 : 1;
+}
+
+void add_timeout_caveat(const SystemConfig& config, const RunResult& result,
+                        std::vector<std::string>& lines) {
+    for (u32 node = 0; node < posting_nodes(config.workload); ++node) {
+        const TimersStatistics& timers = result.nodes.at(node).timers;
+        if (config.link.loss > 0 && timers.waiting.value() > kMuchWaiting &&
+            timers.expired < kEnoughTimeouts) {
+            lines.push_back(
+                fmt::format("the rates depend on the seed: {:.0f}% of the time went in waiting for only {} "
+                            "timeouts; raise "
+                            "workload.messages or lower roce.ack_timeout",
+                            100 * timers.waiting.value(), timers.expired));
+            return;
+        }
+    }
+}
+
+/// What keeps a workload that would take more from loading the chip.
+void add_holdbacks(const SystemConfig& config, std::vector<std::string>& lines) {
+    const WorkloadConfig& workload = config.workload;
+    if (operation_share(workload, Operation::Read) > 0 && workload.depth > config.roce.read_limit) {
+        lines.push_back(
+            fmt::format("roce.read_limit keeps {} Reads outstanding on a QP, whatever workload.depth is",
+                        config.roce.read_limit));
+    }
+    if (!refills_each_qp(workload)) {
+        lines.push_back(fmt::format(
+            "the workload holds the chip back: posting stops while the next QP has {} requests outstanding "
+            "(workload.depth) or the node has {} (workload.outstanding)",
+            workload.depth, most_outstanding(workload)));
+    }
+}
+
+/// A queue with random arrivals and a load of r forgets its start within about 1 / (1 - r)^2 arrivals.
+void add_queueing_caveat(const WorkloadConfig& workload, double load, std::vector<std::string>& lines) {
+    const u64 posts = (total_messages(workload) - warmup_messages(workload)) /
+                      (u64{workload.batch} * posting_nodes(workload));
+    if (workload.open_loop.arrivals == Spacing::Poisson &&
+        static_cast<double>(posts) * (1 - load) * (1 - load) < kEnoughRelaxations) {
+        lines.push_back(
+            fmt::format("latency is not steady: with the busiest block at {:.0f}%, its queue needs a longer "
+                        "run to settle; raise "
+                        "workload.messages",
+                        100 * load));
+    }
+}
+
 }  // namespace
 
 std::vector<std::string> caveats(const SystemConfig& config, const RunResult& result) {
+    const WorkloadConfig& workload = config.workload;
     std::vector<std::string> lines;
-    if (result.rates.value_or(Rates{}).goodput_gbps > kTolerance * most_goodput_gbps(config)) {
+    if (result.rates.value_or(Rates{}).goodput_gbps >
+        kTolerance * directions_in_use(workload) * most_goodput_gbps(config)) {
         lines.emplace_back(
             "the run is too short to be steady: goodput is above what the link carries, because frames that "
             "waited in the RX buffer drained while it was measured; raise workload.messages");
     }
-    const TimersStatistics& timers = result.nodes[0].timers;
-    if (config.link.loss > 0 && timers.waiting.value() > kMuchWaiting && timers.expired < kEnoughTimeouts) {
-        lines.push_back(fmt::format(
-            "the rates depend on the seed: {:.0f}% of the time went in waiting for only {} timeouts; raise "
-            "workload.messages or lower roce.ack_timeout",
-            100 * timers.waiting.value(), timers.expired));
+    add_timeout_caveat(config, result, lines);
+    const Bottleneck bottleneck = result.bottleneck.value_or(Bottleneck{});
+    const Demand demand = demand_of(result.details);
+    if (demand == Demand::Unmet && bottleneck.block == "workload") {
+        add_holdbacks(config, lines);
+    } else if (demand == Demand::Met) {
+        add_queueing_caveat(workload, bottleneck.load, lines);
     }
-    if (result.bottleneck.value_or(Bottleneck{}).block == "workload" &&
-        config.workload.op == Operation::Read && config.workload.depth > config.roce.read_limit) {
-        lines.push_back(
-            fmt::format("roce.read_limit keeps {} Reads outstanding on a QP, whatever workload.depth is",
-                        config.roce.read_limit));
+    if (is_open_loop(workload) && workload.signal_interval > workload.batch) {
+        lines.emplace_back(
+            "latency includes waiting for later arrivals: with this workload.signal_interval, a request is "
+            "not "
+            "seen to complete until a signalled one follows it on its QP");
     }
     return lines;
 }

@@ -49,6 +49,7 @@ struct RunResult {
     std::optional<Rates> rates;
     std::optional<Latency> latency;
     std::optional<Bottleneck> bottleneck;
+    WorkloadDetails details;
 
     /// Of the window; of the whole run if there are no `rates`.
     std::array<ChipStatistics, kNodes> nodes{};

@@ -19,11 +19,11 @@ using Outcome = Testbed::Outcome;
 /// A workload on a testbed.
 class Simulation final : public Environment {
   public:
-    Simulation(const SystemConfig& config, const RunOptions& options)
+    Simulation(const SystemConfig& config, const WorkloadPlan& plan, const RunOptions& options)
         : config_(config),
           options_(options),
           testbed_(config, options.make_core, options.attachments),
-          workload_(*this, config.workload, config.seed, options.observer) {}
+          workload_(*this, plan, options.observer) {}
 
     RunResult run() {
         std::optional<PcapWriter> pcap;
@@ -51,6 +51,13 @@ class Simulation final : public Environment {
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
     [[nodiscard]] Bytes payload_posted(u32 node) const override { return testbed_.payload_posted(node); }
+
+    [[nodiscard]] Duration poll_latency(u32 node) const override {
+        return config_.nodes.at(node).host.poll_latency;
+    }
+    void suspend(u32 node, Duration deadline) override { testbed_.host(node).suspend(deadline); }
+    void wake(u32 node) override { testbed_.host(node).wake(now()); }
+    void may_idle_until(Duration time) override { testbed_.restart_limit(time); }
 
     void made_progress() override {
         testbed_.restart_limit();
@@ -84,12 +91,12 @@ class Simulation final : public Environment {
         window_opened();
         at_first_post_ = window_start_;
         testbed_.spawn([this] {
-            workload_.run_receiver();
+            workload_.run(1);
             if (workload_.finished()) {
                 testbed_.finish();
             }
         });
-        workload_.run_requester();
+        workload_.run(0);
         if (!workload_.finished()) {
             Testbed::sleep(kForever);
         }
@@ -117,7 +124,8 @@ class Simulation final : public Environment {
             result.rates = report.rates;
             result.latency = report.latency;
             result.nodes = window_;
-            result.bottleneck = find_bottleneck(window_);
+            result.details = report.details;
+            result.bottleneck = find_bottleneck(window_, demand_of(report.details));
             std::ranges::move(caveats(config_, result), std::back_inserter(result.warnings));
         }
         return result;
@@ -161,8 +169,9 @@ class Simulation final : public Environment {
 }  // namespace
 
 RunResult simulate(const SystemConfig& config, const RunOptions& options) {
-    const std::vector<std::string> warnings = validate(config);
-    RunResult result = Simulation(config, options).run();
+    const WorkloadPlan plan(config.workload, config.seed, config.link.rate, path_mtu(config));
+    const std::vector<std::string> warnings = validate(config, plan);
+    RunResult result = Simulation(config, plan, options).run();
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
     return result;
 }

@@ -4,7 +4,8 @@
 
 #include "models/base/input_error.h"
 #include "models/wire/frame.h"
-#include "testbenches/workload/message_plan.h"
+#include "testbenches/workload/workload_checks.h"
+#include "testbenches/workload/workload_plan.h"
 #include "tlm/config/pause_headroom.h"
 
 namespace stormsim {
@@ -21,14 +22,17 @@ Duration round_trip(const SystemConfig& config) {
 }  // namespace
 
 std::vector<std::string> validate(const SystemConfig& config) {
+    return validate(config, WorkloadPlan(config.workload, config.seed, config.link.rate, path_mtu(config)));
+}
+
+std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan) {
     if (path_mtu(config) > largest_path_mtu(config.link)) {
         throw InputError(fmt::format("roce.path_mtu: {} bytes is too large; a link.mtu of {} allows {}",
                                      path_mtu(config).count(), config.link.mtu.count(),
                                      largest_path_mtu(config.link).count()));
     }
-    const MessagePlan plan(config.workload, config.seed);
 
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings = idle_settings(plan.config);
     for (u32 node = 0; node < kNodes; ++node) {
         const Bytes size = config.nodes[node].chip.rx_buffer.size;
         const Bytes headroom = pause_headroom(config.nodes[node].chip.mac, config.link);

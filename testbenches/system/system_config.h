@@ -13,6 +13,8 @@
 
 namespace stormsim {
 
+struct WorkloadPlan;
+
 inline constexpr u32 kNodes = 2;
 
 enum class Protocol : u8 { Roce };
@@ -97,6 +99,8 @@ void for_each_global_key(System& system, Visitor visitor) {
 /// Checks what the range of no single parameter can, and reads the size distribution. Throws InputError,
 /// or returns warnings.
 std::vector<std::string> validate(const SystemConfig& config);
+/// The same for one who has made the plan, and so has checked the workload already.
+std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan);
 
 [[nodiscard]] Bytes path_mtu(const SystemConfig& config);
 [[nodiscard]] Duration stall_limit(const SystemConfig& config);

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <exception>
 #include <utility>
@@ -152,7 +153,9 @@ Testbed::Outcome Testbed::run(Software software, Duration limit) {
     return Outcome::Stopped;
 }
 
-void Testbed::restart_limit() { parts_->limit_start = now(); }
+void Testbed::restart_limit(Duration time) {
+    parts_->limit_start = std::max({parts_->limit_start, now(), time});
+}
 
 void Testbed::finish() {
     parts_->finished = true;

@@ -41,8 +41,8 @@ class Testbed {
     /// that. What software, a storm core or the tap throws comes out of here. After Finished it can be
     /// called again.
     [[nodiscard]] Outcome run(Software software, Duration limit = kForever);
-    /// Makes the limit of `run` count from now.
-    void restart_limit();
+    /// Makes the limit of `run` count from now, or from `time` if that is later. It never moves back.
+    void restart_limit(Duration time = {});
     /// Makes `run` return Finished at this instant, wherever its software is.
     void finish();
     /// Makes `run` return Stopped at this instant, and for good.

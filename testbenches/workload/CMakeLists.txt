@@ -1,6 +1,8 @@
-stormsim_library(workload
-    SOURCES buffers.cpp ledger.cpp message_plan.cpp meter.cpp receiver.cpp requester.cpp
-            size_distribution.cpp workload.cpp
-    USES stormsim_driver)
+stormsim_library(workload UNITY
+    SOURCES arrival_process.cpp buffers.cpp item_picker.cpp latency_histogram.cpp ledger.cpp message_plan.cpp
+            meter.cpp node_software.cpp pacer.cpp post_schedule.cpp rally.cpp receiver.cpp requester.cpp
+            set_up.cpp size_distribution.cpp steadiness.cpp workload.cpp workload_checks.cpp workload_plan.cpp
+            workload_state.cpp
+    USES stormsim_driver stormsim_wire)
 
-stormsim_test(workload SOURCES message_plan_test.cpp workload_test.cpp USES stormsim_workload)
+stormsim_test(workload UNITY SOURCES choice_test.cpp message_plan_test.cpp workload_test.cpp USES stormsim_workload)

@@ -1,33 +1,37 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "testbenches/workload/environment.h"
 #include "testbenches/workload/message_plan.h"
 
 namespace stormsim {
 
-/// The two registered buffers of a workload, and the check of what moved between them.
+/// The two buffers of one operation that one node posts, and the check of what moved between them.
 class Buffers {
   public:
     struct Buffer {
+        u32 node;
         AddressSpace& memory;
         VirtualAddress address;
-        Key key{};
+        std::vector<Key> keys{};  ///< By region; each region spans the whole buffer
     };
 
     using Sges = std::array<Sge, kMostSges>;
 
-    /// Allocates the buffers. `watcher` sees every write of the device into the destination.
-    Buffers(AddressSpace& source_memory, AddressSpace& destination_memory, const MessagePlan& plan, u64 seed,
-            SparseMemory::Watcher watcher);
+    Buffers(Environment& environment, const MessagePlan& messages, u32 node, Operation posted, u64 seed);
 
     /// Whether the message's destination holds its source. Wipes it, so that it cannot pass again.
     [[nodiscard]] bool verify(const MessagePlan::Message& message);
 
-    /// Cuts a range of a buffer into `pieces` SGEs, or fewer if it has fewer bytes.
-    static std::span<const Sge> cut(const Buffer& buffer, u64 offset, u32 bytes, u32 pieces, Sges& storage);
+    /// Cuts a message's range of a buffer into `pieces` SGEs, or fewer if it has fewer bytes.
+    static std::span<const Sge> cut(const Buffer& buffer, u64 offset, const MessagePlan::Message& message,
+                                    u32 pieces, Sges& storage);
 
+    const MessagePlan& plan;
+    u32 poster;
+    Operation operation;
     Buffer source;
     Buffer destination;
 };

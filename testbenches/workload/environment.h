@@ -17,7 +17,15 @@ class Environment {
     [[nodiscard]] virtual Duration now() const = 0;
     /// Payload that the NIC of `node` has sent towards its host's memory so far, in the order it will land.
     [[nodiscard]] virtual Bytes payload_posted(u32 node) const = 0;
+    [[nodiscard]] virtual Duration poll_latency(u32 node) const = 0;
 
+    /// Suspends software on `node` until `deadline` at the latest. `wake` ends that, and so may anything
+    /// else.
+    virtual void suspend(u32 node, Duration deadline) = 0;
+    virtual void wake(u32 node) = 0;
+
+    /// That nothing happens before `time` is no sign of a hang.
+    virtual void may_idle_until(Duration time) = 0;
     /// A step of the set-up, a completion or some payload has happened.
     virtual void made_progress() = 0;
     /// Called when the warm-up ends, if it ends before the run does.

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "models/base/units.h"
+#include "testbenches/workload/workload_result.h"
 
 namespace stormsim {
 
@@ -20,30 +20,25 @@ class LatencyHistogram {
         }
         ++buckets_[bucket];
         ++count_;
+        sum_ += static_cast<double>(value);
         min_ = std::min(min_, time);
         max_ = std::max(max_, time);
     }
 
-    [[nodiscard]] u64 count() const { return count_; }
-    [[nodiscard]] Duration max() const { return max_; }
+    LatencyHistogram& operator+=(const LatencyHistogram& other);
 
-    /// The smallest time that `percent` of them do not exceed. There must be some.
-    [[nodiscard]] Duration percentile(u32 percent) const {
-        const u64 rank = divide_up<u64>(count_ * percent, 100);
-        u64 bucket = 0;
-        for (u64 seen = buckets_[0]; seen < rank; seen += buckets_[bucket]) {
-            ++bucket;
-        }
-        const u64 shift = std::max<u64>(bucket / kBucketsPerOctave, 1) - 1;
-        const u64 middle = ((bucket - shift * kBucketsPerOctave) << shift) + (u64{1} << shift) / 2;
-        return std::clamp(Duration(static_cast<i64>(middle)), min_, max_);
-    }
+    /// Nothing if no time was added.
+    [[nodiscard]] std::optional<Latency> summary() const;
 
   private:
     static constexpr u64 kBucketsPerOctave = 1024;
 
+    /// The smallest time that this many in a million of them do not exceed.
+    [[nodiscard]] Duration quantile(u32 per_million) const;
+
     std::vector<u64> buckets_;
     u64 count_ = 0;
+    double sum_ = 0;
     Duration min_ = Duration::max();
     Duration max_{};
 };

@@ -21,10 +21,11 @@ void Ledger::completed_out_of_order(u32 node, const Completion& completion) {
     }
 }
 
-void Ledger::arrived_damaged(const MessagePlan::Message& message) {
+void Ledger::arrived_damaged(u32 poster, Operation operation, const MessagePlan::Message& message) {
     if (counts_.data_errors++ == 0) {
-        failures_.push_back(fmt::format("message {}, of {} bytes, differs from its source at the destination",
-                                        message.index, message.bytes));
+        failures_.push_back(
+            fmt::format("node {}: {} message {}, of {} bytes, differs from its source at the destination",
+                        poster, kOperationKeys[raw(operation)], message.index, message.bytes));
     }
 }
 

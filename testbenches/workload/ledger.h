@@ -20,10 +20,12 @@ class Ledger {
 
     void completed_in_error(u32 node, const Completion& completion);
     void completed_out_of_order(u32 node, const Completion& completion);
-    void arrived_damaged(const MessagePlan::Message& message);
+    void arrived_damaged(u32 poster, Operation operation, const MessagePlan::Message& message);
 
     /// After an error completion or a wrong order, nothing more should be posted.
-    [[nodiscard]] bool broken() const { return failed_completions_ || counts_.order_errors > 0; }
+    [[nodiscard]] bool broken() const { return failed_completions_ || !orderly(); }
+    /// Once the order is wrong, no completion can be counted on to come.
+    [[nodiscard]] bool orderly() const { return counts_.order_errors == 0; }
     [[nodiscard]] const WorkloadCounts& counts() const { return counts_; }
     [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
 

@@ -2,24 +2,32 @@
 
 #include <vector>
 
+#include "testbenches/workload/post_schedule.h"
 #include "testbenches/workload/size_distribution.h"
-#include "testbenches/workload/workload_config.h"
 
 namespace stormsim {
 
-/// The size and place of every message of a run, computed and never stored. Message `i` goes on QP
-/// `i % qps`. Each QP has a ring of buffer space, large enough that messages in flight never overlap.
+/// How much some messages hold, and how much of that is in the warm-up.
+struct Volume {
+    u64 messages = 0;
+    u64 warmup_messages = 0;
+    u64 bytes = 0;
+    u64 warmup_bytes = 0;
+    double measured_wire_bytes = 0;  ///< Of the data packets after the warm-up; only in an open loop
+
+    Volume& operator+=(const Volume& other);
+    [[nodiscard]] u64 measured_messages() const { return messages - warmup_messages; }
+    [[nodiscard]] u64 measured_bytes() const { return bytes - warmup_bytes; }
+};
+
+/// The size and place of every message of one operation that one node posts, computed and never stored.
+/// Each QP has a ring of buffer space, large enough that messages in flight never overlap.
 class MessagePlan {
   public:
-    static constexpr u64 kMostRequests = 4U << 20U;
-    static constexpr u64 kMostDrawnSizes = 100'000'000;
-    static constexpr Bytes kLargestBuffer = 64_GiB;
-    /// Payload stays in simulated memory, and so in real memory, until its completion is polled.
-    static constexpr Bytes kMostUnverified = 8_GiB;
-
     struct Message {
-        u64 index = 0;
+        u64 index = 0;  ///< Its QP's index, plus `qps` for each earlier one of this plan on that QP
         u32 bytes = 0;
+        u32 region = 0;
         u64 source = 0;  ///< Offsets into the two buffers
         u64 destination = 0;
     };
@@ -31,18 +39,18 @@ class MessagePlan {
         u32 laps = 0;
     };
 
-    /// Reads `config.size_cdf`. Throws InputError for a workload that is inconsistent or beyond a limit.
-    MessagePlan(const WorkloadConfig& config, u64 seed);
+    MessagePlan(const WorkloadConfig& config, u64 seed, const PostSchedule& schedule, Operation operation,
+                SizeDistribution sizes, Bytes path_mtu);
 
     /// The QP's message at `cursor`, which moves on.
     Message next(u32 qp, Cursor& cursor) const;
 
     [[nodiscard]] u64 index(u32 qp, u64 sequence) const { return sequence * qps_ + qp; }
-    [[nodiscard]] u64 quota(u32 qp) const { return (messages_ + qps_ - 1 - qp) / qps_; }
-    [[nodiscard]] u64 messages() const { return messages_; }
-    [[nodiscard]] u64 warmup() const { return warmup_; }
-    [[nodiscard]] u64 total_bytes() const { return total_bytes_; }
-    [[nodiscard]] u64 warmup_bytes() const { return warmup_bytes_; }
+    [[nodiscard]] u64 quota(u32 qp) const { return quotas_[qp]; }
+    /// Tells this plan's draws from those of the other node and the other operations.
+    [[nodiscard]] u32 series() const { return series_; }
+    [[nodiscard]] const Volume& volume() const { return volume_; }
+    [[nodiscard]] const ItemPicker& regions() const { return regions_; }
     [[nodiscard]] u64 destination_bytes() const { return ring_starts_.back(); }
     [[nodiscard]] u64 source_bytes() const { return destination_bytes() + kSourceShifts * shift_bytes_; }
 
@@ -52,17 +60,21 @@ class MessagePlan {
     static constexpr u32 kSourceShifts = 8;
 
     [[nodiscard]] u64 stride(u32 bytes) const { return round_up<u64>(bytes, alignment_); }
-    u64 survey(u32 qp, u64 window);
+    [[nodiscard]] u32 size_of(u64 index) const { return sizes_.size_of(seed_, u64{series_} << 56U | index); }
+    void add(u32 bytes, u64 count, u64 in_warmup);
+    u64 survey(u32 qp, u64 warmup, u64 window);
 
     SizeDistribution sizes_;
     u64 seed_;
+    u32 series_;
     u32 qps_;
-    u64 messages_;
-    u64 warmup_;
+    Operation operation_;
+    u32 packet_bytes_;  ///< Zero if nobody asks for the bytes on the wire
     u64 alignment_;
     u64 shift_bytes_;
-    u64 total_bytes_ = 0;
-    u64 warmup_bytes_ = 0;
+    ItemPicker regions_;
+    Volume volume_;
+    std::vector<u64> quotas_;
     std::vector<u64> ring_starts_{0};  ///< And the end of the last
 };
 

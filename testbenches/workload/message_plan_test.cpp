@@ -1,6 +1,6 @@
 // Sizes, their files and their places in the buffers.
 
-#include "testbenches/workload/message_plan.h"
+#include "testbenches/workload/workload_plan.h"
 
 #include <gmock/gmock.h>
 
@@ -8,12 +8,15 @@
 #include <fstream>
 
 #include "models/base/input_error.h"
+#include "testbenches/workload/workload_checks.h"
 
 namespace stormsim {
 namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+WorkloadPlan plan_of(const WorkloadConfig& config, u64 seed = 1) { return {config, seed, 25_Gbps, 1_KiB}; }
 
 TEST(SizeDistribution, InterpolatesBetweenPoints) {
     const SizeDistribution sizes = SizeDistribution::parse("0 0\n100 50\n1100 100\n", "f");
@@ -95,8 +98,11 @@ TEST(MessagePlan, MessagesInFlightNeverOverlap) {
                                     .size_cdf = seed % 4 == 0 ? "" : file,
                                     .qps = 1 + seed % 3,
                                     .depth = 1 + seed % 7,
-                                    .messages = 10 + seed * 13};
-        const MessagePlan plan(config, seed);
+                                    .messages = 10 + seed * 13,
+                                    .qp_choice = Pick{static_cast<u8>(seed / 14)}};
+        const WorkloadPlan whole = plan_of(config, seed);
+        const MessagePlan& plan =
+            whole.flows[0].operations[0].value();  // NOLINT(bugprone-unchecked-optional-access)
         u64 bytes = 0;
         u64 warmup_bytes = 0;
         u64 messages = 0;
@@ -118,23 +124,53 @@ TEST(MessagePlan, MessagesInFlightNeverOverlap) {
                 flying.push_back(message);
                 end = std::max(end, message.destination + message.bytes);
                 bytes += message.bytes;
-                warmup_bytes += message.index < plan.warmup() ? message.bytes : 0;
+                warmup_bytes += cursor.passed <= whole.flows[0].schedule.warmup_quota(qp) ? message.bytes : 0;
             }
             end_of_previous_qp = end;
         }
         EXPECT_LE(end_of_previous_qp, plan.destination_bytes());
         EXPECT_EQ(messages, config.messages);
-        EXPECT_EQ(bytes, plan.total_bytes());
-        EXPECT_EQ(warmup_bytes, plan.warmup_bytes());
+        EXPECT_EQ(bytes, plan.volume().bytes);
+        EXPECT_EQ(warmup_bytes, plan.volume().warmup_bytes);
     }
 }
 
 TEST(MessagePlan, DefaultsFollowTheNumberOfQps) {
-    EXPECT_EQ(MessagePlan({}, 1).messages(), 1000);
-    EXPECT_EQ(MessagePlan({}, 1).warmup(), 100);
-    EXPECT_EQ(MessagePlan({.qps = 500}, 1).messages(), 4000);
-    EXPECT_EQ(MessagePlan({.qps = 500}, 1).warmup(), 500);
-    EXPECT_EQ(MessagePlan({.messages = 1}, 1).warmup(), 0);
+    const std::tuple<WorkloadConfig, u64, u64> cases[] = {
+        {{}, 1000, 100},
+        {{.qps = 500}, 4000, 500},
+        {{.messages = 1}, 1, 0},
+        {{.qps = 500, .batch = 4, .bidirectional = true}, 32000, 4000},
+        {{.messages = 3, .ping_pong = true}, 3, 0}};
+    for (const auto& [config, messages, warmup] : cases) {
+        EXPECT_EQ(plan_of(config).volume().messages, messages);
+        EXPECT_EQ(plan_of(config).volume().warmup_messages, warmup);
+    }
+}
+
+TEST(MessagePlan, EachWayToGiveALoadSetsTheGap) {
+    // Each packet adds 82 bytes. A Write's first adds 16 more, and a Read's first and last 4 each.
+    const std::tuple<Operation, Bytes, double> cases[] = {{Operation::Send, 0_B, 84},
+                                                          {Operation::Send, 1_KiB, 1024 + 82},
+                                                          {Operation::Write, 4_KiB, 4096 + 4 * 82 + 16},
+                                                          {Operation::Read, 2049_B, 2052 + 3 * 82 + 8}};
+    for (const auto& [op, size, on_wire] : cases) {
+        EXPECT_DOUBLE_EQ(plan_of({.op = op, .size = size, .open_loop = {.load = 0.5}}).flows[0].gap_seconds,
+                         on_wire * 8 / 12.5e9);
+    }
+    EXPECT_DOUBLE_EQ(plan_of({.size = 1000_B, .open_loop = {.data_rate = 8_Gbps}}).flows[0].gap_seconds,
+                     1e-6);
+    EXPECT_DOUBLE_EQ(plan_of({.open_loop = {.message_rate = 500}}).flows[0].gap_seconds, 2e-3);
+}
+
+TEST(MessagePlan, SettingsWithNoEffectWarn) {
+    EXPECT_THAT(idle_settings({.qp_choice = Pick::Zipf, .qp_skew = 2, .mix = {1, 1, 0}}), testing::IsEmpty());
+    EXPECT_THAT(idle_settings({.qp_skew = 2,
+                               .region_skew = 2,
+                               .mix = {.read = 0.5},
+                               .open_loop = {.arrivals = Spacing::Fixed}}),
+                testing::ElementsAre(HasSubstr("mix"), HasSubstr("qp_skew"), HasSubstr("region_skew"),
+                                     HasSubstr("arrivals")));
 }
 
 TEST(MessagePlan, RefusesWhatIsInconsistentOrBeyondALimit) {
@@ -146,9 +182,23 @@ TEST(MessagePlan, RefusesWhatIsInconsistentOrBeyondALimit) {
         {{.op = Operation::Send, .qps = 32768, .receive_depth = 257}, "workload.receive_depth"},
         {{.size = 1_GiB, .depth = 65}, "65.0 GiB of registered memory"},
         {{.size = 1_GiB, .qps = 9, .depth = 1}, "9.0 GiB would await checking"},
-        {{.size = 1_GiB, .messages = 1'000'000'000'000}, "2^60"}};
+        {{.size = 1_GiB, .messages = 1'000'000'000'000}, "2^60"},
+        {{.depth = 9, .signal_interval = 6, .batch = 5}, "needs a workload.depth of 10"},
+        {{.batch = 4, .outstanding = 3}, "workload.outstanding"},
+        {{.messages = 1, .bidirectional = true}, "each needs one"},
+        {{.messages = 100'000'001, .qp_choice = Pick::Zipf}, "with this workload.qp_choice"},
+        {{.size = 1_MiB, .regions = 4097}, "workload.regions x"},
+        {{.size = 1_B, .bidirectional = true, .regions = 32768, .mix = {1, 1, 0}}, "keys"},
+        {{.bidirectional = true, .ping_pong = true}, "rules out workload.bidirectional"},
+        {{.ping_pong = true, .mix = {1, 1, 0}}, "rules out workload.mix"},
+        {{.ping_pong = true, .open_loop = {.load = 0.5}}, "rules out workload.open_loop"},
+        {{.size = 0_B, .ping_pong = true}, "empty Write"},
+        {{.op = Operation::Read, .signal_interval = 2, .ping_pong = true}, "needs its completion"},
+        {{.open_loop = {.load = 0.5, .message_rate = 5}}, "only one of"},
+        {{.size = 0_B, .open_loop = {.data_rate = 1_Gbps}}, "empty messages"},
+        {{.messages = 200'000, .open_loop = {.message_rate = 1}}, "200000 s"}};
     for (const auto& bad : cases) {
-        EXPECT_THAT([&] { MessagePlan(bad.first, 1); }, ThrowsMessage<InputError>(HasSubstr(bad.second)));
+        EXPECT_THAT([&] { plan_of(bad.first); }, ThrowsMessage<InputError>(HasSubstr(bad.second)));
     }
 }
 

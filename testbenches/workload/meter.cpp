@@ -4,26 +4,22 @@
 
 namespace stormsim {
 
-Meter::Meter(Environment& environment, const MessagePlan& plan)
+Meter::Meter(Environment& environment, const WorkloadPlan& plan)
     : environment_(environment),
-      plan_(plan),
-      counts_bytes_(plan.total_bytes() > 0),
-      total_(counts_bytes_ ? plan.total_bytes() : plan.messages()),
-      warmup_(counts_bytes_ ? plan.warmup_bytes() : plan.warmup()) {}
+      counts_bytes_(plan.volume().bytes > 0),
+      has_warmup_(plan.volume().warmup_messages > 0),
+      total_(total_of(plan.volume())),
+      warmup_(warmup_of(plan.volume())),
+      directions_(plan.config.bidirectional
+                      ? std::vector<Direction>{{plan.flows[0].volume}, {plan.flows[1].volume}}
+                      : std::vector<Direction>{{plan.volume()}}) {}
 
 void Meter::start() { started_ = opened_ = environment_.now(); }
 
-void Meter::bytes_arrived(u64 bytes) {
-    bytes_ += bytes;
-    advance(counts_bytes_ ? bytes : 0);
-}
-
-void Meter::messages_completed(u64 messages) { advance(counts_bytes_ ? 0 : messages); }
-
-void Meter::qp_finished() {
+void Meter::load_drops() {
     if (!load_dropped_ && !closed_) {
         load_dropped_ = environment_.now();
-        units_at_load_drop_ = units_;
+        units_until_load_drop_ = units_in_window();
     }
 }
 
@@ -31,47 +27,75 @@ double Meter::rate_under_full_load() const {
     if (!closed_ || !load_dropped_ || *load_dropped_ <= opened_) {
         return 1;
     }
-    return share_of(units_at_load_drop_ - units_at_opening_, total_ - units_at_opening_).value() /
+    return share_of(units_until_load_drop_, units_in_window()).value() /
            share_of(*load_dropped_ - opened_, *closed_ - opened_).value();
 }
 
-void Meter::advance(u64 units) {
+u64 Meter::units_in_window() const {
+    u64 units = 0;
+    for (const Direction& direction : directions_) {
+        units += direction.units - direction.units_at_opening;
+    }
+    return units;
+}
+
+void Meter::advance(u32 node, u64 units) {
     environment_.made_progress();
+    units_ += units;
     if (units == 0 || closed_) {
         return;
     }
-    units_ += units;
+    Direction& direction = directions_[directions_.size() == 1 ? 0 : node];
+    direction.units += units;
     const Duration now = environment_.now();
-    if (units_ >= total_) {
+    if (direction.units >= total_of(direction.volume)) {
         if (now == opened_) {
             warm_ = false;
             opened_ = started_;
-            units_at_opening_ = 0;
+            for (Direction& each : directions_) {
+                each.units_at_opening = 0;
+            }
         }
         closed_ = now;
         environment_.window_closed(!warm_);
     } else if (!warm_ && warmup_ > 0 && units_ >= warmup_) {
         warm_ = true;
         opened_ = now;
-        units_at_opening_ = units_;
+        count_from_here();
         environment_.window_opened();
     } else if (warm_ && now == opened_) {
-        units_at_opening_ = units_;
+        count_from_here();
+    }
+}
+
+void Meter::count_from_here() {
+    for (Direction& direction : directions_) {
+        direction.units_at_opening = direction.units;
     }
 }
 
 std::optional<Rates> Meter::rates() const {
+    std::optional<Rates> sum = rates(0);
+    if (const std::optional<Rates> back = directions_.size() > 1 ? rates(1) : std::nullopt; sum && back) {
+        sum->goodput_gbps += back->goodput_gbps;
+        sum->message_rate_mpps += back->message_rate_mpps;
+    }
+    return sum;
+}
+
+std::optional<Rates> Meter::rates(u32 direction) const {
     if (!closed_ || *closed_ == opened_) {
         return std::nullopt;
     }
+    const auto& [volume, units, units_at_opening] = directions_[direction];
     const Duration window = *closed_ - opened_;
-    const double units_per_second = static_cast<double>(total_ - units_at_opening_) / in_seconds(window);
-    const double messages_per_unit =
-        warm_ ? static_cast<double>(plan_.messages() - plan_.warmup()) / static_cast<double>(total_ - warmup_)
-              : static_cast<double>(plan_.messages()) / static_cast<double>(total_);
+    const double units_per_second = static_cast<double>(units - units_at_opening) / in_seconds(window);
+    const Ratio messages_per_unit =
+        warm_ ? share_of(volume.measured_messages(), total_of(volume) - warmup_of(volume))
+              : share_of(volume.messages, total_of(volume));
     return Rates{.window = window,
                  .goodput_gbps = counts_bytes_ ? units_per_second * 8 / 1e9 : 0,
-                 .message_rate_mpps = units_per_second * messages_per_unit / 1e6};
+                 .message_rate_mpps = units_per_second * messages_per_unit.value() / 1e6};
 }
 
 }  // namespace stormsim

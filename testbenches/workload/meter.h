@@ -1,53 +1,73 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "testbenches/workload/environment.h"
-#include "testbenches/workload/message_plan.h"
+#include "testbenches/workload/workload_plan.h"
 #include "testbenches/workload/workload_result.h"
 
 namespace stormsim {
 
 /// Finds the measurement window: from the instant when as much has arrived as the warm-up holds, to the
-/// instant when everything has. It counts payload bytes, or completions if there is no payload.
+/// instant when everything has. With both directions it ends when either has finished, so that each is
+/// measured under the other's load. It counts payload bytes, or completions if there is no payload.
 class Meter {
   public:
-    Meter(Environment& environment, const MessagePlan& plan);
+    Meter(Environment& environment, const WorkloadPlan& plan);
 
     void start();
-    void bytes_arrived(u64 bytes);
-    void messages_completed(u64 messages);
-    /// A QP has completed its quota, so from here on the load is less than was asked for.
-    void qp_finished();
+    /// `node` is the one that posted them.
+    void bytes_arrived(u32 node, u64 bytes) { advance(node, counts_bytes_ ? bytes : 0); }
+    void messages_completed(u32 node, u64 messages) { advance(node, counts_bytes_ ? 0 : messages); }
+    /// A QP or a node has run out of messages, so from here on the load is less than was asked for.
+    void load_drops();
 
-    [[nodiscard]] u64 bytes() const { return bytes_; }
     [[nodiscard]] double fraction() const {
         return static_cast<double>(units_) / static_cast<double>(total_);
     }
-    /// Nothing until the window has closed.
+    /// False for a request that began after the opposite direction had finished.
+    [[nodiscard]] bool covers(Duration created) const {
+        return directions_.size() == 1 || created <= closed_.value_or(kForever);
+    }
+    /// Nothing until the window has closed. Of all directions together, or of one.
     [[nodiscard]] std::optional<Rates> rates() const;
+    [[nodiscard]] std::optional<Rates> rates(u32 direction) const;
     /// True if all that follows the warm-up arrived with its end, so that the rates are of the whole run.
-    [[nodiscard]] bool includes_warmup() const { return plan_.warmup() > 0 && !warm_; }
-    /// The rate of the window up to when the first QP finished, as a multiple of the whole window's.
+    [[nodiscard]] bool includes_warmup() const { return has_warmup_ && !warm_; }
+    /// The rate of the window until the load dropped, as a multiple of the whole window's.
     [[nodiscard]] double rate_under_full_load() const;
 
   private:
-    void advance(u64 units);
+    struct Direction {
+        Volume volume;
+        u64 units = 0;  ///< Until the window closes
+        u64 units_at_opening = 0;
+    };
+
+    [[nodiscard]] u64 total_of(const Volume& volume) const {
+        return counts_bytes_ ? volume.bytes : volume.messages;
+    }
+    [[nodiscard]] u64 warmup_of(const Volume& volume) const {
+        return counts_bytes_ ? volume.warmup_bytes : volume.warmup_messages;
+    }
+    [[nodiscard]] u64 units_in_window() const;
+    void advance(u32 node, u64 units);
+    void count_from_here();
 
     Environment& environment_;
-    const MessagePlan& plan_;
     bool counts_bytes_;
+    bool has_warmup_;
     u64 total_;
     u64 warmup_;
-    u64 bytes_ = 0;
+    std::vector<Direction> directions_;
     u64 units_ = 0;
     bool warm_ = false;
     Duration started_{};
     Duration opened_{};
-    u64 units_at_opening_ = 0;
     std::optional<Duration> closed_;
     std::optional<Duration> load_dropped_;
-    u64 units_at_load_drop_ = 0;
+    u64 units_until_load_drop_ = 0;
 };
 
 }  // namespace stormsim

@@ -3,23 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/workload/completion_source.h"
 #include "testbenches/workload/workload_state.h"
 
 namespace stormsim {
 
-/// The software of node 1. It checks each Send and posts another receive; other operations leave it idle.
+/// The receive queues of a node that gets Sends. It checks each Send and posts another receive.
 class Receiver {
   public:
-    static constexpr u32 kNode = 1;
+    Receiver(WorkloadState& state, u32 node);
 
-    explicit Receiver(const WorkloadState& state);
-
-    CompletionSource& completions() { return completions_; }
     /// Also posts the QP's first receives.
     void add_qp(QpNumber number);
-
-    void run();
+    void complete(const Completion& completion);
 
     [[nodiscard]] bool finished() const { return remaining_ == 0; }
     [[nodiscard]] std::string waiting() const;
@@ -32,11 +27,11 @@ class Receiver {
     };
 
     void refill(u32 index);
-    void complete(const Completion& completion);
 
-    WorkloadState state_;
+    WorkloadState& state_;
+    u32 node_;
+    Buffers& buffers_;
     Verbs& verbs_;
-    CompletionSource completions_;
     std::vector<Qp> qps_;
     u64 remaining_;
 };

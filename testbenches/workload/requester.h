@@ -1,76 +1,83 @@
 #pragma once
 
-#include <deque>
+#include <array>
 #include <string>
 #include <vector>
 
-#include "testbenches/workload/completion_source.h"
 #include "testbenches/workload/latency_histogram.h"
 #include "testbenches/workload/workload_state.h"
 
 namespace stormsim {
 
-/// The software of node 0. It keeps each QP filled until that QP has posted its quota.
+/// The send queues of one node: it builds their requests, and checks and times their completions.
 class Requester {
   public:
-    static constexpr u32 kNode = 0;
+    /// Of one operation.
+    struct Tally {
+        u64 messages = 0;
+        Bytes payload_bytes;
+        LatencyHistogram latencies;
+    };
 
-    explicit Requester(const WorkloadState& state);
+    Requester(WorkloadState& state, u32 node);
 
-    CompletionSource& completions() { return completions_; }
     void add_qp(QpNumber number) { qps_.push_back({.number = number}); }
 
-    void run();
-    /// Checks the completed Writes whose bytes should have landed by now.
-    void check_landed();
+    /// Whether the QP has something left to post, and room for it.
+    [[nodiscard]] bool can_post(u32 index) const;
+    /// Posts the QP's next batch, whose latency counts from `created`. Returns its payload in bytes.
+    u64 post(u32 index, Duration created);
+    /// Returns the index of the QP.
+    u32 complete(const Completion& completion);
+    /// Moves the QPs with requests outstanding to the error state, which ends those requests.
+    void abort();
 
-    [[nodiscard]] bool finished() const { return finished_; }
-    [[nodiscard]] const LatencyHistogram& latencies() const { return latencies_; }
+    /// Signalled requests outstanding.
+    [[nodiscard]] u64 awaited() const { return awaited_; }
+    [[nodiscard]] bool finished() const { return unposted_ == 0 && awaited_ == 0; }
+    [[nodiscard]] const Tally& tally(Operation operation) const { return tallies_[raw(operation)]; }
     /// The shortest latency, warm-up included.
     [[nodiscard]] Duration round_trip() const { return round_trip_; }
     [[nodiscard]] std::string waiting() const;
 
   private:
-    /// Posts between two looks at the CQs.
-    static constexpr u32 kBatch = 16;
+    /// A place in a QP's requests, and in those of each operation.
+    struct Position {
+        u64 sequence = 0;
+        std::array<MessagePlan::Cursor, kOperationCount> cursors{};
+    };
 
     struct Qp {
         QpNumber number{};
-        MessagePlan::Cursor posted;
-        MessagePlan::Cursor completed;
-        bool ready = false;
         bool failed = false;
+        Position posted{};
+        Position completed{};
     };
 
-    /// A Write's completion promises only that its bytes are on their way to the destination's memory.
-    struct Landing {
+    struct Step {
+        Buffers& buffers;
         MessagePlan::Message message;
-        Bytes posted;  ///< All payload under way or landed at the destination when it completed
     };
 
-    void check(const MessagePlan::Message& message);
-    void offer(u32 index);
-    void post(u32 index);
-    bool serve(Duration timeout);
-    void complete(const Completion& completion);
+    Step step(u32 index, Position& position);
+    [[nodiscard]] u64 next_batch(u32 index) const;
+    u32 prepare(u32 index, Duration created, SendRequest& request, Buffers::Sges& sges);
     void succeed(u32 index);
-    void flush();
+    [[nodiscard]] bool is_measured(u32 index, u64 sequence, Duration created) const;
+    Duration& creation_time(u32 index, u64 sequence);
 
-    /// The first message of the QP, from `sequence` on, that asks for a completion.
-    [[nodiscard]] u64 next_signalled(u32 index, u64 sequence) const;
-    Duration& post_time(u32 index, u64 sequence);
-
-    WorkloadState state_;
+    WorkloadState& state_;
+    u32 node_;
+    const PostSchedule& schedule_;
     Verbs& verbs_;
-    CompletionSource completions_;
     std::vector<Qp> qps_;
-    std::deque<u32> ready_;  ///< QPs with room and something left to post
-    std::deque<Landing> landing_;
-    std::vector<Duration> post_times_;
-    LatencyHistogram latencies_;
+    std::vector<Duration> creation_times_;
+    std::vector<SendRequest> requests_;  ///< Of the post being built
+    std::vector<Buffers::Sges> sges_;
+    std::array<Tally, kOperationCount> tallies_;
     Duration round_trip_ = Duration::max();
-    u64 awaited_ = 0;  ///< Signalled requests outstanding
-    bool finished_ = false;
+    u64 unposted_;
+    u64 awaited_ = 0;
 };
 
 }  // namespace stormsim

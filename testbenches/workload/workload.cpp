@@ -5,13 +5,11 @@
 #include <algorithm>
 
 #include "models/base/statistic.h"
+#include "testbenches/workload/set_up.h"
+#include "testbenches/workload/steadiness.h"
 
 namespace stormsim {
 namespace {
-
-// Both assumed: each keeps its error to a few percent.
-constexpr int kEnoughRoundTrips = 20;
-constexpr double kUnevenFinish = 1.05;
 
 std::string describe(u32 node, const AsyncReport& report) {
     if (report.event == AsyncEvent::CqOverflow) {
@@ -23,144 +21,119 @@ std::string describe(u32 node, const AsyncReport& report) {
                            : "a request that it had no right to serve");
 }
 
+/// A queue this full has no steady state, though a short run may not show it.
+bool asks_more_than_the_link(const WorkloadConfig& config, const FlowPlan& flow) {
+    constexpr double kRounding = 1e-9;
+    const double reads = operation_share(config, Operation::Read);
+    const double load =
+        flow.link_seconds / flow.gap_seconds * (config.bidirectional ? 1 : std::max(reads, 1 - reads));
+    return load > (config.open_loop.arrivals == Spacing::Poisson ? 1 - kRounding : 1 + kRounding);
+}
+
 }  // namespace
 
-Workload::Workload(Environment& environment, const WorkloadConfig& config, u64 seed,
-                   RequestObserver* observer)
-    : environment_(environment),
-      config_(config),
-      observer_(observer),
-      plan_(config, seed),
-      meter_(environment, plan_),
-      buffers_(environment.memory(source_node()), environment.memory(1 - source_node()), plan_, seed,
-               [this](u64 bytes) {
-                   meter_.bytes_arrived(bytes);
-                   requester_.check_landed();
-               }),
-      requester_(state()),
-      receiver_(state()) {}
+Workload::Workload(Environment& environment, const WorkloadPlan& plan, RequestObserver* observer)
+    : state_(environment, plan, observer), nodes_{{{state_, 0}, {state_, 1}}} {}
 
 void Workload::set_up() {
-    Verbs* const verbs[] = {&environment_.verbs(0), &environment_.verbs(1)};
-    const PdNumber pds[] = {verbs[0]->allocate_pd(), verbs[1]->allocate_pd()};
-    const u32 from = source_node();
-    const u32 to = 1 - from;
-    buffers_.source.key = verbs[from]->register_region(pds[from], buffers_.source.address,
-                                                       plan_.source_bytes(), Access::RemoteRead);
-    buffers_.destination.key =
-        verbs[to]->register_region(pds[to], buffers_.destination.address, plan_.destination_bytes(),
-                                   Access::LocalWrite | Access::RemoteWrite);
-
-    // Twice what can be outstanding: the chip hears of polled entries late, and a flush adds its own.
-    const u32 receives = config_.op == Operation::Send ? receive_depth(config_) : 0;
-    const u32 qps_per_cq = divide_up(config_.qps, config_.cqs);
-    for (u32 cq = 0; cq < config_.cqs; ++cq) {
-        requester_.completions().add_cq(2 * qps_per_cq * (config_.depth + 1));
-        receiver_.completions().add_cq(2 * qps_per_cq * (receives + 1));
-        environment_.made_progress();
-    }
-
-    // A QP's rings for Reads cost memory, so they are no larger than its Reads can fill.
-    const auto reads = static_cast<u8>(config_.op == Operation::Read ? lesser(config_.depth, kMostReads) : 1);
-    const auto create = [&](u32 node, CqNumber cq, u32 send_depth, u32 receive_depth) {
-        return verbs[node]->create_qp({.pd = pds[node],
-                                       .send_cq = cq,
-                                       .receive_cq = cq,
-                                       .send_depth = send_depth,
-                                       .receive_depth = receive_depth,
-                                       .outbound_reads = reads,
-                                       .inbound_reads = reads,
-                                       .sges = config_.sges,
-                                       .inline_bytes = static_cast<u32>(config_.inline_size.count())});
-    };
-    const auto connect = [&](u32 node, QpNumber qp, QpNumber peer) {
-        ConnectionSettings settings = environment_.connection(node, qp, peer);
-        settings.outbound_read_limit = lesser(settings.outbound_read_limit, reads);
-        settings.inbound_read_limit = lesser(settings.inbound_read_limit, reads);
-        verbs[node]->connect_qp(qp, settings);
-    };
-    for (u32 index = 0; index < config_.qps; ++index) {
-        const QpNumber near = create(0, requester_.completions().cq_for(index), config_.depth, 0);
-        const QpNumber far = create(1, receiver_.completions().cq_for(index), 0, receives);
-        requester_.add_qp(near);
-        receiver_.add_qp(far);
-        connect(1, far, near);
-        connect(0, near, far);
-        environment_.made_progress();
-    }
+    set_up_nodes(state_, nodes_);
     is_set_up_ = true;
+    state_.meter.start();
+    for (const std::unique_ptr<ArrivalProcess>& arrivals : state_.arrivals) {
+        if (arrivals) {
+            arrivals->start(state_.environment.now());
+        }
+    }
 }
 
 std::vector<std::string> Workload::waiting() const {
     if (!is_set_up_) {
         return {"the workload is still setting up"};
     }
-    std::vector<std::string> lines;
-    if (!requester_.finished()) {
-        lines.push_back(requester_.waiting());
-    }
-    if (!receiver_.finished()) {
-        lines.push_back(receiver_.waiting());
-    }
+    std::vector<std::string> lines = nodes_[0].waiting();
+    std::ranges::move(nodes_[1].waiting(), std::back_inserter(lines));
     return lines;
 }
 
 WorkloadReport Workload::report() {
-    WorkloadReport report{.counts = ledger_.counts(), .failures = ledger_.failures()};
+    WorkloadReport report{.counts = state_.ledger.counts(), .failures = state_.ledger.failures()};
     for (const u32 node : {0, 1}) {
-        if (const std::optional<AsyncReport> event = environment_.verbs(node).wait_for_async_event(0ns)) {
+        if (const std::optional<AsyncReport> event =
+                state_.environment.verbs(node).wait_for_async_event(0ns)) {
             report.failures.push_back(describe(node, *event));
         }
     }
-    if (finished() && report.failures.empty() && meter_.bytes() != plan_.total_bytes()) {
+    if (finished() && report.failures.empty() && state_.bytes_landed() != state_.plan.volume().bytes) {
         report.failures.push_back(
-            fmt::format("{} bytes were written to the destination, but the messages hold {}", meter_.bytes(),
-                        plan_.total_bytes()));
+            fmt::format("{} bytes were written to the destination, but the messages hold {}",
+                        state_.bytes_landed(), state_.plan.volume().bytes));
     }
     if (finished() && report.failures.empty()) {
-        const LatencyHistogram& latencies = requester_.latencies();
-        report.rates = meter_.rates();
-        report.latency = {latencies.percentile(50), latencies.percentile(99), latencies.max()};
-        report.warnings = warnings();
+        report.rates = state_.meter.rates();
+        report.latency = part("", std::nullopt, std::nullopt).latency;
+        report.details = details();
+        report.warnings = unsteadiness(state_.plan, state_.meter, nodes_[0].requester()->round_trip(),
+                                       report.details.open_loop);
     }
     return report;
 }
 
-std::vector<std::string> Workload::warnings() const {
-    const u64 measured = plan_.messages() - plan_.warmup();
-    const u64 enough = std::max<u64>(20, 4 * u64{config_.qps});
-    const u64 two_fills = 2 * u64{config_.qps} * config_.depth;
-    const double round_trips =
-        share_of(meter_.rates().value_or(Rates{}).window, requester_.round_trip()).value();
-    std::vector<std::string> lines;
-    if (const double ratio = meter_.rate_under_full_load(); ratio > kUnevenFinish) {
-        lines.push_back(
-            fmt::format("the rates are not steady: they were {:.2f} times as high until the first QP ran "
-                        "out of messages; raise workload.messages",
-                        ratio));
+TrafficPart Workload::part(std::string name, std::optional<u32> node,
+                           std::optional<Operation> operation) const {
+    TrafficPart part{.name = std::move(name), .rates = node ? state_.meter.rates(*node) : std::nullopt};
+    LatencyHistogram latencies;
+    for (u32 poster = 0; poster < state_.plan.flows.size(); ++poster) {
+        for (const Operation posted : kAllOperations) {
+            if (node.value_or(poster) == poster && operation.value_or(posted) == posted) {
+                const Requester::Tally& tally = nodes_[poster].requester()->tally(posted);
+                part.messages += tally.messages;
+                part.payload_bytes += tally.payload_bytes;
+                latencies += tally.latencies;
+            }
+        }
     }
-    if (meter_.includes_warmup()) {
-        lines.emplace_back(
-            "the run is too short to be steady, and its rates include the warm-up; raise "
-            "workload.messages");
-    } else if (measured < enough) {
-        lines.push_back(
-            fmt::format("the run is too short to be steady: {} messages follow the warm-up, and it "
-                        "takes {}; raise workload.messages",
-                        measured, enough));
-    } else if (round_trips < kEnoughRoundTrips) {
-        // Messages move in bursts a round trip apart, and the window may hold one gap too few.
-        lines.push_back(
-            fmt::format("the run is too short to be steady: it is measured over {:.1f} round trips, and "
-                        "it takes {}; raise workload.messages",
-                        round_trips, kEnoughRoundTrips));
-    } else if (plan_.messages() < two_fills) {
-        lines.push_back(
-            fmt::format("latency is not steady: it is mostly that of the first burst of posts; "
-                        "raise workload.messages to {} or lower workload.depth",
-                        two_fills));
+    part.latency = latencies.summary();
+    return part;
+}
+
+WorkloadDetails Workload::details() const {
+    const WorkloadConfig& config = state_.config;
+    WorkloadDetails details;
+    for (const Operation operation : kAllOperations) {
+        if (is_mix(config) && operation_share(config, operation) > 0) {
+            details.operations.push_back(part(kOperationKeys[raw(operation)], std::nullopt, operation));
+        }
     }
-    return lines;
+    if (config.bidirectional) {
+        details.directions = {part("from_node_0", 0, std::nullopt), part("from_node_1", 1, std::nullopt)};
+    }
+    if (const auto round_trip = state_.rally ? state_.rally->round_trips().summary() : std::nullopt) {
+        details.ping_pong = PingPongResult{.round_trip = *round_trip, .halves = config.op != Operation::Read};
+    }
+    if (is_open_loop(config)) {
+        details.open_loop = open_loop();
+    }
+    return details;
+}
+
+OpenLoopResult Workload::open_loop() const {
+    OpenLoopResult result;
+    const auto nodes = static_cast<double>(state_.plan.flows.size());
+    for (u32 node = 0; node < state_.plan.flows.size(); ++node) {
+        const FlowPlan& flow = state_.plan.flows[node];
+        const ArrivalProcess& arrivals = *state_.arrivals[node];
+        const double offered = arrivals.offered_rate();
+        const double achieved = state_.meter.rates(node).value_or(Rates{}).message_rate_mpps * 1e6;
+        result.offered_gbps +=
+            offered * share_of(flow.volume.measured_bytes(), flow.volume.measured_messages()).value() * 8 /
+            1e9;
+        result.offered_mpps += offered / 1e6;
+        result.offered_load += offered * flow.link_seconds / nodes;
+        result.achieved_load += achieved * flow.link_seconds / nodes;
+        result.overloaded = result.overloaded || asks_more_than_the_link(state_.config, flow) ||
+                            arrivals.fell_behind(nodes_[node].requester()->round_trip());
+    }
+    return result;
 }
 
 }  // namespace stormsim

@@ -37,7 +37,7 @@ struct OpenLoopConfig {
     STORMSIM_PARAMETER(std::optional<double>, load, {}, .min = 0.0001, .max = 100,
                        .meaning = "Share of link.rate that a node offers, headers included; auto is none",
                        .source = "assumed: a closed loop");
-    STORMSIM_PARAMETER(std::optional<BitRate>, data_rate, {}, .min = 1_Mbps, .max = 16000_Gbps,
+    STORMSIM_PARAMETER(std::optional<BitRate>, data_rate, {}, .min = 10_Mbps, .max = 3200_Gbps,
                        .meaning = "Payload that a node offers, in place of load; auto is none",
                        .source = "assumed: a closed loop");
     STORMSIM_PARAMETER(std::optional<u64>, message_rate, {}, .min = 1, .max = 10'000'000'000,
@@ -48,11 +48,11 @@ struct OpenLoopConfig {
                        .source = "assumed");
 };
 
-/// Node 0 posts to node 1. An empty optional is "auto"; the functions below resolve those.
+/// An empty optional is "auto"; the functions below resolve those.
 struct WorkloadConfig {
     STORMSIM_RECORD(WorkloadConfig);
     STORMSIM_PARAMETER(Operation, op, Operation::Write, .choices = {"write", "read", "send"},
-                       .meaning = "What node 0 posts", .source = "assumed");
+                       .meaning = "What is posted", .source = "assumed");
     STORMSIM_PARAMETER(Bytes, size, 64_KiB, .min = 0_B, .max = kLargestMessage,
                        .meaning = "Payload of each message", .source = "perftest's bandwidth tests");
     STORMSIM_PARAMETER(std::string, size_cdf, {}, .meaning = "Size distribution file, in place of size",
@@ -62,7 +62,7 @@ struct WorkloadConfig {
     STORMSIM_PARAMETER(u32, depth, 16, .min = 1, .max = 16384, .meaning = "Requests outstanding on each QP",
                        .source = "assumed");
     STORMSIM_PARAMETER(std::optional<u64>, messages, {}, .min = 1, .max = 1'000'000'000'000,
-                       .meaning = "Messages in all; auto is 1,000, or 8 per QP if that is more",
+                       .meaning = "Messages of both nodes; auto is 1,000 each, or 8 posts per QP if more",
                        .source = "assumed");
     STORMSIM_PARAMETER(std::optional<u64>, warmup, {}, .min = 0, .max = 1'000'000'000'000,
                        .meaning =
@@ -134,17 +134,39 @@ inline u32 posting_nodes(const WorkloadConfig& config) {
                                                                                                        : 1;
 }
 
-/// Of both nodes together, as is the warm-up.
+/// Whether each QP is simply kept full. Otherwise posts go in the order of their schedule.
+inline bool refills_each_qp(const WorkloadConfig& config) {
+    return config.qp_choice == Pick::RoundRobin && !config.outstanding && !config.ping_pong &&
+           !is_open_loop(config);
+}
+
+/// Of one node. Without a limit, a closed loop would fill every QP, and the chip's scheduler would turn
+/// any choice of QPs into round robin.
+inline u64 most_outstanding(const WorkloadConfig& config) {
+    const u64 all_full = u64{config.qps} * config.depth;
+    const u64 step = 4 * u64{config.batch > config.signal_interval ? config.batch : config.signal_interval};
+    const bool limited = config.qp_choice != Pick::RoundRobin && !is_open_loop(config);
+    return lesser(all_full, config.outstanding.value_or(limited ? (step > 256 ? step : 256) : all_full));
+}
+
+/// The messages that it takes. This and the two below count those of both nodes.
+inline u64 one_post_per_qp(const WorkloadConfig& config) {
+    return u64{config.qps} * config.batch * posting_nodes(config);
+}
+
 inline u64 total_messages(const WorkloadConfig& config) {
-    const u64 per_qp = 8 * u64{config.qps} * config.batch;
-    const u64 least = config.batch > 10 ? 100 * u64{config.batch} : 1000;
-    return config.messages.value_or(posting_nodes(config) * (per_qp > least ? per_qp : least));
+    u64 most = 8 * one_post_per_qp(config);
+    for (const u64 each : {u64{1000}, 100 * u64{config.batch}, 10 * u64{config.regions}}) {
+        most = each * posting_nodes(config) > most ? each * posting_nodes(config) : most;
+    }
+    return config.messages.value_or(most);
 }
 
 inline u64 warmup_messages(const WorkloadConfig& config) {
     const u64 total = total_messages(config);
-    const u64 round = u64{config.qps} * config.batch * posting_nodes(config);
-    return config.warmup.value_or(total / 10 < round && round < total ? round : total / 10);
+    const u64 round = one_post_per_qp(config);
+    return config.warmup.value_or(total / 10 < round && round + posting_nodes(config) <= total ? round
+                                                                                               : total / 10);
 }
 
 inline u32 receive_depth(const WorkloadConfig& config) {

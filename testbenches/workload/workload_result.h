@@ -2,6 +2,9 @@
 
 #include <array>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "models/base/units.h"
 #include "models/hsi/verbs.h"
@@ -25,11 +28,52 @@ struct Rates {
     double message_rate_mpps = 0;
 };
 
-/// From posting a request to polling its completion.
+/// From posting a request, or from its arrival in an open loop, to polling its completion.
 struct Latency {
+    Duration min{};
+    Duration mean{};
     Duration p50{};
+    Duration p90{};
     Duration p99{};
+    Duration p999{};
     Duration max{};
+    /// Shares of the requests, from 0 to 1, each with the time that they do not exceed.
+    std::vector<std::pair<double, Duration>> cdf{};
+};
+
+/// As scenarios and results name them, by Operation.
+inline constexpr const char* kOperationKeys[] = {"write", "read", "send"};
+
+/// The requests of one operation, or of one node. The counts include the warm-up.
+struct TrafficPart {
+    std::string name;
+    u64 messages = 0;
+    Bytes payload_bytes{};
+    std::optional<Rates> rates{};  ///< Only of a node
+    std::optional<Latency> latency{};
+};
+
+struct PingPongResult {
+    Latency round_trip;
+    bool halves = false;  ///< Whether it is two like messages, so that half of it is the time one way
+};
+
+/// What did arrive after the warm-up. The rates are of both nodes together, and the loads are the mean of
+/// each.
+struct OpenLoopResult {
+    double offered_gbps = 0;
+    double offered_mpps = 0;
+    double offered_load = 0;
+    double achieved_load = 0;
+    bool overloaded = false;
+};
+
+/// What only some kinds of workload have.
+struct WorkloadDetails {
+    std::vector<TrafficPart> operations;  ///< Of a mix
+    std::vector<TrafficPart> directions;  ///< Of a bidirectional workload
+    std::optional<PingPongResult> ping_pong;
+    std::optional<OpenLoopResult> open_loop;
 };
 
 }  // namespace stormsim

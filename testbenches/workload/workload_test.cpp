@@ -2,8 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <deque>
 #include <map>
+#include <numbers>
+#include <numeric>
+
+#include "testbenches/host/platform.h"
 
 namespace stormsim {
 namespace {
@@ -21,11 +26,12 @@ class IdealNetwork final : public Environment, public Verbs {
     explicit IdealNetwork(Fault fault = Fault::None, u64 victim = 40) : fault_(fault), victim_(victim) {}
 
     WorkloadReport run(const WorkloadConfig& config) {
-        Workload workload(*this, config, 1);
+        const WorkloadPlan plan(config, 1, 8_Gbps, 1_KiB);
+        Workload workload(*this, plan);
         workload.set_up();
-        workload.run_requester();
+        workload.run(0);
         receiving_ = true;
-        workload.run_receiver();
+        workload.run(1);
         EXPECT_TRUE(workload.finished());
         return workload.report();
     }
@@ -38,6 +44,12 @@ class IdealNetwork final : public Environment, public Verbs {
     }
     [[nodiscard]] Duration now() const override { return time_; }
     [[nodiscard]] Bytes payload_posted(u32 /*node*/) const override { return {}; }
+    [[nodiscard]] Duration poll_latency(u32 /*node*/) const override { return {}; }
+    void suspend(u32 /*node*/, Duration /*deadline*/) override {
+        throw std::logic_error("nothing would wake it");
+    }
+    void wake(u32 /*node*/) override {}
+    void may_idle_until(Duration /*time*/) override {}
     void made_progress() override { most_frames = std::max(most_frames, memory_.frames_in_use()); }
     void window_opened() override { opened = time_; }
     void window_closed(bool /*from_first_post*/) override { closed = time_; }
@@ -46,7 +58,7 @@ class IdealNetwork final : public Environment, public Verbs {
     PdNumber allocate_pd() override { return {}; }
     Key register_region(PdNumber /*pd*/, VirtualAddress /*address*/, u64 /*bytes*/,
                         Access /*access*/) override {
-        return {};
+        return Key{keys_++};
     }
     void deregister_region(Key /*key*/) override {}
     CqNumber create_cq(u32 /*entries*/) override { return {}; }
@@ -60,21 +72,34 @@ class IdealNetwork final : public Environment, public Verbs {
     std::optional<AsyncReport> wait_for_async_event(Duration /*timeout*/) override { return std::nullopt; }
 
     PostResult post_send(QpNumber qp, std::span<const SendRequest> requests) override {
-        sends_.push_back({qp, requests[0], {requests[0].sges.begin(), requests[0].sges.end()}});
-        return {1};
+        for (const SendRequest& request : requests) {
+            sends_.push_back({qp, request, {request.sges.begin(), request.sges.end()}, time_});
+            ++key_uses[request.remote_key];
+        }
+        posts.push_back(qp);
+        most_queued = std::max<u64>(most_queued, sends_.size());
+        return {static_cast<u32>(requests.size())};
     }
     PostResult post_recv(QpNumber qp, std::span<const ReceiveRequest> requests) override {
-        receives_.push_back({qp, {.id = requests[0].id}, {requests[0].sges.begin(), requests[0].sges.end()}});
+        receives_[raw(qp) / 2].push_back(
+            {qp, {.id = requests[0].id}, {requests[0].sges.begin(), requests[0].sges.end()}});
         return {1};
     }
 
     std::optional<CqNumber> wait_for_cqe(Duration timeout) override {
-        while (timeout > 0ns && completions_[receiving_].empty()) {
-            if (sends_.empty()) {
+        const Duration deadline = deadline_after(time_, timeout);
+        while (time_ < deadline && completions_[receiving_].empty()) {
+            if (sends_.empty() && deadline == kForever) {
                 throw std::logic_error("the workload waits for nothing");
             }
-            carry(sends_.front());
-            sends_.pop_front();
+            const Duration done =
+                sends_.empty() ? kForever : std::max(busy_until_, sends_.front().time) + 1us;
+            time_ = std::min(done, deadline);
+            if (done <= deadline) {
+                busy_until_ = done;
+                carry(sends_.front());
+                sends_.pop_front();
+            }
         }
         return completions_[receiving_].empty() ? std::nullopt : std::optional(CqNumber{});
     }
@@ -89,6 +114,9 @@ class IdealNetwork final : public Environment, public Verbs {
     }
 
     u64 most_frames = 0;
+    u64 most_queued = 0;
+    std::vector<QpNumber> posts;
+    std::map<Key, double> key_uses;
     Duration opened{};
     Duration closed{};
 
@@ -97,12 +125,12 @@ class IdealNetwork final : public Environment, public Verbs {
         QpNumber qp;
         SendRequest request;
         std::vector<Sge> sges;
+        Duration time{};
     };
 
     void carry(const Posted& posted) {
         const SendRequest& request = posted.request;
         const Fault fault = request.id == victim_ ? fault_ : Fault::None;
-        time_ += 1us;
         if (fault == Fault::Fail || failed_) {
             completions_[0].push_back(
                 {request.id, posted.qp, failed_ ? Status::Flushed : Status::RetryExceeded});
@@ -120,10 +148,14 @@ class IdealNetwork final : public Environment, public Verbs {
             space_.read(request.remote_address, payload);
             destination = posted.sges[0].address;
         } else if (request.opcode == SendOpcode::Send) {
-            const Posted& receive = receives_.at(request.id);
+            std::deque<Posted>& receives = receives_.at(raw(posted.qp) / 2);
+            const Posted receive = receives.at(0);
+            receives.pop_front();
             destination = receive.sges[0].address;
-            completions_[1].push_back(
-                {.id = receive.request.id, .qp = receive.qp, .bytes = static_cast<u32>(payload.size())});
+            completions_[1].push_back({.id = receive.request.id,
+                                       .qp = receive.qp,
+                                       .kind = CompletionKind::Receive,
+                                       .bytes = static_cast<u32>(payload.size())});
         }
         if (fault == Fault::FlipBit) {
             payload.back() ^= 1U;
@@ -156,11 +188,13 @@ class IdealNetwork final : public Environment, public Verbs {
     SparseMemory memory_;
     AddressSpace space_{memory_, 4096};
     Duration time_{};
+    Duration busy_until_{};
     u32 qps_ = 0;
+    u32 keys_ = 0;
     bool receiving_ = false;
     bool failed_ = false;
     std::deque<Posted> sends_;
-    std::deque<Posted> receives_;
+    std::map<u32, std::deque<Posted>> receives_;  ///< By pair of QPs
     std::array<std::deque<Completion>, 2> completions_;
     std::map<VirtualAddress, std::vector<u8>> last_payload_;
 };
@@ -232,16 +266,142 @@ TEST(Workload, ErrorCompletionStopsPostingAndCollectsTheFlushes) {
     EXPECT_FALSE(report.latency);
 }
 
-TEST(LatencyHistogram, PercentilesAreWithinATenthOfAPercent) {
-    for (const Duration unit : {Duration(1), Duration(777), Duration(1us), Duration(1s)}) {
-        LatencyHistogram histogram;
-        for (int i = 1000; i > 0; --i) {
-            histogram.add(unit * i);
-        }
-        EXPECT_NEAR(in_seconds(histogram.percentile(50)) / in_seconds(unit), 500, 0.25);
-        EXPECT_NEAR(in_seconds(histogram.percentile(99)) / in_seconds(unit), 990, 0.5);
-        EXPECT_EQ(histogram.max(), unit * 1000);
+TEST(Workload, MixChecksEveryOperation) {
+    const WorkloadConfig config{
+        .size = 500_B, .qps = 3, .messages = 300, .receive_depth = 100, .mix = {1, 1, 1}};
+    const WorkloadReport report = IdealNetwork().run(config);
+    ASSERT_THAT(report.failures, IsEmpty());
+    u64 messages = 0;
+    for (const TrafficPart& part : report.details.operations) {
+        messages += part.messages;
+        EXPECT_EQ(part.latency.value_or(Latency{}).max, 48us) << part.name;
     }
+    EXPECT_EQ(messages, 300);
+
+    std::string failures;
+    for (u64 victim = 40; victim < 52; ++victim) {
+        const WorkloadReport faulty = IdealNetwork(Fault::FlipBit, victim).run(config);
+        EXPECT_EQ(faulty.counts.data_errors, 1);
+        failures += faulty.failures.at(0);
+    }
+    EXPECT_THAT(failures, testing::AllOf(HasSubstr("write"), HasSubstr("read"), HasSubstr("send")));
+}
+
+TEST(Workload, EveryBatchAndSignalIntervalThatIsAcceptedRunsToTheEnd) {
+    for (const Pick pick : {Pick::RoundRobin, Pick::Zipf}) {
+        for (u32 batch = 1; batch <= 6; ++batch) {
+            for (u32 interval = 1; interval <= 6; ++interval) {
+                IdealNetwork network;
+                const u32 depth = batch + interval - std::gcd(batch, interval);
+                const WorkloadReport report = network.run({.size = 8_B,
+                                                           .qps = 5,
+                                                           .depth = depth,
+                                                           .messages = 101,
+                                                           .signal_interval = interval,
+                                                           .batch = batch,
+                                                           .qp_choice = pick});
+                EXPECT_EQ(report.counts.messages, 101);
+                EXPECT_EQ(network.posts.size(), divide_up(101U, batch));
+            }
+        }
+    }
+}
+
+/// 1 + 1/2 + ... + 1/n
+double harmonic(u32 n) { return std::log(n) + std::numbers::egamma + 0.5 / n; }
+
+template <class Item>
+double largest_value(const std::map<Item, double>& values) {
+    return std::ranges::max_element(values, {}, &std::pair<const Item, double>::second)->second;
+}
+
+TEST(Workload, ClosedLoopPostsTheSkewThatWasAskedForAllAlong) {
+    IdealNetwork network;
+    network.run({.size = 8_B,
+                 .qps = 100,
+                 .depth = 4,
+                 .messages = 20'000,
+                 .qp_choice = Pick::Zipf,
+                 .qp_skew = 1,
+                 .outstanding = 10,
+                 .regions = 50,
+                 .region_choice = Pick::Zipf,
+                 .region_skew = 1});
+    EXPECT_EQ(network.most_queued, 10);
+    for (const std::size_t first : {0, 10'000}) {
+        std::map<QpNumber, double> shares;
+        for (const QpNumber qp : std::span(network.posts).subspan(first, 10'000)) {
+            shares[qp] += 1e-4;
+        }
+        EXPECT_NEAR(largest_value(shares), 1 / harmonic(100), 0.015);
+    }
+    EXPECT_EQ(network.key_uses.size(), 50);
+    EXPECT_NEAR(largest_value(network.key_uses) / 20'000, 1 / harmonic(50), 0.01);
+}
+
+WorkloadConfig offering(u64 per_second, Spacing spacing, u64 messages) {
+    return {.size = 8_B,
+            .depth = 2,
+            .messages = messages,
+            .open_loop = {.message_rate = per_second, .arrivals = spacing}};
+}
+
+TEST(Workload, PoissonArrivalsWaitAsInAnMD1Queue) {
+    const WorkloadReport report = IdealNetwork().run(offering(700'000, Spacing::Poisson, 50'000));
+    // Pollaczek and Khinchine: the service time, and r / 2(1 - r) of it in waiting.
+    EXPECT_NEAR(in_nanoseconds(report.latency.value_or(Latency{}).mean), 1000 * (1 + 0.7 / 0.6), 80);
+    EXPECT_NEAR(report.details.open_loop.value_or(OpenLoopResult{}).offered_mpps, 0.7, 0.01);
+    EXPECT_NEAR(report.rates.value_or(Rates{}).message_rate_mpps, 0.7, 0.01);
+    EXPECT_THAT(report.warnings, IsEmpty());
+}
+
+TEST(Workload, FixedArrivalsBelowCapacityNeverWait) {
+    const WorkloadReport report = IdealNetwork().run(offering(990'000, Spacing::Fixed, 1000));
+    EXPECT_EQ(report.latency.value_or(Latency{}).max, 1us);
+    EXPECT_THAT(report.warnings, IsEmpty());
+}
+
+TEST(Workload, OverloadCountsTheWaitBeforePostingAndWarns) {
+    for (const u64 per_second : {1'010'000, 2'000'000}) {
+        IdealNetwork network;
+        const WorkloadReport report = network.run(offering(per_second, Spacing::Fixed, 1000));
+        const double gap_ns = 1e9 / static_cast<double>(per_second);
+        EXPECT_NEAR(in_nanoseconds(report.latency.value_or(Latency{}).max), 1000 + 999 * (1000 - gap_ns), 1);
+        EXPECT_NEAR(report.rates.value_or(Rates{}).message_rate_mpps, 1, 1e-6);
+        EXPECT_THAT(report.warnings, Contains(HasSubstr("no steady state")));
+        EXPECT_EQ(network.most_queued, 2);
+    }
+}
+
+TEST(Workload, WarmupTooShortForItsQpsOrRegionsWarns) {
+    EXPECT_THAT(IdealNetwork().run({.size = 8_B, .qps = 50, .warmup = 49, .qp_choice = Pick::Zipf}).warnings,
+                Contains(HasSubstr("this many QPs takes 50")));
+    EXPECT_THAT(IdealNetwork().run({.size = 8_B, .messages = 1000, .regions = 200}).warnings,
+                Contains(HasSubstr("this many regions takes 200")));
+    EXPECT_THAT(IdealNetwork().run({.size = 8_B, .regions = 200}).warnings, IsEmpty());
+}
+
+TEST(LatencyHistogram, PercentilesAreWithinATenthOfAPercent) {
+    for (const Duration unit : {Duration(2), Duration(777), Duration(1us), Duration(1s)}) {
+        std::array<LatencyHistogram, 2> halves;
+        for (int i = 1000; i > 0; --i) {
+            halves.at(i % 2).add(unit * i);
+        }
+        const Latency latency = (halves[0] += halves[1]).summary().value_or(Latency{});
+        const auto units = [&](Duration time) { return in_seconds(time) / in_seconds(unit); };
+        EXPECT_EQ(latency.min, unit);
+        EXPECT_NEAR(units(latency.mean), 500.5, 0.001);
+        EXPECT_NEAR(units(latency.p50), 500, 0.25);
+        EXPECT_NEAR(units(latency.p90), 900, 0.45);
+        EXPECT_NEAR(units(latency.p99), 990, 0.5);
+        EXPECT_NEAR(units(latency.p999), 999, 0.5);
+        EXPECT_EQ(latency.max, unit * 1000);
+        ASSERT_EQ(latency.cdf.size(), 40);
+        for (const auto& [fraction, time] : latency.cdf) {
+            EXPECT_NEAR(units(time), std::max(1.0, std::ceil(fraction * 1000 - 1e-9)), 0.5) << fraction;
+        }
+    }
+    EXPECT_FALSE(LatencyHistogram().summary());
 }
 
 }  // namespace

@@ -1,0 +1,156 @@
+#include "testbenches/report/workload_figures.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "testbenches/report/json_text.h"
+#include "testbenches/scenario/quantity.h"
+#include "testbenches/system/bottleneck.h"
+
+namespace stormsim {
+namespace {
+
+constexpr const char* kOperationTitles[] = {"Write", "Read", "Send"};
+
+std::string describe_messages(const WorkloadConfig& workload) {
+    if (!is_mix(workload)) {
+        return counted(total_messages(workload), kOperationTitles[raw(workload.op)]);
+    }
+    std::vector<std::string> shares;
+    for (u8 op = 0; op < std::size(kOperationTitles); ++op) {
+        if (const double share = operation_share(workload, Operation{op}); share > 0) {
+            shares.push_back(fmt::format("{:.3g}% {}s", 100 * share, kOperationTitles[op]));
+        }
+    }
+    return fmt::format("{} ({})", counted(total_messages(workload), "message"), fmt::join(shares, ", "));
+}
+
+std::string describe_pick(Pick pick, double skew) {
+    return pick == Pick::Zipf ? fmt::format(" (Zipf {:g})", skew) : pick == Pick::Uniform ? " (uniform)" : "";
+}
+
+std::string percentiles(const Latency& latency, int divisor = 1) {
+    return fmt::format("p50 {}, p99 {}, max {}", rounded(latency.p50 / divisor),
+                       rounded(latency.p99 / divisor), rounded(latency.max / divisor));
+}
+
+Json latency_json(const Latency& latency, double divisor = 1) {
+    const auto ns = [&](Duration time) { return in_nanoseconds(time) / divisor; };
+    return {{"min", ns(latency.min)}, {"mean", ns(latency.mean)}, {"p50", ns(latency.p50)},
+            {"p90", ns(latency.p90)}, {"p99", ns(latency.p99)},   {"p999", ns(latency.p999)},
+            {"max", ns(latency.max)}};
+}
+
+Json part_json(const TrafficPart& part) {
+    Json json = {{"messages", part.messages}, {"payload_bytes", part.payload_bytes.count()}};
+    if (part.rates) {
+        json["goodput_gbps"] = part.rates->goodput_gbps;
+        json["message_rate_mpps"] = part.rates->message_rate_mpps;
+    }
+    if (part.latency) {
+        json["latency_ns"] = latency_json(*part.latency);
+    }
+    return json;
+}
+
+}  // namespace
+
+std::string describe_workload(const WorkloadConfig& workload) {
+    const std::string size =
+        workload.size_cdf.empty()
+            ? format_quantity(workload.size.count(), Dimension::Size)
+            : "sizes from " + std::filesystem::path(workload.size_cdf).filename().string();
+    std::string text =
+        fmt::format("{} of {}, {}{}, {}", describe_messages(workload), size, counted(workload.qps, "QP"),
+                    describe_pick(workload.qp_choice, workload.qp_skew),
+                    workload.ping_pong ? "ping-pong" : fmt::format("depth {}", workload.depth));
+    if (most_outstanding(workload) < u64{workload.qps} * workload.depth && !workload.ping_pong) {
+        text += fmt::format(", {} outstanding", with_commas(most_outstanding(workload)));
+    }
+    if (workload.batch > 1) {
+        text += fmt::format(", {} to a post", workload.batch);
+    }
+    if (workload.regions > 1) {
+        text += ", " + counted(workload.regions, "region") +
+                describe_pick(workload.region_choice, workload.region_skew);
+    }
+    if (is_open_loop(workload)) {
+        text += workload.open_loop.arrivals == Spacing::Poisson ? ", Poisson arrivals"
+                                                                : ", arrivals at fixed intervals";
+    }
+    return text + (workload.bidirectional ? ", both directions" : "");
+}
+
+std::vector<Row> workload_rows(const RunResult& run) {
+    const WorkloadDetails& details = run.details;
+    std::vector<Row> rows;
+    if (const std::optional<OpenLoopResult>& open = details.open_loop) {
+        rows.push_back(
+            {"Offered", fmt::format("{} Gb/s, a load of {:.3g}; {:.3g} was carried",
+                                    rounded(open->offered_gbps), open->offered_load, open->achieved_load)});
+    }
+    if (run.rates) {
+        std::vector<std::string> each;
+        for (const TrafficPart& direction : details.directions) {
+            each.push_back(fmt::format("{} from node {}",
+                                       rounded(direction.rates.value_or(Rates{}).goodput_gbps), each.size()));
+        }
+        rows.push_back({"Goodput", rounded(run.rates->goodput_gbps) + " Gb/s" +
+                                       (each.empty() ? "" : fmt::format(": {}", fmt::join(each, " + ")))});
+        rows.push_back({"Message rate", rounded(run.rates->message_rate_mpps) + " million/s"});
+    }
+    if (run.latency) {
+        rows.push_back(
+            {"Latency", percentiles(*run.latency) + (details.ping_pong ? ", to the completion" : "")});
+    }
+    for (const TrafficPart& operation : details.operations) {
+        if (operation.latency) {
+            rows.push_back({"  " + operation.name, percentiles(*operation.latency)});
+        }
+    }
+    if (details.ping_pong) {
+        rows.push_back({"Round trip", percentiles(details.ping_pong->round_trip)});
+        if (details.ping_pong->halves) {
+            rows.push_back({"One way", percentiles(details.ping_pong->round_trip, 2)});
+        }
+    }
+    return rows;
+}
+
+const char* workload_limit(const WorkloadDetails& details) {
+    constexpr const char* kByDemand[] = {"too little is outstanding", "one message at a time",
+                                         "all that is offered is carried"};
+    return kByDemand[raw(demand_of(details))];
+}
+
+void add_latency_and_details(Json& json, const RunResult& run) {
+    if (run.latency) {
+        json["latency_ns"] = latency_json(*run.latency);
+        for (const auto& [fraction, time] : run.latency->cdf) {
+            json["latency_cdf"].push_back({fraction, in_nanoseconds(time)});
+        }
+    }
+    for (const TrafficPart& operation : run.details.operations) {
+        json["operations"][operation.name] = part_json(operation);
+    }
+    for (const TrafficPart& direction : run.details.directions) {
+        json["directions"][direction.name] = part_json(direction);
+    }
+    if (const std::optional<PingPongResult>& ping_pong = run.details.ping_pong) {
+        json["ping_pong"]["round_trip_ns"] = latency_json(ping_pong->round_trip);
+        if (ping_pong->halves) {
+            json["ping_pong"]["one_way_ns"] = latency_json(ping_pong->round_trip, 2);
+        }
+    }
+    if (const std::optional<OpenLoopResult>& open = run.details.open_loop) {
+        json["open_loop"] = {{"offered_gbps", open->offered_gbps},
+                             {"offered_mpps", open->offered_mpps},
+                             {"offered_load", open->offered_load},
+                             {"achieved_load", open->achieved_load},
+                             {"overloaded", open->overloaded}};
+    }
+}
+
+}  // namespace stormsim

@@ -1,0 +1,95 @@
+#include "testbenches/workload/node_software.h"
+
+#include <fmt/core.h>
+
+namespace stormsim {
+
+NodeSoftware::NodeSoftware(WorkloadState& state, u32 node)
+    : state_(state),
+      node_(node),
+      completions_(state.environment.verbs(node), state.config.notification),
+      requester_(node < state.plan.flows.size() ? std::make_unique<Requester>(state, node) : nullptr),
+      receiver_(state.buffers[1 - node][raw(Operation::Send)] ? std::make_unique<Receiver>(state, node)
+                                                              : nullptr) {}
+
+void NodeSoftware::add_qp(QpNumber number) {
+    if (requester_) {
+        requester_->add_qp(number);
+    }
+    if (receiver_) {
+        receiver_->add_qp(number);
+    }
+}
+
+void NodeSoftware::run() {
+    if (requester_) {
+        pacer_ = make_pacer(state_, *requester_, node_);
+    }
+    while (!state_.ledger.broken() && has_work()) {
+        const Duration pause = pacer_ ? pacer_->post_due() : kForever;
+        // As in ib_write_lat, a signalled Write's completion is collected before the answer is looked for.
+        if (expects_write() && awaited() == 0) {
+            state_.rally->poll_memory(node_);
+        } else if (pause > 0ns) {
+            serve(pause);
+        }
+        while (requester_ && serve(0ns)) {
+        }
+    }
+    if (requester_) {
+        wind_up();
+    }
+    returned_ = true;
+}
+
+bool NodeSoftware::has_work() const {
+    return (requester_ && !requester_->finished()) || (receiver_ && !receiver_->finished()) ||
+           expects_write();
+}
+
+bool NodeSoftware::expects_write() const {
+    return state_.rally && state_.config.op == Operation::Write && state_.rally->expects(node_);
+}
+
+bool NodeSoftware::serve(Duration timeout) {
+    return completions_.serve(timeout, [this](const Completion& completion) { complete(completion); });
+}
+
+void NodeSoftware::complete(const Completion& completion) {
+    const bool received = completion.kind == CompletionKind::Receive;
+    if (received && receiver_) {
+        receiver_->complete(completion);
+    } else if (!received && requester_) {
+        pacer_->completed_on(requester_->complete(completion));
+    } else {
+        state_.ledger.completed_out_of_order(node_, completion);
+    }
+}
+
+/// Ends every outstanding request after a failure, and sees the last Writes checked.
+void NodeSoftware::wind_up() {
+    if (state_.ledger.broken()) {
+        requester_->abort();
+        while (serve(awaited() > 0 && state_.ledger.orderly() ? kForever : 0ns)) {
+        }
+    }
+    while (state_.awaits_landing(1 - node_)) {
+        serve(1us);
+    }
+}
+
+std::vector<std::string> NodeSoftware::waiting() const {
+    std::vector<std::string> lines;
+    if (requester_ && !returned_) {
+        lines.push_back(requester_->waiting());
+    }
+    if (receiver_ && !receiver_->finished()) {
+        lines.push_back(receiver_->waiting());
+    }
+    if (expects_write()) {
+        lines.push_back(fmt::format("node {}: the workload waits for a Write to reach its memory", node_));
+    }
+    return lines;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "testbenches/workload/completion_source.h"
+#include "testbenches/workload/pacer.h"
+#include "testbenches/workload/receiver.h"
+
+namespace stormsim {
+
+/// The one thread of a node, which posts what is due and serves the CQs in turn.
+class NodeSoftware {
+  public:
+    NodeSoftware(WorkloadState& state, u32 node);
+
+    CompletionSource& completions() { return completions_; }
+    void add_qp(QpNumber number);
+    [[nodiscard]] u32 send_depth() const { return requester_ ? state_.config.depth : 0; }
+    [[nodiscard]] u32 receives() const { return receiver_ ? receive_depth(state_.config) : 0; }
+
+    void run();
+
+    /// After a failure, a thread that waits for nothing of its own may never wake, and counts as finished.
+    [[nodiscard]] bool finished() const { return returned_ || (state_.ledger.broken() && awaited() == 0); }
+    /// Null if the node posts nothing.
+    [[nodiscard]] const Requester* requester() const { return requester_.get(); }
+    [[nodiscard]] std::vector<std::string> waiting() const;
+
+  private:
+    [[nodiscard]] u64 awaited() const { return requester_ ? requester_->awaited() : 0; }
+    [[nodiscard]] bool has_work() const;
+    [[nodiscard]] bool expects_write() const;
+    bool serve(Duration timeout);
+    void complete(const Completion& completion);
+    void wind_up();
+
+    WorkloadState& state_;
+    u32 node_;
+    CompletionSource completions_;
+    std::unique_ptr<Requester> requester_;
+    std::unique_ptr<Receiver> receiver_;
+    std::unique_ptr<Pacer> pacer_;
+    bool returned_ = false;
+};
+
+}  // namespace stormsim

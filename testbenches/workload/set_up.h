@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "testbenches/workload/node_software.h"
+
+namespace stormsim {
+
+/// Registers the buffers, and creates and connects the CQs and QPs of both nodes. It runs as host software.
+void set_up_nodes(WorkloadState& state, std::span<NodeSoftware, 2> nodes);
+
+}  // namespace stormsim

@@ -1,0 +1,152 @@
+#include "testbenches/workload/workload_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/base/input_error.h"
+#include "testbenches/workload/post_schedule.h"
+
+namespace stormsim {
+namespace {
+
+constexpr u64 kMostRequests = 4U << 20U;
+/// Whatever is drawn is added up before the run.
+constexpr u64 kMostDrawn = 100'000'000;
+constexpr double kMostRegisteredGibibytes = 64;
+/// Payload stays in simulated memory, and so in real memory, until its completion is polled.
+constexpr double kMostUnverifiedGibibytes = 8;
+
+template <class... Arguments>
+void refuse_if(bool bad, fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+    if (bad) {
+        throw InputError(fmt::format(message, std::forward<Arguments>(arguments)...));
+    }
+}
+
+bool posts(const WorkloadConfig& config, Operation operation) {
+    return operation_share(config, operation) > 0;
+}
+
+u32 operations_in(const WorkloadConfig& config) {
+    return static_cast<u32>(
+        std::ranges::count_if(kAllOperations, [&](Operation op) { return posts(config, op); }));
+}
+
+void check_ping_pong(const WorkloadConfig& config, const SizeDistribution& sizes) {
+    const std::pair<bool, const char*> rivals[] = {{is_mix(config), "workload.mix"},
+                                                   {config.bidirectional, "workload.bidirectional"},
+                                                   {is_open_loop(config), "workload.open_loop"},
+                                                   {config.batch > 1, "workload.batch"},
+                                                   {config.outstanding.has_value(), "workload.outstanding"}};
+    for (const auto& [given, key] : rivals) {
+        refuse_if(
+            given,
+            "workload.ping_pong: has one message of workload.op under way at a time, which rules out {}",
+            key);
+    }
+    refuse_if(config.op == Operation::Read && config.signal_interval > 1,
+              "workload.signal_interval: each Read of a workload.ping_pong needs its completion");
+    refuse_if(
+        config.op == Operation::Write && sizes.quantile(0) == 0,
+        "workload.ping_pong: software cannot see an empty Write arrive; raise workload.size, or use Sends");
+}
+
+void check_queues(const WorkloadConfig& config) {
+    refuse_if(
+        config.signal_interval > config.depth,
+        "workload.signal_interval: {} is above workload.depth, {}, so a full queue would never complete",
+        config.signal_interval, config.depth);
+    // Requests that no completion covers yet must leave room for the next post.
+    const u32 needed = config.batch + config.signal_interval - std::gcd(config.batch, config.signal_interval);
+    refuse_if(needed > config.depth,
+              "workload.batch: {} with a workload.signal_interval of {} needs a workload.depth of {}, not {}",
+              config.batch, config.signal_interval, needed, config.depth);
+    refuse_if(
+        config.outstanding.value_or(needed) < needed,
+        "workload.outstanding: {} is below the {} that workload.batch and workload.signal_interval need",
+        config.outstanding.value_or(0), needed);
+    refuse_if(config.cqs > config.qps, "workload.cqs: {} is more than workload.qps, {}", config.cqs,
+              config.qps);
+    refuse_if(u64{config.qps} * config.depth > kMostRequests,
+              "workload.qps x workload.depth: {} x {} is above the limit of {}", config.qps, config.depth,
+              kMostRequests);
+    refuse_if(posts(config, Operation::Send) && u64{config.qps} * receive_depth(config) > 2 * kMostRequests,
+              "workload.qps x workload.receive_depth: {} x {} is above the limit of {}", config.qps,
+              receive_depth(config), 2 * kMostRequests);
+    const u32 buffers = operations_in(config) * posting_nodes(config);
+    refuse_if(config.regions * buffers >= kMostKeys,
+              "workload.regions: {} for each of a node's {} buffers is above the limit of {} keys",
+              config.regions, buffers, kMostKeys - 1);
+}
+
+void check_volume(const WorkloadConfig& config, const SizeDistribution& sizes) {
+    const u64 messages = total_messages(config);
+    const u64 warmup = warmup_messages(config);
+    refuse_if(warmup >= messages, "workload.warmup: {} leaves none of the {} messages to measure", warmup,
+              messages);
+    refuse_if(messages - warmup < posting_nodes(config),
+              "workload.messages: counts those of both nodes, and each needs one after workload.warmup");
+    const char* const drawn = !sizes.is_fixed()                      ? "workload.size_cdf"
+                              : is_mix(config)                       ? "workload.mix"
+                              : config.qp_choice != Pick::RoundRobin ? "this workload.qp_choice"
+                                                                     : nullptr;
+    refuse_if(drawn != nullptr && messages > kMostDrawn,
+              "workload.messages: {} is above the limit of {} with {}", messages, kMostDrawn, drawn);
+    refuse_if(static_cast<double>(messages) * sizes.mean() > 0x1p60,
+              "workload.messages x workload.size: the payload is above the limit of 2^60 bytes");
+    const u64 unverified = lesser(messages, u64{config.qps} * config.signal_interval * posting_nodes(config));
+    const double gibibytes = static_cast<double>(unverified) * sizes.mean() / 0x1p30;
+    refuse_if(
+        gibibytes > kMostUnverifiedGibibytes,
+        "workload.qps x workload.signal_interval x size: {:.1f} GiB would await checking at once, above "
+        "the limit of {} GiB",
+        gibibytes, kMostUnverifiedGibibytes);
+}
+
+}  // namespace
+
+void check_workload(const WorkloadConfig& config, const SizeDistribution& sizes) {
+    const OpenLoopConfig& open = config.open_loop;
+    refuse_if((open.load && open.data_rate) || (open.message_rate && (open.load || open.data_rate)),
+              "workload.open_loop: give only one of load, data_rate and message_rate");
+    if (config.ping_pong) {
+        check_ping_pong(config, sizes);
+    }
+    check_queues(config);
+    check_volume(config, sizes);
+}
+
+void check_registered_memory(const WorkloadConfig& config, u64 buffer_bytes) {
+    const double gibibytes = static_cast<double>(buffer_bytes) * config.regions / 0x1p30;
+    refuse_if(
+        gibibytes > kMostRegisteredGibibytes,
+        "{}workload.qps x workload.{} x size: the messages in flight need {:.1f} GiB of registered memory, "
+        "above the limit of {} GiB",
+        config.regions > 1 ? "workload.regions x " : "",
+        operation_share(config, Operation::Send) == 1 ? "receive_depth" : "depth", gibibytes,
+        kMostRegisteredGibibytes);
+}
+
+std::vector<std::string> idle_settings(const WorkloadConfig& config) {
+    const WorkloadConfig usual;
+    const std::pair<bool, const char*> cases[] = {
+        {is_mix(config) && operations_in(config) == 1,
+         "workload.mix gives weight to one operation only, so every message is of that one"},
+        {config.qp_skew != usual.qp_skew && config.qp_choice != Pick::Zipf,
+         "workload.qp_skew has no effect unless workload.qp_choice is zipf"},
+        {config.region_skew != usual.region_skew && config.region_choice != Pick::Zipf,
+         "workload.region_skew has no effect unless workload.region_choice is zipf"},
+        {config.open_loop.arrivals != usual.open_loop.arrivals && !is_open_loop(config),
+         "workload.open_loop.arrivals has no effect without a load, data_rate or message_rate beside it"}};
+    std::vector<std::string> lines;
+    for (const auto& [applies, line] : cases) {
+        if (applies) {
+            lines.emplace_back(line);
+        }
+    }
+    return lines;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "testbenches/workload/size_distribution.h"
+#include "testbenches/workload/workload_config.h"
+
+namespace stormsim {
+
+/// Throws InputError for settings that contradict each other or are beyond a limit.
+void check_workload(const WorkloadConfig& config, const SizeDistribution& sizes);
+
+/// Throws InputError if buffers of this size in all, each registered `regions` times, are beyond the limit.
+void check_registered_memory(const WorkloadConfig& config, u64 buffer_bytes);
+
+/// Warnings of settings that do less than they seem to.
+std::vector<std::string> idle_settings(const WorkloadConfig& config);
+
+}  // namespace stormsim
