@@ -28,4 +28,8 @@ class ProgressLine {
     bool shown_ = false;
 };
 
+/// Prints `stormsim: TEXT` on standard error, clear of any progress line. A terminal that has gone away is no
+/// reason to stop.
+void tell_user(std::string_view text);
+
 }  // namespace stormsim

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "models/base/input_error.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/scenario/text.h"
 
 namespace stormsim {
@@ -171,7 +172,7 @@ QueueState ask_queue(const std::filesystem::path& folder, const std::string& kno
 
 void cancel_array(const std::string& id) {
     if (const JobResult result = call_slurm({"scancel", "--quiet", id}); !succeeded(result)) {
-        fmt::print(stderr, "stormsim: warning: cannot cancel Slurm job {}: {}\n", id, trimmed(result.err));
+        tell_user(fmt::format("warning: cannot cancel Slurm job {}: {}", id, trimmed(result.err)));
     }
 }
 

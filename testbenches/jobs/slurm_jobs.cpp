@@ -7,6 +7,7 @@
 
 #include "testbenches/jobs/interruption.h"
 #include "testbenches/jobs/local_jobs.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/slurm_client.h"
 #include "testbenches/jobs/slurm_spool.h"
 #include "testbenches/scenario/text.h"
@@ -166,8 +167,8 @@ class SlurmRun {
                 }
             }
         }
-        fmt::print(stderr, "stormsim: note: jobs lost: {}, submitted again: {}. {}{}\n", lost, losses_.size(),
-                   states, told);
+        tell_user(fmt::format("note: jobs lost: {}, submitted again: {}. {}{}", lost, losses_.size(), states,
+                              told));
     }
 
     const Batch& batch_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <set>
 
 #include "models/base/input_error.h"
 #include "testbenches/scenario/scenario.h"
@@ -142,18 +144,29 @@ void Axis::refuse_repeats() const {
     if (parts_.size() == 1) {
         return;
     }
-    // By hash, which takes a third of the memory of the values.
-    std::vector<std::pair<std::size_t, u64>> hashes;
-    for (u64 index = 0; index < size_; ++index) {
-        hashes.emplace_back(std::hash<Value>()(value(index)), index);
-    }
-    std::stable_sort(hashes.begin(), hashes.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (std::size_t at = 1; at < hashes.size(); ++at) {
-        if (hashes[at - 1].first == hashes[at].first &&
-            value(hashes[at - 1].second) == value(hashes[at].second)) {
-            throw InputError(fmt::format("--vary: {}: {} is given twice", key_, text(hashes[at].second)));
+    const auto refuse = [this](const Value& repeated) {
+        throw InputError(fmt::format("--vary: {}: {} is given twice", key_, parameter_->format(repeated)));
+    };
+    // Numbers go as their bits, of which a million are quick to sort.
+    const bool is_fraction = parameter_->kind == Parameter::Kind::Fraction;
+    std::vector<u64> numbers;
+    std::set<Value> others;
+    for (const Part& part : parts_) {
+        if (const auto* range = std::get_if<Progression>(&part.values)) {
+            for (u64 index = 0, number = range->first; index < range->count; ++index, number += range->step) {
+                numbers.push_back(is_fraction ? std::bit_cast<u64>(from_trillionths(number)) : number);
+            }
+        } else if (const Value& one = std::get<Value>(part.values); std::holds_alternative<u64>(one)) {
+            numbers.push_back(std::get<u64>(one));
+        } else if (std::holds_alternative<double>(one)) {
+            numbers.push_back(std::bit_cast<u64>(std::get<double>(one)));
+        } else if (!others.insert(one).second) {
+            refuse(one);
         }
+    }
+    std::stable_sort(numbers.data(), numbers.data() + numbers.size());
+    if (const auto twice = std::adjacent_find(numbers.begin(), numbers.end()); twice != numbers.end()) {
+        refuse(is_fraction ? Value(std::bit_cast<double>(*twice)) : Value(*twice));
     }
 }
 

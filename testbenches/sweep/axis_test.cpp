@@ -75,6 +75,8 @@ TEST(Axes, WhatMakesNoSweepIsRefusedWithItsCause) {
              {{"workload.op=write..send"}, "not supported"},
              {{"workload.qps=512,1,024"}, "thousands"},
              {{"workload.size=1KiB,64..4096:x2"}, "1KiB is given twice"},
+             {{"link.loss=7%,0..0.1:+0.01"}, "0.07 is given twice"},
+             {{"workload.messages=auto,1,AUTO"}, "auto is given twice"},
              {{"workload.qps=1", "workload.qps=2"}, "varied twice"},
              {{"workload.size=1..1001:+1", "workload.qps=1..1000"}, "at most a million"},
              {{"seed=0..18446744073709551615,5", "workload.qps=1,2"}, "at most a million"},

@@ -5,6 +5,7 @@
 
 #include "models/base/input_error.h"
 #include "testbenches/jobs/job_folder.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/json_text.h"
 #include "testbenches/scenario/text.h"
@@ -42,8 +43,8 @@ class Sweep {
 
     Outcome run(const Executor& executor) {
         if (finished_ > 0) {
-            fmt::print(stderr, "stormsim: {} of {} runs are in {} already\n", with_commas(finished_),
-                       with_commas(done_.size()), folder_.path().string());
+            tell_user(fmt::format("{} of {} runs are in {} already", with_commas(finished_),
+                                  with_commas(done_.size()), folder_.path().string()));
         }
         if (finished_ < done_.size()) {
             folder_.reopen();
@@ -103,8 +104,7 @@ class Sweep {
         // Last words differ from machine to machine, so they stay out of the table.
         const bool crashed = record.reason == describe_end(job) && job.end != JobResult::End::TimedOut;
         if (crashed && !job.err.empty() && ++crashes_ <= kCrashesShown) {
-            fmt::print(stderr, "stormsim: {}: {}\n{}\n", inputs_.command(run), record.reason,
-                       trimmed(job.err));
+            tell_user(fmt::format("{}: {}\n{}", inputs_.command(run), record.reason, trimmed(job.err)));
         }
     }
 
@@ -127,7 +127,7 @@ class Sweep {
         const std::string message = fmt::format(
             "interrupted after {} of {} runs; {}", with_commas(finished_), with_commas(done_.size()),
             output_.folder ? "the same command does the rest" : "with -o, a sweep can be resumed");
-        fmt::print(stderr, "stormsim: {}\n", message);
+        tell_user(message);
         return {Verdict::Error, output_.json ? error_json(message) : ""};
     }
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
+#include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/shell_words.h"
 #include "testbenches/run/rtl_blocks.h"
 #include "testbenches/run/run.h"
 #include "testbenches/scenario/text.h"
+#include "testbenches/script/settings.h"
 
 namespace stormsim {
 namespace {
@@ -39,6 +41,11 @@ SweepInputs::SweepInputs(const SweepRequest& request)
     if (plan_.varies("seed") && (request.seeds || request_.seed)) {
         throw InputError("--vary: seed is also given by --seed or --seeds; use one or the other");
     }
+    if (plan_.varies("workload.script")) {
+        throw InputError(
+            "--vary: workload.script cannot be varied, because each script brings settings of its own; sweep "
+            "one script at a time, or list them in a suite for `regress`");
+    }
     check_settings();
     copy_files();
 
@@ -62,13 +69,20 @@ void SweepInputs::check_settings() const {
     settings.insert(settings.end(), request_.settings.begin(), request_.settings.end());
     Scenario first = read_scenario({.file = request_.file});
     first.set(settings, "--vary");
+    if (!first.config().workload.script.empty()) {
+        script::refuse_workload_settings(settings);
+    }
     for (std::string note : first.notes()) {
-        const bool is_varied = plan_.varies(note.substr(6, note.find(' ', 6) - 6));
-        fmt::print(stderr, "stormsim: note: {}\n", is_varied ? note.replace(0, 5, "--vary") : note);
+        for (const Axis& axis : plan_.axes) {
+            if (const std::string start = "--set " + axis.key() + ' '; note.starts_with(start)) {
+                note.replace(0, start.find(' '), "--vary");
+            }
+        }
+        tell_user("note: " + note);
     }
     for (const Axis& axis : plan_.axes) {
         for (const std::string& note : axis.notes()) {
-            fmt::print(stderr, "stormsim: note: {}\n", note);
+            tell_user("note: " + note);
         }
     }
 }

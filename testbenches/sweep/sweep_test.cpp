@@ -124,6 +124,14 @@ TEST_F(Sweeps, FilesAreReadOnceAndTheirNamesStayText) {
     EXPECT_THAT(read("out/results.csv"), HasSubstr("\n'=it's $(a).txt,1,pass,"));
 }
 
+TEST_F(Sweeps, AScriptKeepsItsOwnSettings) {
+    write("a.verbs", "set link.mtu=4200\nwrite 8KiB\n");
+    result("sweep a.verbs --vary pcie.gen=4 -o out");
+    std::string swept;
+    SweepFolder(*this / "out").for_each_run([&](const SweepRun& run) { swept = run.result_json; });
+    EXPECT_EQ(swept, stormsim("run a.verbs --set pcie.gen=4 --json").out);
+}
+
 TEST_F(Sweeps, WithoutAFolderItPrintsItsTableAndLeavesNothing) {
     const Exit exit = script(
         "mkdir tmp; TMPDIR=tmp stormsim sweep tiny.json --vary workload.size=64,1KiB --seeds 2; rmdir tmp");
@@ -133,6 +141,7 @@ TEST_F(Sweeps, WithoutAFolderItPrintsItsTableAndLeavesNothing) {
 }
 
 TEST_F(Sweeps, BadInputIsRefusedBeforeAnythingIsWritten) {
+    write("a.verbs", "write 64");
     write("sizes.txt", "100 0\n200 1\n");
     for (const auto& [options, cause] : std::vector<std::pair<std::string, std::string>>{
              {"", "nothing to sweep"},
@@ -142,6 +151,8 @@ TEST_F(Sweeps, BadInputIsRefusedBeforeAnythingIsWritten) {
              {"--vary workload.size_cdf=sizes.txt,absent.txt", "absent.txt: cannot read"},
              {"--vary workload.qps=1,2 --set roce.path_mtu=4096", "no point of the sweep is valid"},
              {"--vary workload.qps=1..1000 --seeds 1001", "at most a million"},
+             {"--vary workload.script=a.verbs,b.verbs", "settings of its own"},
+             {"--vary workload.qps=1,2 --set workload.script=a.verbs", "has no effect"},
              {"--seeds 0", "--seeds"},
              {"--seeds 2 --rtl nothing", "not a block"}}) {
         const Exit exit = stormsim("sweep tiny.json -o out " + options);

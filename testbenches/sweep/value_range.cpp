@@ -92,10 +92,14 @@ ValueRange parse_range(const Parameter& parameter, std::string_view text) {
     return range;
 }
 
+// One division of exact numbers rounds as reading the decimal does.
+double from_trillionths(u64 number) {
+    return static_cast<double>(number) / static_cast<double>(kOneInTrillionths);
+}
+
 Value value_in(const Parameter& parameter, const Progression& progression, u64 index) {
     const u64 number = progression.first + index * progression.step;
-    return parameter.kind == Parameter::Kind::Fraction ? Value(parse_fraction(fmt::format("{}e-12", number)))
-                                                       : Value(number);
+    return parameter.kind == Parameter::Kind::Fraction ? Value(from_trillionths(number)) : Value(number);
 }
 
 }  // namespace stormsim

@@ -22,6 +22,7 @@ struct ValueRange {
 /// does not grow with the number of values. Throws InputError with the cause; the caller adds the place.
 ValueRange parse_range(const Parameter& parameter, std::string_view text);
 
+double from_trillionths(u64 number);
 Value value_in(const Parameter& parameter, const Progression& progression, u64 index);
 
 }  // namespace stormsim
