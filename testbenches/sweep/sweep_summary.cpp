@@ -11,10 +11,6 @@ namespace {
 constexpr std::size_t kPointsShown = 200;
 constexpr std::size_t kFailuresShown = 5;
 
-std::string how_many(u64 count, std::string_view noun) {
-    return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
 std::string name_of_run(const SweepPlan& plan, u64 run) {
     std::vector<std::string> settings = plan.settings_of(plan.point_of(run));
     if (plan.seeds > 1 || settings.empty()) {
@@ -89,7 +85,7 @@ std::string sweep_summary(const SweepTally& tally, const SweepInputs& inputs,
     for (std::size_t index = 0; index < tally.warnings.size(); ++index) {
         const SweepTally::Warning& warning = tally.warnings[index];
         text +=
-            fmt::format("\nWarning {}, in {}, first at {}:\n  {}\n", index + 1, how_many(warning.runs, "run"),
+            fmt::format("\nWarning {}, in {}, first at {}:\n  {}\n", index + 1, counted(warning.runs, "run"),
                         name_of_run(plan, warning.first_run), warning.first_text);
     }
     for (const SweepTally::Failure& failure :
@@ -108,8 +104,8 @@ std::string sweep_summary(const SweepTally& tally, const SweepInputs& inputs,
     std::string verdict = name_of(worst_of(tally.runs));
     std::transform(verdict.begin(), verdict.end(), verdict.begin(),
                    [](char letter) { return letter - 'a' + 'A'; });
-    return text + fmt::format("\n{}: {} x {}: {}{}\n", verdict, how_many(plan.points(), "point"),
-                              how_many(plan.seeds, "seed"), fmt::join(counts, ", "),
+    return text + fmt::format("\n{}: {} x {}: {}{}\n", verdict, counted(plan.points(), "point"),
+                              counted(plan.seeds, "seed"), fmt::join(counts, ", "),
                               table ? ". All results are in " + *table : "");
 }
 
