@@ -7,3 +7,7 @@ stormsim_library(script UNITY COLD
             outcomes.cpp parser.cpp player.cpp random_settings.cpp random_traffic.cpp request_parser.cpp
             runner.cpp settings.cpp stimulus.cpp
     USES stormsim_report stormsim_system stormsim_verbs_reference)
+
+stormsim_test(script SYSTEMC UNITY
+    SOURCES parser_test.cpp reference_test.cpp runner_test.cpp stimulus_test.cpp
+    USES stormsim_jobs stormsim_program stormsim_script)

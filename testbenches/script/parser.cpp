@@ -159,9 +159,11 @@ class Parser {
 
     void qp(Line& line) {
         const std::string name = line.word("the QP's name");
+        const u64 cq = line.count("cq", 0, 0, kMostConnections - 1);
         const QpEnd end{.access = access_of(line),
                         .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd)),
-                        .cq = static_cast<u32>(line.count("cq", 0, 0, kMostConnections - 1))};
+                        .send_cq = static_cast<u32>(cq),
+                        .receive_cq = static_cast<u32>(line.count("recv_cq", cq, 0, kMostConnections - 1))};
         for (const u32 node : nodes_of(line)) {
             builder_.declare(line, name, node, end);
         }

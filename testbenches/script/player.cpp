@@ -53,7 +53,8 @@ void Player::make_queues() {
         std::map<u32, u32> entries;
         for (const Connection& connection : script_.connections) {
             const QpEnd& end = connection.ends[node];
-            entries[end.cq] += end.send_depth + end.receive_depth + 1;
+            entries[end.send_cq] += end.send_depth + 1;
+            entries[end.receive_cq] += end.receive_depth + 1;
         }
         std::map<u32, CqNumber> cqs;
         for (const auto& [cq, count] : entries) {
@@ -62,8 +63,8 @@ void Player::make_queues() {
         for (u32 qp = 0; qp < ends_.size(); ++qp) {
             const QpEnd& end = script_.connections[qp].ends[node];
             ends_[qp][node].number = testbed_.verbs(node).create_qp({.pd = pd(node, end.pd),
-                                                                     .send_cq = cqs[end.cq],
-                                                                     .receive_cq = cqs[end.cq],
+                                                                     .send_cq = cqs[end.send_cq],
+                                                                     .receive_cq = cqs[end.receive_cq],
                                                                      .send_depth = end.send_depth,
                                                                      .receive_depth = end.receive_depth,
                                                                      .sges = kMostSges});

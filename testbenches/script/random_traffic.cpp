@@ -35,8 +35,9 @@ class TrafficMaker {
                 plant_error(qp, rights);
             }
             const u64 cq = dice_.below(3);
+            const u64 receive_cq = dice_.below(3);
             for (u32 node = 0; node < (rights[0] == rights[1] ? 1 : 2); ++node) {
-                declare("qp q{} pd={} cq={}{}{}\n", qp, pd_of(qp), cq,
+                declare("qp q{} pd={} cq={} recv_cq={}{}{}\n", qp, pd_of(qp), cq, receive_cq,
                         rights[0] == rights[1] ? "" : fmt::format(" node={}", node), rights[node]);
             }
             declare("region w{} {} pd={} page_offset=-{}\n", qp, window_bytes_, pd_of(qp), window_lead(qp));

@@ -60,8 +60,7 @@ void parse_request(Action action, Line& line, Builder& builder) {
     const bool has_remote = action == Action::Write || action == Action::Read;
     const std::vector<std::string> places = items_of(line.option("local").value_or("auto"));
     const std::string remote = has_remote ? line.option("remote").value_or("auto") : "";
-    const std::vector<i64> sizes = sge_sizes(line, places.size());
-    const i64 bytes = std::accumulate(sizes.begin(), sizes.end(), i64{0});
+
     Step step{.action = action,
               .line = line.number(),
               .node = static_cast<u32>(line.count("node", action == Action::Receive ? 1 : 0, 0, kEnds - 1)),
@@ -75,6 +74,8 @@ void parse_request(Action action, Line& line, Builder& builder) {
     }
     const bool with_receive = action == Action::Send && !line.flag("no_recv");
     const u64 repeat = line.count("repeat", 1, 1, kMostSteps);
+    const std::vector<i64> sizes = sge_sizes(line, places.size());
+    const i64 bytes = std::accumulate(sizes.begin(), sizes.end(), i64{0});
     line.finish();
     if (step.inline_data && (action == Action::Read || bytes > kMostInlineBytes)) {
         line.refuse(fmt::format("only a write or a send of up to {} bytes can be inline", kMostInlineBytes));

@@ -33,7 +33,8 @@ struct Region {
 struct QpEnd {
     Access access = Access::All;
     u32 pd = 0;
-    u32 cq = 0;
+    u32 send_cq = 0;
+    u32 receive_cq = 0;
     u32 send_depth = 0;  ///< The most that the script keeps outstanding
     u32 receive_depth = 0;
 };

@@ -1,0 +1,233 @@
+// The reference is shown made-up outcomes, with no chip.
+
+#include "testbenches/script/reference.h"
+
+#include <gmock/gmock.h>
+
+#include "testbenches/script/parser.h"
+
+namespace stormsim::script {
+namespace {
+
+using enum Status;
+
+/// Steps are numbered from 0, in the order of the script.
+class Story {
+  public:
+    explicit Story(const std::string& text, bool endless_rnr_retries = true)
+        : script_(parse({"x.verbs", text}).script), reference_(script_, 1, endless_rnr_retries) {
+        for (u32 region = 0; region < script_.regions.size(); ++region) {
+            memory_.emplace_back(reference_.contents(region).begin(), reference_.contents(region).end());
+        }
+    }
+
+    /// Places the first `bytes` of a request. A Send goes to the step `receive`.
+    Story& place(u32 request, i64 bytes = -1, u32 receive = 0) {
+        const Step& step = script_.steps[request];
+        const Span& far = step.action == Action::Send ? script_.steps[receive].local[0] : step.remote;
+        const bool is_read = step.action == Action::Read;
+        std::copy_n(at(is_read ? far : step.local[0]), bytes < 0 ? step.bytes() : bytes,
+                    at(is_read ? step.local[0] : far));
+        return *this;
+    }
+
+    Story& complete(u32 index, Status status = Success, i64 bytes = -1) {
+        const Step& step = script_.steps[index];
+        SeenCompletion& completion =
+            seen.completions.emplace_back(SeenCompletion{index, step.node, step.qp, step.action, status,
+                                                         static_cast<u32>(bytes < 0 ? step.bytes() : bytes)});
+        if (status == Success && (step.action == Action::Read || step.action == Action::Receive)) {
+            completion.memory = {{step.local[0], {at(step.local[0]), at(step.local[0]) + step.bytes()}}};
+        }
+        return *this;
+    }
+
+    Story& done(u32 request) { return place(request).complete(request); }
+    Story& event(AsyncEvent kind = AsyncEvent::AccessViolation) {
+        seen.events.push_back({kind, 1, 0});
+        return *this;
+    }
+    Story& lossy() {
+        seen.frames_disturbed = true;
+        return *this;
+    }
+    /// Changes a byte, counted from the start of a request's remote range.
+    Story& flip(u32 request, i64 offset) {
+        at(script_.steps[request].remote)[offset] ^= 0xffU;
+        return *this;
+    }
+
+    /// The first finding up to the next wait.
+    std::string verdict() {
+        seen.memory = [this](u32 region, i64 offset, std::span<u8> bytes) {
+            std::copy_n(at({region, offset}), bytes.size(), bytes.begin());
+        };
+        const Findings findings = reference_.check(std::exchange(seen, {}));
+        return findings.empty() ? "legal" : findings.front().text;
+    }
+
+    Observation seen;
+
+  private:
+    u8* at(const Span& span) { return &memory_[span.region][kGuardBytes + span.offset]; }
+
+    Script script_;
+    Reference reference_;
+    std::vector<std::vector<u8>> memory_;
+};
+
+MATCHER_P(Is, phrase, "") {
+    const std::string verdict = const_cast<Story&>(arg).verdict();
+    *result_listener << verdict;
+    return verdict.starts_with(phrase);
+}
+
+TEST(Reference, FindsWrongAndStrayBytes) {
+    EXPECT_THAT(Story("write 100").done(0), Is("legal"));
+    EXPECT_THAT(Story("write 100").done(0).flip(0, 99),
+                Is("wrong data after the write of line 1: offset 99 "));
+    EXPECT_THAT(Story("write 100").place(0, 50).complete(0), Is("wrong data after"));
+    for (const i64 offset : {-kGuardBytes, i64{-1}, i64{100}, i64{4000}}) {
+        EXPECT_THAT(Story("write 100").done(0).flip(0, offset), Is("stray write"));
+    }
+    EXPECT_THAT(Story("read 100").complete(0).place(0), Is("wrong data at the completion of the read"));
+    EXPECT_THAT(Story("send 100").complete(0).done(1), Is("wrong data at the completion of the send"));
+}
+
+TEST(Reference, FindsMissingExtraRepeatedAndReorderedCompletions) {
+    const char* two = "write 8\nwrite 8";
+    EXPECT_THAT(Story(two).done(0).done(1), Is("legal"));
+    EXPECT_THAT(Story(two).place(0).done(1), Is("missing completion: the write of line 1"));
+    EXPECT_THAT(Story(two).done(0).place(1), Is("missing completion: the write of line 2"));
+    EXPECT_THAT(Story(two).done(0).done(0).done(1), Is("repeated completion"));
+    EXPECT_THAT(Story(two).done(1).done(0), Is("completion out of order"));
+    EXPECT_THAT(Story("write 8\nwait\nwrite 8").done(0).done(2), Is("extra completion"));
+    EXPECT_THAT(Story("write 8 unsignalled").place(0), Is("legal"));
+    EXPECT_THAT(Story("write 8 unsignalled"), Is("wrong data"));
+    EXPECT_THAT(Story("write 8 unsignalled").done(0), Is("extra completion"));
+    EXPECT_THAT(Story("send 8").done(1), Is("send succeeded without its receive"));
+    EXPECT_THAT(Story("recv 8").complete(0), Is("illegal status: the recv"));
+    EXPECT_THAT(Story("send 8").done(1).complete(0, Success, 7), Is("wrong byte count"));
+    EXPECT_THAT(Story("read 8").place(0).complete(0, Success, 9), Is("wrong byte count"));
+}
+
+TEST(Reference, AllowsOneStatusForEachProtectionError) {
+    const std::string regions =
+        "region none 8 access=none\nregion other 8 pd=1\nregion a 8\nqp shut access=none\n";
+    const std::pair<const char*, Status> cases[] = {{"write 8", Success},
+                                                    {"write 0 remote=unknown_key", Success},
+                                                    {"write 8 local=bad_key inline", Success},
+                                                    {"write 8 local=none", Success},
+                                                    {"write 8 local=bad_key", LocalProtection},
+                                                    {"write 8 local=other", LocalProtection},
+                                                    {"read 8 local=none", LocalProtection},
+                                                    {"read 8 local=a+1", LocalProtection},
+                                                    {"write 8 remote=none", RemoteAccess},
+                                                    {"write 8 remote=a-1", RemoteAccess},
+                                                    {"read 8 remote=other", RemoteAccess},
+                                                    {"read 8 remote=past_end", RemoteAccess},
+                                                    {"read 8 qp=shut", RemoteInvalidRequest}};
+    for (const auto& [request, right] : cases) {
+        for (u32 number = 0; number < kStatusCount; ++number) {
+            const auto status = static_cast<Status>(number);
+            Story story(regions + request);
+            story.place(0, right == Success ? -1 : 0).complete(0, status);
+            if (status == RemoteAccess) {
+                story.seen.events.push_back(
+                    {AsyncEvent::AccessViolation, 1, right == RemoteInvalidRequest ? 0U : 1U});
+            } else if (status == RemoteInvalidRequest) {
+                story.seen.events.push_back(
+                    {AsyncEvent::InvalidRequest, 1, right == RemoteInvalidRequest ? 0U : 1U});
+            }
+            EXPECT_THAT(story, Is(status == right ? "legal" : "illegal status"))
+                << request << ' ' << name_of(status);
+        }
+    }
+}
+
+TEST(Reference, DemandsEventsAndFlushesAfterAnError) {
+    const char* text = "write 8 remote=bad_key\nwrite 8 unsignalled";
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed).event(), Is("legal"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed),
+                Is("responder reported no error"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).event(), Is("missing completion"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, RetryExceeded).event(), Is("no flush"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed).event().event(),
+                Is("event without"));
+    EXPECT_THAT(Story(text).place(0).complete(0, RemoteAccess).complete(1, Flushed).event(),
+                Is("stray write"));
+    EXPECT_THAT(Story(text).place(1).complete(0, RemoteAccess).complete(1, Flushed).event(),
+                Is("stray write"));
+    EXPECT_THAT(Story("write 8").done(0).event(), Is("event without a cause"));
+    EXPECT_THAT(Story("write 8").done(0).event(AsyncEvent::CqOverflow), Is("event without a cause"));
+    EXPECT_THAT(Story("recv 8\nto_error node=1"), Is("missing flush"));
+
+    Story later("write 8 local=bad_key\nwait\nwrite 8");
+    EXPECT_THAT(later.complete(0, LocalProtection), Is("legal"));
+    EXPECT_THAT(later.done(2), Is("no flush"));
+}
+
+TEST(Reference, LeavesOpenOnlyWhatAnErrorCanHaveCutShort) {
+    const char* cut = "region a 60\nwrite 100 remote=a";
+    EXPECT_THAT(Story(cut).place(0, 30).complete(0, RemoteAccess).event(), Is("legal"));
+    EXPECT_THAT(Story(cut).place(0, 61).complete(0, RemoteAccess).event(), Is("stray write"));
+    EXPECT_THAT(Story(cut).flip(0, 5).complete(0, RemoteAccess).event(), Is("wrong data"));
+    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event(), Is("illegal status"));
+    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event().lossy(), Is("legal"));
+
+    // The ACK may not have come when the QP was stopped.
+    EXPECT_THAT(Story("write 8\nto_error").done(0), Is("legal"));
+    EXPECT_THAT(Story("write 8\nto_error").place(0).complete(0, Flushed), Is("legal"));
+    EXPECT_THAT(Story("to_error\nwrite 8").place(1).complete(1, Flushed), Is("stray write"));
+    EXPECT_THAT(Story("to_error\nwrite 8").done(1), Is("illegal status"));
+    EXPECT_THAT(Story("to_error node=1\nwrite 8").complete(1, RetryExceeded), Is("legal"));
+    EXPECT_THAT(Story("to_error node=1\nwrite 8").done(1), Is("illegal status"));
+
+    // Two ends cannot be each other's only cause.
+    const char* both = "write 8\nwrite 8 node=1";
+    EXPECT_THAT(Story(both).complete(0, RetryExceeded).complete(1, RetryExceeded).lossy(),
+                Is("illegal status"));
+    EXPECT_THAT(Story("write 8 expect=retry_exceeded").complete(0, RetryExceeded), Is("legal"));
+
+    const char* unready = "send 8 no_recv";
+    EXPECT_THAT(Story(unready, false).complete(0, RnrRetryExceeded), Is("legal"));
+    EXPECT_THAT(Story(unready, true).complete(0, RnrRetryExceeded), Is("illegal status"));
+}
+
+TEST(Reference, HoldsADeregistrationToItsPlaceInTheScript) {
+    const char* racing = "region a 8 node=1\nwrite 8 remote=a\nderegister a";
+    EXPECT_THAT(Story(racing).done(0), Is("legal"));
+    EXPECT_THAT(Story(racing).complete(0, RemoteAccess).event(), Is("legal"));
+    EXPECT_THAT(Story("region a 8 node=1\nderegister a\nwrite 8 remote=a").done(1), Is("illegal status"));
+    Story late(racing);
+    late.seen.deregistered = {{{0, 0, 8}, std::vector<u8>(8)}};
+    EXPECT_THAT(late.done(0), Is("region written after the deregister of line 3"));
+}
+
+TEST(Reference, AllowsExactlyTheReorderingsOfTheSpecification) {
+    const std::pair<const char*, bool> pairs[] = {
+        {"write 64 remote=a\nwrite 64 remote=a", false},
+        {"write 64 remote=a\nwrite 64 remote=a qp=other", true},
+        {"write 64 remote=a\nread 64 remote=a", false},
+        {"write 64 remote=a\nread 64 remote=a qp=other", true},
+        {"read 64 remote=a\nwrite 64 remote=a", true},
+        {"read 64 remote=a\nwrite 64 remote=a fence", false},
+        {"read 64 local=a\nwrite 64 local=a", true},
+        {"read 64 local=a\nwrite 64 local=a fence", false},
+        {"read 64 local=a\nwrite 64 local=a fence inline", true},
+        {"write 64 local=a\nread 64 local=a", false},
+        {"write 64 local=a\nwrite 64 remote=a node=1", true},
+        {"write 64 local=a inline\nwrite 64 remote=a node=1", false}};
+    for (const auto& [requests, may_swap] : pairs) {
+        const std::string text = std::string("qp other\nregion a 64\n") + requests;
+        EXPECT_THAT(Story(text).done(0).done(1), Is("legal")) << requests;
+        EXPECT_THAT(Story(text).place(1).done(0).complete(1), Is(may_swap ? "legal" : "wrong data"))
+            << requests;
+    }
+    const char* race = "qp other\nregion a 64\nwrite 64 remote=a\nwrite 64 remote=a qp=other";
+    EXPECT_THAT(Story(race).done(0).done(1).place(0, 20), Is("legal"));
+    EXPECT_THAT(Story(race).place(0, 20).complete(0).complete(1), Is("wrong data"));
+}
+
+}  // namespace
+}  // namespace stormsim::script
