@@ -58,6 +58,9 @@ Json part_json(const TrafficPart& part) {
 }  // namespace
 
 std::string describe_workload(const WorkloadConfig& workload) {
+    if (!workload.script.empty()) {
+        return "the script " + std::filesystem::path(workload.script).filename().string();
+    }
     const std::string size =
         workload.size_cdf.empty()
             ? format_quantity(workload.size.count(), Dimension::Size)

@@ -37,7 +37,7 @@ class Runner {
 
     RunResult run() {
         const Testbed::Outcome outcome = run_software(
-            testbed_, options_, [this] { software(); }, stall_limit(config_) + deliberate_delays());
+            testbed_, options_, [this] { software(); }, stall_limit(config_) + dma_delays());
         RunResult result{.counts = outcomes_.counts()};
         for (const Finding& finding : findings_) {
             result.failures.push_back(finding.text);
@@ -65,7 +65,7 @@ class Runner {
         settle();
         faults_.arm();
         for (u32 first = 0; next_step_ < script_.steps.size() && findings_.empty(); ++next_step_) {
-            testbed_.restart_limit();
+            testbed_.restart_limit(Testbed::now() + script_.steps[next_step_].pause);
             if (script_.steps[next_step_].action == Action::Wait) {
                 check(std::exchange(first, next_step_));
             } else if (!player_.play(next_step_)) {
@@ -117,12 +117,9 @@ class Runner {
         }
     }
 
-    /// Time without progress that the script asks for.
-    [[nodiscard]] Duration deliberate_delays() const {
+    [[nodiscard]] Duration dma_delays() const {
         Duration total{};
-        for (const Step& step : script_.steps) {
-            total = std::max(total, step.pause);
-        }
+
         for (const Fault& fault : script_.faults) {
             total += fault.delay;
         }

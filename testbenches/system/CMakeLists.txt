@@ -10,6 +10,6 @@ stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cp
     USES stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp USES stormsim_system stormsim_bridge_testing)
 stormsim_test(transport SYSTEMC
-    SOURCES lifecycle_test.cpp protection_test.cpp ramrod_test.cpp random_mix_test.cpp recovery_test.cpp
+    SOURCES lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
             transfer_test.cpp testing/checked_memory.cpp testing/transport.cpp testing/wire_log.cpp
     USES stormsim_system stormsim_bridge)

@@ -1,14 +1,10 @@
 #include "testbenches/system/simulation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <optional>
 
-#include "models/wire/pcap_writer.h"
 #include "testbenches/system/bottleneck.h"
 #include "testbenches/system/caveats.h"
-#include "testbenches/system/testbed.h"
+#include "testbenches/system/harness.h"
 #include "testbenches/workload/workload.h"
 
 namespace stormsim {
@@ -26,21 +22,8 @@ class Simulation final : public Environment {
           workload_(*this, plan, options.observer) {}
 
     RunResult run() {
-        std::optional<PcapWriter> pcap;
-        if (!options_.pcap.empty()) {
-            testbed_.set_tap(
-                [&writer = pcap.emplace(options_.pcap)](u32, Duration time, std::span<u8> frame) {
-                    writer.write(time, frame);
-                    writer.flush_until(Testbed::now());
-                    return true;
-                });
-        }
-        const std::stop_callback on_stop(options_.stop, [this] { testbed_.stop(); });
-        const Outcome outcome = testbed_.run([this] { software(); }, stall_limit(config_));
-        if (pcap) {
-            pcap->close();
-        }
-        return result_of(outcome);
+        return result_of(run_software(
+            testbed_, options_, [this] { software(); }, stall_limit(config_)));
     }
 
     Verbs& verbs(u32 node) override { return testbed_.verbs(node); }
@@ -107,19 +90,8 @@ class Simulation final : public Environment {
         RunResult result{.failures = std::move(report.failures),
                          .warnings = std::move(report.warnings),
                          .counts = report.counts,
-                         .frames = frames(),
-                         .path_mtu = path_mtu(config_),
-                         .nodes = {testbed_.statistics(0), testbed_.statistics(1)},
-                         .simulated_time = now(),
                          .delta_cycles = Testbed::delta_cycles() - deltas_at_first_post_};
-        const bool hung = outcome == Outcome::Starved || outcome == Outcome::TimedOut;
-        if (hung) {
-            result.waiting = hang_report(outcome);
-        }
-        result.status = outcome == Outcome::Stopped ? RunStatus::Stopped
-                        : !result.failures.empty()  ? RunStatus::Fail
-                        : hung                      ? RunStatus::Hang
-                                                    : RunStatus::Pass;
+        record_ending(result, testbed_, config_, outcome, workload_.waiting());
         if (result.status == RunStatus::Pass && report.rates) {
             result.rates = report.rates;
             result.latency = report.latency;
@@ -129,30 +101,6 @@ class Simulation final : public Environment {
             std::ranges::move(caveats(config_, result), std::back_inserter(result.warnings));
         }
         return result;
-    }
-
-    [[nodiscard]] FrameCounts frames() const {
-        FrameCounts frames{.dropped = testbed_.frames_lost_on_link()};
-        for (u32 node = 0; node < kNodes; ++node) {
-            const ChipStatistics chip = testbed_.statistics(node);
-            frames.sent += chip.mac.frames_sent;
-            frames.data += chip.packet_builder.data_packets;
-            frames.pause += chip.mac.pause_frames_sent;
-            frames.dropped += chip.rx_buffer.dropped;
-            frames.retransmitted += chip.packet_builder.retransmitted;
-        }
-        return frames;
-    }
-
-    [[nodiscard]] std::vector<std::string> hang_report(Outcome outcome) const {
-        std::vector<std::string> lines = {outcome == Outcome::Starved
-                                              ? "nothing is left to simulate"
-                                              : fmt::format("no progress within limits.stall, {:g} ms",
-                                                            in_seconds(stall_limit(config_)) * 1e3)};
-        for (const auto& source : {workload_.waiting(), testbed_.waiting()}) {
-            lines.insert(lines.end(), source.begin(), source.end());
-        }
-        return lines;
     }
 
     const SystemConfig& config_;
