@@ -6,7 +6,7 @@ function failureGroup(group) {
   const cellsOf = (run) => [element('td.text', run.case), element('td.number', String(run.seed)), element('td.text',
       run.message,
       run.command && element('code.command', run.command),
-      run.folder && element('p.note', `Files are in ${run.folder}. `, run.remark))];
+      run.folder && element('p.note', `Files are in ${run.folder}`, run.remark && `; ${run.remark}`))];
   return element('div.group', element('h3', group.signature),
       element('p.note', `${count(group.count, 'run')}` + (group.runs.length < group.count ? `; the first ${count(group.runs.length)} are listed` : '')),
       table('.wide', ['Case', element('th.number', 'Seed'), 'Failure, and the command that reproduces it'], group.runs, cellsOf, FAILURES_AT_A_TIME));

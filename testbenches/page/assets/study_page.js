@@ -101,7 +101,8 @@ function pointTable(study) {
   ]);
 }
 
-function parameterTables({folders, varied}) {
+function parameterTables(study) {
+  const {folders, varied} = study;
   const keys = distinct(folders.flatMap((folder) => Object.keys(folder.parameters))).filter((key) => !varied.includes(key));
   const valuesOf = (key) => folders.map((folder) => folder.parameters[key] ?? '–');
   const common = keys.filter((key) => distinct(valuesOf(key)).length === 1);
@@ -112,7 +113,7 @@ function parameterTables({folders, varied}) {
   return {
     differing: folders.length > 1 && [element('h2', 'Parameters that differ'), differing.length === 0 ? element('p', 'None.') : sideBySide(differing),
       unknown.length > 0 && element('details', element('summary', `${count(unknown.length)} more that some folders do not record`), sideBySide(unknown))],
-    common: common.length > 0 && [element('h2', 'Parameters'), element('details', element('summary', `${count(common.length)} that every point shares`),
+    common: common.length > 0 && [element('h2', 'Parameters'), element('details', element('summary', study.points.length > 1 ? `${count(common.length)} that every point shares` : `All ${count(common.length)}`),
         table('', ['Parameter', 'Value'], common, (key) => [key, valuesOf(key)[0]], common.length))],
   };
 }
