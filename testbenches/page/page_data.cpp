@@ -59,6 +59,7 @@ Json sweep_data(const std::filesystem::path& folder, u64& runs_so_far) {
                         folder.string(), with_commas(runs_so_far), with_commas(kMostReportedRuns)));
     }
     RunTable table;
+    ProgressLine progress;
     u64 next = 0;
     const auto add_missing_until = [&](u64 end) {
         for (; next < end; ++next) {
@@ -69,6 +70,10 @@ Json sweep_data(const std::filesystem::path& folder, u64& runs_so_far) {
         add_missing_until(run.point * plan.seeds + (run.seed - plan.seed_of(run.point * plan.seeds)));
         table.add(run.indices, run.seed, Json::parse(run.result_json));
         ++next;
+        if (progress.due()) {
+            progress.show(fmt::format("{}: {} of {} runs read", folder.string(), with_commas(next),
+                                      with_commas(plan.runs())));
+        }
     });
     add_missing_until(plan.runs());
 

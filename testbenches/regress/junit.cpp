@@ -59,7 +59,8 @@ std::string failure_of_run(const SuiteTally& tally, u64 run) {
         return "";
     }
     if (!verdict) {
-        return xml_failure("missing", "no shard holds a result of this run", "");
+        static const std::string kMissing = xml_failure("missing", "this run has no result", "");
+        return kMissing;
     }
     const CaseRecord& record = tally.failure(run);
     std::string text = fmt::format("Signature: {}\nReproduce: {}\n", record.signature, record.command);

@@ -1,6 +1,7 @@
 // Which block limits each point, and how busy the others are.
 
-const MOST_MAP_COLUMNS = 200;
+const MOST_MAP_COLUMNS = 21;
+const MOST_BOTTLENECK_COLUMNS = 16;
 const MOST_RUNS_AS_BARS = 4;
 const LABEL_WIDTH = 185;
 const BLOCK_ORDER = ['link', 'context_cache', 'pcie', 'xstorm', 'tstorm', 'ustorm', 'cstorm', 'workload'];
@@ -17,28 +18,41 @@ function map(key, rows, cellOf) {
     table('.map', [key.name === 'folder' ? '' : key.name, ...shown.map(headingAt)], rows,
         (row) => [row.name, ...shown.map((at) => cellOf(row, at))]),
     shown.length < key.labels.length &&
-        element('p.note', `${shown.length} of ${count(key.labels.length)} values are shown; the table of points has all.`),
+        element('p.note', `${shown.length} of ${count(key.labels.length)} values are shown. The fourth curve can draw any block at all of them.`),
   ];
 }
 
-/** The cell of a point that has nothing to show. */
-function emptyCell(point) {
-  return point?.trouble ? element('td.bad', point.trouble) : element('td', '–');
+/** What limits a point, in a `tag` element. */
+function bottleneckCell(tag, point, blocks) {
+  if (!point?.bottlenecks.length) return point?.trouble ? element(tag + '.bad', point.trouble) : element(tag, '–');
+  const nodes = distinct(point.passed.map((run) => run.values[run.columns.get('bottleneck_node')]));
+  const cell = element(tag, point.bottlenecks.join(' or ').replaceAll('_', ' '),
+      element('small', point.bottlenecks.every((block) => block === 'workload') ? 'no busy block' : `node ${nodes.join(' or ')}`),
+      point.trouble && element('b', point.trouble));
+  cell.style.background = point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
+  return cell;
+}
+
+/** For more values than fit in a row: a cell for each stretch of neighbours that agree. */
+function bottleneckStretches(key, points, blocks) {
+  const stretches = [];
+  points.forEach((point, at) => {
+    const cell = bottleneckCell('div', point, blocks);
+    if (stretches.at(-1)?.cell.textContent !== cell.textContent) stretches.push({cell, from: at});
+    stretches.at(-1).to = at;
+  });
+  return element('div.stretches', stretches.map(({cell, from, to}) => {
+    cell.append(element('small', key.labels[from] + (to > from ? ` to ${key.labels[to]}` : '')));
+    cell.style.flexGrow = to - from + 1;
+    return cell;
+  }));
 }
 
 function bottleneckMap({study, key, series}) {
   const blocks = distinct([...BLOCK_ORDER, ...study.points.flatMap((point) => point.bottlenecks)]);
   const rows = series.map(({name, points}) => ({name: name || 'Limited by', points}));
-  return map(key, rows, ({points}, at) => {
-    const point = points[at];
-    if (!point?.bottlenecks.length) return emptyCell(point);
-    const nodes = distinct(point.passed.map((run) => run.values[run.columns.get('bottleneck_node')]));
-    const cell = element('td', point.bottlenecks.join(' or ').replaceAll('_', ' '),
-        element('small', point.bottlenecks.every((block) => block === 'workload') ? 'too little outstanding' : `node ${nodes.join(' or ')}`),
-        point.trouble && element('b', point.trouble));
-    cell.style.background = point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
-    return cell;
-  });
+  if (key.labels.length <= MOST_BOTTLENECK_COLUMNS) return map(key, rows, ({points}, at) => bottleneckCell('td', points[at], blocks));
+  return table('.map', ['', key.name], rows, ({name, points}) => [name, bottleneckStretches(key, points, blocks)]);
 }
 
 /** A Map from each node to its measures of load. One QP cannot use two cores, so it can be the limit. */

@@ -132,7 +132,7 @@ function keyAxis(key, type) {
   const labels = new Map(key.numbers.map((number, at) => [number, key.labels[at]]));
   return titled(name + (type === 'logarithmic' ? ', log scale' : ''), {
     type, min: key.numbers[0], max: key.numbers.at(-1),
-    ticks: {callback: (value) => labels.get(value), maxRotation: 0, autoSkipPadding: 8},
+    ticks: {callback: (value) => labels.get(value), maxRotation: 0, autoSkipPadding: key.numbers.length > 16 ? 24 : 6},
     afterBuildTicks: (axis) => { axis.ticks = key.numbers.map((value) => ({value})); },
   });
 }

@@ -43,14 +43,14 @@ function drawCurves(figure, view, column) {
     view.fixed && `At ${view.fixed}.`,
     view.study.hasSeeds && (data.some((datum) => datum.max > datum.min) ?
         'Mean of the seeds that passed; whiskers reach the least and the greatest.' : 'All seeds that passed agree.'),
-    hasCurves(view) && data.some((datum) => datum.warned && datum.y !== null) && 'A hollow marker has a warning.',
+    hasCurves(view) && view.key.labels.length <= MOST_MARKERS && data.some((datum) => datum.warned && datum.y !== null) && 'A hollow marker has a warning.',
     data.some((datum) => datum.trouble) && 'A red cross marks where a run failed or is missing.',
   ];
   figure.draw(title, unit, {
     type: hasCurves(view) ? 'line' : 'bar',
     data: {datasets},
     options: {
-      scales: {x: keyAxis(view.key, scale), y: valueAxis(label, values, hasCurves(view) ? LOG_SPAN : Infinity)},
+      scales: {x: keyAxis(view.key, scale), y: valueAxis(label, values, hasCurves(view) && scale !== 'linear' ? LOG_SPAN : Infinity)},
       plugins: {legend: legend(datasets, view.legendTitle)},
     },
   }, notes);
