@@ -44,7 +44,7 @@ enum class FrameVerdict : u8 {
     Other,
 };
 
-/// Only the verdict Roce comes with the other members.
+/// The other members come with the verdict Roce, and with BadIcrc if the headers are whole.
 struct ParsedFrame {
     FrameVerdict verdict;
     Endpoint source;

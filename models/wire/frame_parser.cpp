@@ -76,7 +76,8 @@ TransportHeaders read_transport(const u8* bth, u32 payload_bytes) {
 
 ParsedFrame parse_ipv4(std::span<const u8> frame, u32 ip_offset) {
     const auto packet = ipv4_packet(frame.subspan(ip_offset));
-    if (const FrameVerdict verdict = judge(packet); verdict != FrameVerdict::Roce) {
+    const FrameVerdict verdict = judge(packet);
+    if (verdict != FrameVerdict::Roce && verdict != FrameVerdict::BadIcrc) {
         return {.verdict = verdict};
     }
     const u8* const ip = packet.data();
@@ -84,10 +85,10 @@ ParsedFrame parse_ipv4(std::span<const u8> frame, u32 ip_offset) {
     const u32 header_bytes = payload_offset(Opcode{Bth::opcode.get(bth)}) - EthernetHeader::kBytes;
     const u32 overhead = header_bytes + Bth::pad_bytes.get(bth) + kIcrcBytes;
     if (packet.size() < overhead) {
-        return {.verdict = FrameVerdict::Malformed};
+        return {.verdict = verdict == FrameVerdict::Roce ? FrameVerdict::Malformed : verdict};
     }
     return {
-        .verdict = FrameVerdict::Roce,
+        .verdict = verdict,
         .source = {MacAddress{EthernetHeader::source.get(frame.data())},
                    Ipv4Address{Ipv4Header::source.get(ip)}},
         .destination = {MacAddress{EthernetHeader::destination.get(frame.data())},

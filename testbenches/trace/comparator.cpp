@@ -1,0 +1,241 @@
+#include "testbenches/trace/comparator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace stormsim {
+namespace {
+
+bool is_input(Channel channel) {
+    return channel == Channel::Mmio || channel == Channel::HostWrite || channel == Channel::FrameIn;
+}
+
+bool is_write_of(const Record& record, Purpose purpose) {
+    return record.channel == Channel::DmaWrite && record.purpose == purpose;
+}
+
+std::optional<TransportHeaders> packet_of(const Record& record) {
+    if ((record.channel != Channel::FrameIn && record.channel != Channel::FrameOut) || !record.qp) {
+        return std::nullopt;
+    }
+    const FrameView view = view_frame(record.data);
+    // The chip drops a packet that arrives damaged, and damages one whose payload it could not read.
+    const bool counts = view.parsed.verdict == FrameVerdict::Roce && (view.icrc_ok || record.channel == Channel::FrameOut);
+    return counts ? std::optional(view.parsed.headers) : std::nullopt;
+}
+
+template <class Number>
+std::string label_text(std::optional<Number> label) {
+    return label ? std::to_string(raw(*label)) : "none";
+}
+
+}  // namespace
+
+bool Comparator::is_incidental(const Record& record, bool& after_event) const {
+    if (is_write_of(record, Purpose::Event) || is_write_of(record, Purpose::Notification)) {
+        after_event = record.purpose == Purpose::Event;
+        return !after_event;
+    }
+    if (record.channel == Channel::Interrupt && !compared_[raw(Channel::DmaWrite)]) {
+        return false;
+    }
+    if (record.channel == Channel::Interrupt || is_write_of(record, Purpose::Status)) {
+        return !after_event;
+    }
+    return record.channel == Channel::DmaRead || is_write_of(record, Purpose::Private) ||
+           (record.channel == Channel::FrameOut && pause_quanta(record.data));
+}
+
+void Comparator::add(Record record) {
+    overflowed_ = overflowed_ || record.overflowed;
+    const std::optional<TransportHeaders> packet = packet_of(record);
+    if (record.channel == Channel::FrameIn && packet) {
+        effects(*record.qp).add_arrival(record, *packet);
+    }
+    if (is_input(record.channel) || !compared_[raw(record.channel)]) {
+        return;
+    }
+    if (is_incidental(record, recorded_after_event_)) {
+        if (is_write_of(record, Purpose::Notification) && !notifications_[record.data].first_recorded) {
+            notifications_[record.data].first_recorded = record;
+        }
+        if (incidentals_[record.channel].size() == kMostWaiting) {
+            backlog_.lose_step();
+        }
+        if (backlog_.in_step()) {
+            incidentals_[record.channel].push_back(std::move(record));
+        }
+        return;
+    }
+    add_slot(record);
+    if (packet) {
+        effects(*record.qp).add_packet(record, *packet);
+    } else if (is_write_of(record, Purpose::Payload)) {
+        effects(record.qp.value()).add_placement(record);
+    } else if (const auto completion = view_completion(record)) {
+        effects(record.qp.value()).add_completion(record, *completion);
+    } else {
+        backlog_.add(others_[{record.channel, record.purpose}], record);
+    }
+}
+
+void Comparator::add_slot(const Record& record) {
+    if (!is_write_of(record, Purpose::Event) && !is_write_of(record, Purpose::Completion)) {
+        return;
+    }
+    Slots& slots = slots_[record.cq];
+    if (slots.recorded.size() == 2 * kMostWaiting) {
+        // The other side writes far fewer, so their places say nothing any more.
+        slots = {.surplus = ~u64{0} / 2};
+    }
+    if (slots.surplus > 0) {
+        --slots.surplus;
+    } else {
+        slots.recorded.push_back(record);
+    }
+}
+
+std::optional<Finding> Comparator::check(const Record& actual) {
+    overflowed_ = overflowed_ || actual.overflowed;
+    if (is_input(actual.channel)) {
+        return std::nullopt;
+    }
+    const bool incidental = is_incidental(actual, actual_after_event_);
+    if (!compared_[raw(actual.channel)]) {
+        return std::nullopt;
+    }
+    std::optional<Finding> finding = incidental ? check_incidental(actual) : check_effect(actual);
+    if (!finding) {
+        return std::nullopt;
+    }
+    // A record with a wrong label lies in the wrong stream, where it would pass for another's fault.
+    if (const Expected* twin = backlog_.twin_of(actual)) {
+        const Record& record = twin->record;
+        if (record.purpose != actual.purpose) {
+            return Finding::about(record, {"purpose", name_of(record.purpose), name_of(actual.purpose)});
+        }
+        if (record.qp != actual.qp) {
+            return Finding::about(record, {"qp", label_text(record.qp), label_text(actual.qp)});
+        }
+    }
+    return explained(std::move(*finding));
+}
+
+std::optional<Finding> Comparator::check_effect(const Record& actual) {
+    if (const auto packet = packet_of(actual)) {
+        return effects(*actual.qp).check_packet(actual, *packet);
+    }
+    if (is_write_of(actual, Purpose::Payload)) {
+        return effects(actual.qp.value()).check_placement(actual);
+    }
+    std::optional<Finding> finding;
+    if (const auto completion = view_completion(actual)) {
+        QpEffects& qp = effects(actual.qp.value());
+        finding = qp.check_completion(actual, *completion);
+        regrouped_ = regrouped_ || qp.regrouped();
+    } else {
+        finding = check_other(actual);
+    }
+    return finding ? finding : check_slot(actual);
+}
+
+/// Events of different objects may pass each other. A status block counts notifications too, so only its place is fixed.
+std::optional<Finding> Comparator::check_other(const Record& actual) {
+    Stream& stream = others_[{actual.channel, actual.purpose}];
+    Expected* expected = backlog_.front(stream);
+    if (expected == nullptr) {
+        return backlog_.unexpected(actual);
+    }
+    if (is_write_of(actual, Purpose::Event)) {
+        const auto same = std::ranges::find_if(
+            stream, [&](const auto& each) { return !each->settled && each->record.data == actual.data; });
+        return backlog_.match(same != stream.end() ? **same : *expected, actual, {"address"});
+    }
+    const bool on_time = backlog_.in_step() && expected->record.time == actual.time;
+    return on_time ? backlog_.match(*expected, actual)
+                   : backlog_.match(*expected, actual, {"event_producer", "notification_producer"});
+}
+
+std::optional<Finding> Comparator::check_slot(const Record& actual) {
+    if (!is_write_of(actual, Purpose::Event) && !is_write_of(actual, Purpose::Completion)) {
+        return std::nullopt;
+    }
+    Slots& slots = slots_[actual.cq];
+    if (slots.recorded.empty()) {
+        ++slots.surplus;
+        return std::nullopt;
+    }
+    const Record slot = std::move(slots.recorded.front());
+    slots.recorded.pop_front();
+    const auto toggle = [](const Record& record) { return view_completion(record).value_or(CompletionView{}).toggle; };
+    if (slot.address != actual.address) {
+        return Finding::about(slot, {"address", fmt::format("{:#x}", slot.address), fmt::format("{:#x}", actual.address)});
+    }
+    if (toggle(slot) != toggle(actual)) {
+        return Finding::about(slot, {"toggle", fmt::format("{:#x}", toggle(slot)), fmt::format("{:#x}", toggle(actual))});
+    }
+    return std::nullopt;
+}
+
+/// These can be compared only while both sides do the same at the same time.
+std::optional<Finding> Comparator::check_incidental(const Record& actual) {
+    if (is_write_of(actual, Purpose::Notification)) {
+        Notifications& notifications = notifications_[actual.data];
+        notifications.seen = true;
+        while (!notifications.first_recorded && backlog_.read_ahead()) {
+        }
+        if (!notifications.first_recorded) {
+            return backlog_.unexpected(actual);
+        }
+    }
+    std::deque<Record>& recorded = incidentals_[actual.channel];
+    while (backlog_.in_step() && recorded.empty() && backlog_.read_ahead()) {
+    }
+    if (!backlog_.in_step()) {
+        incidentals_.clear();
+        return std::nullopt;
+    }
+    if (recorded.empty()) {
+        if (backlog_.unexpected(actual)) {
+            backlog_.lose_step();
+        }
+        return std::nullopt;
+    }
+    Expected expected{std::move(recorded.front())};
+    recorded.pop_front();
+    const Record& record = expected.record;
+    if (record.time != actual.time || record.address != actual.address || record.data.size() != actual.data.size()) {
+        backlog_.lose_step();
+        return std::nullopt;
+    }
+    // Contexts are the chip's own affair, and another release lays them out differently.
+    if (record.purpose == Purpose::Private && !compares_private_) {
+        return std::nullopt;
+    }
+    return backlog_.match(expected, actual);
+}
+
+bool Comparator::excuse(Expected& overdue) { return overdue.record.qp && effects(*overdue.record.qp).excuse(overdue); }
+
+Finding Comparator::missing(const Expected& overdue) {
+    return explained(overdue.record.qp ? effects(*overdue.record.qp).missing(overdue) : backlog_.missing(overdue));
+}
+
+std::optional<Finding> Comparator::conclude() const {
+    for (const auto& [handle, each] : notifications_) {
+        if (each.first_recorded && !each.seen) {
+            return backlog_.missing({*each.first_recorded});
+        }
+    }
+    return std::nullopt;
+}
+
+Finding Comparator::explained(Finding finding) const {
+    if (overflowed_ && !backlog_.in_step()) {
+        finding.race = "a full RX buffer";
+    }
+    return finding;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "testbenches/trace/qp_effects.h"
+
+namespace stormsim {
+
+/// Compares the effects at one chip's edge with those in a trace. Only what software or the peer could tell
+/// apart is a difference; docs/traces.md lists the rules.
+class Comparator {
+  public:
+    /// The most effects that may wait for their match, which bounds memory and how far order may differ.
+    static constexpr std::size_t kMostWaiting = 200'000;
+
+    struct Rules {
+        Channels compared;
+        bool same_inputs = false;     ///< As for Backlog
+        bool same_microcode = false;  ///< And the same layout
+    };
+
+    Comparator(Backlog::ReadAhead read_ahead, const Rules& rules)
+        : backlog_(std::move(read_ahead), rules.same_inputs), compared_(rules.compared), compares_private_(rules.same_microcode) {}
+
+    /// Takes each edge record of the trace's node, inputs too, in order.
+    void add(Record record);
+
+    /// Takes each edge record of the other side.
+    std::optional<Finding> check(const Record& actual);
+    void timer_expired(QpNumber qp) { effects(qp).timer_expired(); }
+
+    /// Settles an overdue effect if other timing accounts for its absence.
+    bool excuse(Expected& overdue);
+    [[nodiscard]] Finding missing(const Expected& overdue);
+    /// What can only be said when the other side has ended.
+    [[nodiscard]] std::optional<Finding> conclude() const;
+
+    Backlog& backlog() { return backlog_; }
+    [[nodiscard]] const Backlog& backlog() const { return backlog_; }
+    /// Whether the two sides have written different numbers of CQEs for the same completions.
+    [[nodiscard]] bool regrouped() const { return regrouped_; }
+
+  private:
+    /// Where the entries of one ring go, whatever they hold.
+    struct Slots {
+        std::deque<Record> recorded;
+        u64 surplus = 0;  ///< Entries of the other side's that the trace has yet to reach
+    };
+
+    struct Notifications {
+        std::optional<Record> first_recorded;
+        bool seen = false;
+    };
+
+    QpEffects& effects(QpNumber qp) { return qps_.try_emplace(qp, backlog_).first->second; }
+    /// Whether its very existence depends on timing. `after_event` follows one side's writes.
+    bool is_incidental(const Record& record, bool& after_event) const;
+    void add_slot(const Record& record);
+    std::optional<Finding> check_effect(const Record& actual);
+    std::optional<Finding> check_incidental(const Record& actual);
+    std::optional<Finding> check_slot(const Record& actual);
+    std::optional<Finding> check_other(const Record& actual);
+    [[nodiscard]] Finding explained(Finding finding) const;
+
+    Backlog backlog_;
+    Channels compared_;
+    bool compares_private_;
+    std::unordered_map<QpNumber, QpEffects> qps_;
+    std::map<std::pair<Channel, Purpose>, Stream> others_;
+    std::map<std::optional<CqNumber>, Slots> slots_;  ///< The event ring has no number
+    std::map<Channel, std::deque<Record>> incidentals_;
+    std::map<std::vector<u8>, Notifications> notifications_;  ///< By the CQ's handle
+    bool recorded_after_event_ = true;
+    bool actual_after_event_ = true;
+    bool regrouped_ = false;
+    bool overflowed_ = false;
+};
+
+}  // namespace stormsim

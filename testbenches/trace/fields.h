@@ -1,0 +1,57 @@
+#pragma once
+
+// What the bytes of an edge record mean: the one place where traces know the wire and ring formats.
+
+#include <initializer_list>
+#include <string_view>
+
+#include "models/doorbell/doorbell.h"
+#include "models/wire/frame.h"
+#include "testbenches/trace/record.h"
+
+namespace stormsim {
+
+struct NamedField {
+    std::string_view name;
+    u64 value = 0;
+    bool wide = false;  ///< Too large for the numbers of some JSON readers
+};
+
+/// Empty for payload, and for bytes that are not of the form that the record claims.
+std::vector<NamedField> named_fields(const Record& record);
+
+/// What an MMIO record means to the chip.
+std::optional<Doorbell> doorbell_of(const Record& record);
+
+/// Sets the QP or CQ of an MMIO write or an arriving frame, which follow from its bytes.
+void label_input(Record& record);
+
+/// The same for a storm's record.
+void label_activation(Record& record);
+
+struct FrameView {
+    ParsedFrame parsed;  ///< As if its ICRC were right
+    bool icrc_ok = false;
+};
+
+FrameView view_frame(std::span<const u8> frame);
+
+/// What a CQE says, in terms that hold for any personality.
+struct CompletionView {
+    bool is_receive = false;
+    Status status{};
+    u16 finished = 0;  ///< Requests of its queue so far
+    u8 toggle = 0;
+};
+
+std::optional<CompletionView> view_completion(const Record& record);
+
+/// The first field that differs between two records of one channel, but for those that are `free` to.
+/// Times are not compared.
+std::optional<FieldDifference> first_difference(const Record& expected, const Record& actual,
+                                                std::initializer_list<std::string_view> free = {});
+
+/// One line for people, without the time.
+std::string describe(const Record& record);
+
+}  // namespace stormsim

@@ -1,0 +1,129 @@
+// What a QP writes to host memory, and the verdict on effects that only one side has.
+
+#include "testbenches/trace/qp_effects.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace stormsim {
+namespace {
+
+/// Whether one CQE may stand for several.
+bool is_cumulative(const CompletionView& completion) {
+    return completion.status == Status::Flushed || (completion.status == Status::Success && !completion.is_receive);
+}
+
+}  // namespace
+
+void QpEffects::add_completion(Record record, const CompletionView& completion) {
+    fails_ = fails_ || completion.status != Status::Success;
+    backlog_.add(completions_[completion.is_receive ? 1 : 0], std::move(record));
+}
+
+/// Payload is a stream of bytes, which PCIe cuts into transfers by its own settings.
+std::optional<Finding> QpEffects::check_placement(const Record& actual) {
+    for (std::size_t done = 0; done < actual.data.size();) {
+        const u64 address = actual.address + done;
+        const auto continues = [&](const auto& each) {
+            return !each->settled && each->record.address + each->matched_bytes == address;
+        };
+        Expected* expected = backlog_.front(placements_);
+        if (expected == nullptr) {
+            return surplus(actual);
+        }
+        if ((recovers_ || !backlog_.same_inputs()) && !backlog_.in_step()) {
+            // Recovery may have changed how the peer's requests and its responses interleave.
+            const auto found = std::ranges::find_if(placements_, continues);
+            expected = found != placements_.end() ? found->get() : expected;
+        }
+        const Record& record = expected->record;
+        if (!continues(expected)) {
+            const Finding finding = Finding::about(
+                record, {"address", fmt::format("{:#x}", record.address + expected->matched_bytes), fmt::format("{:#x}", address)});
+            return judged(finding);
+        }
+        const auto rest = std::span(record.data).subspan(expected->matched_bytes);
+        const auto written = std::span(actual.data).subspan(done);
+        const auto [left, right] = std::ranges::mismatch(rest, written);
+        if (left != rest.end() && right != written.end()) {
+            return Finding::about(record, {fmt::format("data[{}]", &*left - record.data.data()),
+                                           fmt::format("{:#x}", *left), fmt::format("{:#x}", *right)});
+        }
+        done += right - written.begin();
+        expected->matched_bytes += static_cast<u32>(left - rest.begin());
+        if (left == rest.end()) {
+            backlog_.settle(*expected, actual);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Finding> QpEffects::check_completion(const Record& actual, const CompletionView& completion) {
+    while (Expected* expected = backlog_.front(completions_[completion.is_receive ? 1 : 0])) {
+        const CompletionView recorded = view_completion(expected->record).value();
+        const auto lead = static_cast<i16>(completion.finished - recorded.finished);
+        const bool on_time = backlog_.in_step() && expected->record.time == actual.time;
+        if (lead != 0 && recorded.status == completion.status && is_cumulative(completion) && !on_time) {
+            regrouped_ = true;
+            backlog_.lose_step();
+            if (lead < 0) {
+                return std::nullopt;
+            }
+            backlog_.excuse(*expected);
+            continue;
+        }
+        // Its place in the CQ depends on the other QPs, and is checked with theirs.
+        auto finding = backlog_.match(*expected, actual, {"address", "toggle"});
+        const bool cut_elsewhere = recorded.status == Status::Flushed || completion.status == Status::Flushed || lead != 0;
+        return finding && (race_ != nullptr || (fails_ && cut_elsewhere)) ? judged(*finding) : finding;
+    }
+    const auto finding = backlog_.unexpected(actual);
+    return finding ? std::optional(judged(*finding)) : std::nullopt;
+}
+
+bool QpEffects::excuse(Expected& overdue) {
+    if (backlog_.in_step()) {
+        return false;
+    }
+    // A QP that fails stops wherever it has got to.
+    const bool cut_short = fails_ && overdue.record.channel == Channel::FrameOut && !overdue.rewinds &&
+                           (overdue.headers.opcode != Opcode::Acknowledge || is_ack(overdue.headers.syndrome));
+    if (overdue.leeway == Expected::Leeway::None && !cut_short) {
+        return false;
+    }
+    if (overdue.leeway == Expected::Leeway::NotReady) {
+        backlog_.note_race(overdue.record, race_ = "a receive doorbell");
+    } else if (overdue.rewinds && backlog_.same_inputs()) {
+        backlog_.note_race(overdue.record, race_ = "a timer");
+    }
+    backlog_.excuse(overdue);
+    return true;
+}
+
+bool QpEffects::follows_timer(const Expected& overdue) {
+    const auto completion = view_completion(overdue.record);
+    return completion ? completion->status == Status::RetryExceeded : overdue.rewinds && !overdue.prompted;
+}
+
+Finding QpEffects::missing(const Expected& overdue) const {
+    const Finding finding = backlog_.missing(overdue);
+    return overdue.prompted && race_ == nullptr ? finding : judged(finding);
+}
+
+std::optional<Finding> QpEffects::surplus(const Record& actual) const {
+    if (fails_ && !backlog_.in_step() && actual.channel == Channel::FrameOut) {
+        return std::nullopt;
+    }
+    const auto finding = backlog_.unexpected(actual);
+    return finding ? std::optional(judged(*finding)) : std::nullopt;
+}
+
+Finding QpEffects::judged(Finding finding) const {
+    if (!backlog_.in_step()) {
+        finding.race = race_ != nullptr ? race_ : fails_ ? "the QP's failure" : recovers_ ? "a retransmission" : "";
+    }
+    return finding;
+}
+
+}  // namespace stormsim
