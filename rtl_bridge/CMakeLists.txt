@@ -38,6 +38,7 @@ stormsim_library(bridge
     USES stormsim_storm_cost)
 target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
+stormsim_embed(stormsim_bridge layout_package_file ${layout_package})
 stormsim_verilate(stormsim_bridge Vstorm SOURCES ${rtl_sources})
 stormsim_verilate(stormsim_bridge Vstorm_traced SOURCES ${rtl_sources} FLAGS --trace-fst --trace-structs)
 

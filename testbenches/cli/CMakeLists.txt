@@ -5,12 +5,14 @@ add_executable(stormsim
     regress_commands.cpp
     report_commands.cpp
     run_commands.cpp
-    sweep_commands.cpp)
+    sweep_commands.cpp
+    trace_commands.cpp)
 target_link_libraries(stormsim PRIVATE
     CLI11::CLI11
     PkgConfig::systemc
     stormsim_page
     stormsim_regress
+    stormsim_replay
     stormsim_run
     stormsim_sweep)
 set_target_properties(stormsim PROPERTIES

@@ -1,15 +1,20 @@
 #include "testbenches/cli/command_line.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "models/base/input_error.h"
 #include "testbenches/scenario/text.h"
 
 namespace stormsim {
 
 CommandLine::CommandLine()
-    : app_("A cycle-approximate model of an RDMA NIC, checked against RTL", "stormsim") {
+    : app_("A cycle-approximate model of an RDMA NIC, checked against RTL", "stormsim"),
+      standard_output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) {
     app_.set_version_flag("--version", std::string("stormsim ") + program_version());
     app_.require_subcommand(1);
     add_run_commands(*this);
+    add_trace_commands(*this);
     add_sweep_commands(*this);
     add_regress_commands(*this);
     add_report_commands(*this);

@@ -13,6 +13,11 @@
 
 namespace stormsim {
 
+inline constexpr const char* kChannelsHelp =
+    "NAMES is a comma list of mmio, host_write, dma_read, dma_write, frame_in, frame_out, interrupt, the "
+    "storms,\n"
+    "edge, storms and all.";
+
 /// The commands and their options. Each command adds itself, and names what to do if it is chosen.
 class CommandLine {
   public:
@@ -39,12 +44,15 @@ class CommandLine {
     /// Empty if it has answered --help or --version. Throws InputError.
     Action parse(int argc, const char* const* argv);
     [[nodiscard]] bool wants_json() const { return json_; }
+    /// For a command that streams its result: while one runs, descriptor 1 leads to standard error.
+    [[nodiscard]] int standard_output() const { return standard_output_; }
 
   private:
     CLI::App app_;
     std::vector<std::shared_ptr<void>> kept_;
     Action chosen_;
     bool json_ = false;
+    int standard_output_;
 };
 
 /// An empty value, as from an unset shell variable, is kept and refused later, not taken for no option.
@@ -61,5 +69,6 @@ void add_sweep_commands(CommandLine& line);
 void add_regress_commands(CommandLine& line);
 void add_report_commands(CommandLine& line);
 void add_run_commands(CommandLine& line);
+void add_trace_commands(CommandLine& line);
 
 }  // namespace stormsim

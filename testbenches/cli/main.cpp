@@ -16,17 +16,16 @@ namespace {
 /// SystemC and Verilator print to standard output, which is for the result alone.
 class DivertedOutput {
   public:
-    DivertedOutput() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+    explicit DivertedOutput(int original) : original_(original) { dup2(STDERR_FILENO, STDOUT_FILENO); }
     ~DivertedOutput() {
         std::fflush(stdout);
         dup2(original_, STDOUT_FILENO);
-        close(original_);
     }
     DivertedOutput(const DivertedOutput&) = delete;
     DivertedOutput& operator=(const DivertedOutput&) = delete;
 
   private:
-    int original_ = dup(STDOUT_FILENO);
+    int original_;
 };
 
 int run_program(int argc, char** argv) {
@@ -34,7 +33,7 @@ int run_program(int argc, char** argv) {
     Outcome outcome;
     try {
         if (const CommandLine::Action action = line.parse(argc, argv)) {
-            const DivertedOutput diverted;
+            const DivertedOutput diverted(line.standard_output());
             outcome = action();
         }
     } catch (const InputError& error) {

@@ -1,9 +1,11 @@
 #include "models/base/input_error.h"
 #include "testbenches/cli/command_line.h"
+#include "testbenches/replay/option_values.h"
+#include "testbenches/replay/requests.h"
 #include "testbenches/report/parameter_list.h"
 #include "testbenches/run/run.h"
-#include "testbenches/scenario/quantity.h"
 #include "testbenches/scenario/scenario_schema.h"
+#include "testbenches/script/parser.h"
 
 namespace stormsim {
 namespace {
@@ -13,33 +15,36 @@ void add_microcode(CLI::App& command, std::optional<std::string>& microcode) {
              "An ELF image for the RTL storms, in place of the built-in one");
 }
 
-Duration parse_timeline_start(const std::string& text) {
-    try {
-        return Duration(std::min<u64>(parse_quantity(text, Dimension::Time), Duration::max().count()));
-    } catch (const InputError& error) {
-        throw InputError(std::string("--timeline-start: ") + error.what());
-    }
-}
+enum class Simulation : u8 { Run, Cosim, Replay };
 
-Outcome simulate_as_asked(const RunRequest& request) {
-    if (!request.lock_step && !request.rtl && (request.waves || request.microcode)) {
-        throw InputError(std::string(request.waves ? "--waves" : "--microcode") +
+Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
+    const RunRequest& run = request.run;
+    const std::string& file = run.scenario.file;
+    if (!run.lock_step && !run.rtl && (run.waves || run.microcode)) {
+        throw InputError(std::string(run.waves ? "--waves" : "--microcode") +
                          " applies to RTL only; add --rtl storms, or use cosim");
     }
-    return run_scenario(request);
+    if (kind == Simulation::Replay ? !script::is_script(file) : is_trace_file(file)) {
+        if (kind == Simulation::Run) {
+            throw InputError(file + " is a trace; use replay or cosim");
+        }
+        return replay_trace(request);
+    }
+    if (request.node || request.channels || request.timing_tolerance || request.allow_truncated) {
+        throw InputError(
+            "--node, --channels, --timing-tolerance and --allow-truncated apply to traces, and " + file +
+            " is none");
+    }
+    return run_scenario(run);
 }
 
-void add_simulation(CommandLine& line, const char* name, const char* help, bool lock_step) {
-    auto& request = line.keep<RunRequest>();
-    request.lock_step = lock_step;
-    CLI::App& command = line.add_command(name, help, [&request] { return simulate_as_asked(request); });
-    add_scenario(command, request.scenario, "SCENARIO", "A JSON file; one that holds {} runs the defaults");
-    add_text(command, "--rtl", request.rtl, "BLOCKS",
-             lock_step ? "The blocks to check; all by default" : "Put RTL in the loop for these blocks");
-    add_microcode(command, request.microcode);
-    line.add_output(command, request.output);
+void add_extra_files(CLI::App& command, RunRequest& request) {
     command.add_flag("--pcap", request.pcap, "Write every frame to DIR/wire.pcap")->needs("--output");
     command.add_flag("--waves", request.waves, "Write the RTL's signals to DIR/waves.fst")->needs("--output");
+    command.add_flag("--trace", request.trace, "Record the chips' edges and storms in DIR/trace.jsonl.zst")
+        ->needs("--output");
+    add_text(command, "--trace-channels", request.trace_channels, "NAMES", "Record only these")
+        ->needs("--trace");
     command
         .add_flag("--timeline", request.timeline,
                   "Write what each block did to DIR/timeline.json, for Perfetto")
@@ -47,11 +52,38 @@ void add_simulation(CommandLine& line, const char* name, const char* help, bool 
     command
         .add_option_function<std::string>(
             "--timeline-start",
-            [&request](const std::string& text) { request.timeline_start = parse_timeline_start(text); },
+            [&request](const std::string& text) {
+                request.timeline_start = parse_time_option("--timeline-start", text);
+            },
             "Start the timeline so long after the first post")
         ->type_name("TIME")
         ->needs("--timeline");
-    command.footer("BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms and all.");
+}
+
+void add_simulation(CommandLine& line, Simulation kind, const char* name, const char* help, const char* input,
+                    const char* input_help) {
+    auto& request = line.keep<ReplayRequest>();
+    RunRequest& run = request.run;
+    run.lock_step = kind == Simulation::Cosim;
+    CLI::App& command =
+        line.add_command(name, help, [&request, kind] { return simulate_as_asked(request, kind); });
+    add_scenario(command, run.scenario, input, input_help);
+    add_text(command, "--rtl", run.rtl, "BLOCKS",
+             run.lock_step ? "The blocks to check; all by default" : "Put RTL in the loop for these blocks");
+    add_microcode(command, run.microcode);
+    line.add_output(command, run.output);
+    add_extra_files(command, run);
+    if (kind != Simulation::Run) {
+        add_text(command, "--node", request.node, "N", "Replay only this node of a trace");
+        add_text(command, "--channels", request.channels, "NAMES", "Replay only these channels of a trace");
+        add_text(
+            command, "--timing-tolerance", request.timing_tolerance, "T",
+            "Fail if timing differs from the trace's by more than this time, or this percentage of its span");
+        command.add_flag("--allow-truncated", request.allow_truncated, "Accept a trace that was cut off");
+    }
+    command.footer(
+        std::string("BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms and all.\n") +
+        kChannelsHelp);
 }
 
 void add_calibrate(CommandLine& line) {
@@ -82,8 +114,13 @@ void add_params(CommandLine& line) {
 }  // namespace
 
 void add_run_commands(CommandLine& line) {
-    add_simulation(line, "run", "Simulate a scenario", /*lock_step=*/false);
-    add_simulation(line, "cosim", "Check the model against RTL in lock-step", /*lock_step=*/true);
+    add_simulation(line, Simulation::Run, "run", "Simulate a scenario or a verbs script", "SCENARIO",
+                   "A JSON file, of which {} runs the defaults, or a .verbs script");
+    add_simulation(line, Simulation::Cosim, "cosim", "Check the model against RTL in lock-step", "SCENARIO",
+                   "A JSON file, a .verbs script or a trace");
+    add_simulation(line, Simulation::Replay, "replay",
+                   "Drive the chip from a trace, and compare what it does", "TRACE",
+                   "A trace, plain or compressed with zstd, or a .verbs script");
     add_calibrate(line);
     add_params(line);
 }

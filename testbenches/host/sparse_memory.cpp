@@ -64,7 +64,7 @@ bool SparseMemory::write(HostAddress address, std::span<const u8> bytes) {
     if (!is_writable(address, bytes.size())) {
         return false;
     }
-    store(address, bytes);
+    copy_in(address, bytes);
     if (const Watcher& watcher = mapping_at(address).watcher) {
         watcher(bytes.size());
     }
@@ -81,6 +81,13 @@ void SparseMemory::store(HostAddress address, std::span<const u8> bytes) {
     if (!is_writable(address, bytes.size())) {
         fault("write", address);
     }
+    copy_in(address, bytes);
+    if (store_watcher_) {
+        store_watcher_(address, bytes);
+    }
+}
+
+void SparseMemory::copy_in(HostAddress address, std::span<const u8> bytes) {
     Mapping& mapping = mapping_at(address);
     for (u64 done = 0; done < bytes.size();) {
         const u64 offset = offset_of(address) + done;

@@ -19,12 +19,16 @@ class SparseMemory final : public HostMemory {
     /// Is told the size of each write from the bus, after it.
     using Watcher = std::function<void(u64 bytes)>;
 
+    /// Is shown each store of the processor's.
+    using StoreWatcher = std::function<void(HostAddress, std::span<const u8>)>;
+
     /// Zeroed memory.
     HostAddress map(u64 bytes);
     /// Read-only memory in which `pattern`, a whole number of frames, repeats.
     HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
     void unmap(HostAddress base);
     void watch(HostAddress base, Watcher watcher);
+    void watch_stores(StoreWatcher watcher) { store_watcher_ = std::move(watcher); }
 
     [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
     [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;
@@ -57,10 +61,12 @@ class SparseMemory final : public HostMemory {
     Mapping& mapping_at(HostAddress address) { return mappings_[raw(address) / kLargestMapping]; }
     static std::span<const u8> rest_of_frame(const Mapping& mapping, u64 offset);
     Frame& backed_frame(Mapping& mapping, u64 index);
+    void copy_in(HostAddress address, std::span<const u8> bytes);
 
     std::vector<Mapping> mappings_{1};  ///< The first stays empty, so that null is unmapped
     std::deque<Frame> frames_;
     std::vector<Frame*> free_frames_;  ///< Zeroed
+    StoreWatcher store_watcher_;
 };
 
 }  // namespace stormsim

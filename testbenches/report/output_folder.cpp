@@ -61,7 +61,7 @@ std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
     getrusage(RUSAGE_CHILDREN, &children);
     Json inputs = Json::array();
     for (const InputFile& input : files) {
-        inputs.push_back({{"path", fs::absolute(input.path).string()}, {"sha256", sha256(input.contents)}});
+        inputs.push_back({{"path", fs::absolute(input.path).string()}, {"sha256", input.hash()}});
     }
     return json_text({{"version", kResultVersion},
                       {"wall_s", wall_seconds},

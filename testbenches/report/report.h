@@ -7,7 +7,7 @@
 
 #include "rtl_bridge/bridge.h"
 #include "testbenches/profile/stages.h"
-#include "testbenches/report/outcome.h"
+#include "testbenches/report/json_text.h"
 #include "testbenches/system/run_result.h"
 
 namespace stormsim {
@@ -36,8 +36,12 @@ struct Report {
 void conclude(Report& report);
 
 std::string result_json(const Report& report);
+/// The part of that on the RTL, the microcode and the inputs.
+void add_storms(Json& json, const Report& report);
 
 /// For the terminal.
 std::string summary(const Report& report, const SystemConfig& config);
+/// The end of that: the RTL, warnings, failures and the status.
+std::string verdict_summary(const Report& report);
 
 }  // namespace stormsim

@@ -93,6 +93,13 @@ std::string json_text(const Json& json) {
     return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }
 
+void add_storms(Json& json, const Report& report) {
+    add_rtl(json, report);
+    json["microcode"] = {{"image", to_string(report.image)},
+                         {"cost_table_image", to_string(report.cost_table_image)}};
+    json["input_sha256"] = report.input_hashes;
+}
+
 std::string result_json(const Report& report) {
     Json json = result_header(report.verdict);
     json["failures"] = report.run.failures;
@@ -104,10 +111,7 @@ std::string result_json(const Report& report) {
     if (report.run.latency) {
         add_breakdown(json, report.breakdown);
     }
-    add_rtl(json, report);
-    json["microcode"] = {{"image", to_string(report.image)},
-                         {"cost_table_image", to_string(report.cost_table_image)}};
-    json["input_sha256"] = report.input_hashes;
+    add_storms(json, report);
     for (const ChipStatistics& node : report.run.nodes) {
         json["nodes"].push_back(to_json(list_statistics(node)));
     }

@@ -116,6 +116,11 @@ std::string summary(const Report& report, const SystemConfig& config) {
     if (report.run.latency && report.breakdown.requests > 0) {
         text += breakdown_table(report.breakdown) + '\n';
     }
+    return text + verdict_summary(report);
+}
+
+std::string verdict_summary(const Report& report) {
+    std::string text;
     if (!report.rtl.empty()) {
         text += rtl_counts(report) + '\n';
     }

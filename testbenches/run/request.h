@@ -34,6 +34,7 @@ struct RunRequest {
     bool timeline = false;
     Duration timeline_start{};  ///< After the first post
     bool trace = false;
+    std::optional<std::string> trace_channels;
 };
 
 }  // namespace stormsim

@@ -80,6 +80,7 @@ struct Testbed::Parts {
             ChipPorts ports = node.soc.ports();
             for (Attachment* attachment : attachments) {
                 attachment->attach(NodeId{index}, node.soc, ports);
+                attachment->attach_memory(NodeId{index}, node.memory);
             }
             node.host.mmio.bind(*ports.bar);
             ports.dma->bind(node.host.dma);

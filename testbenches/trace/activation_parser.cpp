@@ -14,8 +14,9 @@ namespace {
 constexpr const char* kActivationKeys[] = {"time_ps", "node", "channel", "note", "handler",
                                            "cycles",  "in",   "context", "out",  "changes"};
 /// The objects come first, in the order of ObjectType.
-constexpr const char* kMessageKeys[] = {"qp",    "cq",           "key",           "function",       "message", "length",
-                                        "epoch", "pci_function", "traffic_class", "key_generation", "body"};
+constexpr const char* kMessageKeys[] = {"qp",     "cq",    "key",          "function",      "message",
+                                        "length", "epoch", "pci_function", "traffic_class", "key_generation",
+                                        "body"};
 
 /// Sets the fields that `members` names, or all bytes from hexadecimal text.
 void set_fields(std::string_view name, Value members, const LayoutInfo& layout, u8* base) {
@@ -28,7 +29,8 @@ void set_fields(std::string_view name, Value members, const LayoutInfo& layout, 
         std::memcpy(base, all.data(), layout.bytes);
         return;
     }
-    static std::unordered_map<const LayoutInfo*, std::unordered_map<std::string_view, const FieldInfo*>> indexes;
+    static std::unordered_map<const LayoutInfo*, std::unordered_map<std::string_view, const FieldInfo*>>
+        indexes;
     auto& index = indexes[&layout];
     if (index.empty()) {
         for (const FieldInfo& field : layout.fields) {
@@ -109,7 +111,8 @@ Message message_of_fields(Object members) {
 }
 
 void append_message(std::string_view name, Value value, std::vector<u8>& into) {
-    const Message message = value.is_string() ? message_of_bytes(name, value) : message_of_fields(object(name, value));
+    const Message message =
+        value.is_string() ? message_of_bytes(name, value) : message_of_fields(object(name, value));
     const auto* start = reinterpret_cast<const u8*>(&message);
     into.insert(into.end(), start, start + message.header.bytes);
 }
@@ -122,14 +125,15 @@ void parse_activation(Object line, ContextMemory& contexts, Record& record) {
     const StormId storm = storm_of(record.channel);
     const std::string handler = handler_name(storm, header.object.type, header.kind);
     if (handler.empty() || header.object.index >= most_objects(header.object.type)) {
-        refuse("in", fmt::format("{} takes no {} for {}", name_of(storm), message_layouts()[raw(header.kind)].name,
-                                 to_string(header.object)));
+        refuse("in", fmt::format("{} takes no {} for {}", name_of(storm),
+                                 message_layouts()[raw(header.kind)].name, to_string(header.object)));
     }
     label_activation(record);
 
     const LayoutInfo& layout = *section_layout(storm, header.object.type);
     std::vector<u8>& section = contexts.section(record.node, storm, header.object);
-    for (const auto& [name, state] : {std::pair{"context", &record.context_before}, {"changes", &record.context_after}}) {
+    for (const auto& [name, state] :
+         {std::pair{"context", &record.context_before}, {"changes", &record.context_after}}) {
         if (Value fields; line[name].get(fields) == simdjson::SUCCESS) {
             set_fields(name, fields, layout, section.data());
         }

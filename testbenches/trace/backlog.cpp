@@ -7,6 +7,7 @@
 namespace stormsim {
 
 Expected& Backlog::add(Stream& stream, Record record) {
+    ++unsettled_;
     all_.push_back(std::make_shared<Expected>(Expected{std::move(record)}));
     return *stream.emplace_back(all_.back());
 }
@@ -22,8 +23,11 @@ Expected* Backlog::front(Stream& stream) {
 
 std::optional<Finding> Backlog::match(Expected& expected, const Record& actual,
                                       std::initializer_list<std::string_view> free) {
-    if (auto difference = first_difference(expected.record, actual, free)) {
-        return Finding::about(expected.record, std::move(*difference));
+    for (const auto& difference :
+         {first_difference(expected.record, actual, free), label_difference(expected.record, actual)}) {
+        if (difference) {
+            return Finding::about(expected.record, *difference);
+        }
     }
     settle(expected, actual);
     return std::nullopt;
@@ -31,13 +35,17 @@ std::optional<Finding> Backlog::match(Expected& expected, const Record& actual,
 
 void Backlog::settle(Expected& expected, const Record& actual) {
     expected.settled = true;
+    --unsettled_;
     expected.lateness = actual.time - expected.record.time;
     in_step_ = in_step_ && expected.lateness == Duration{};
     timing_.add(expected.record, expected.lateness - released_shift_);
 }
 
 void Backlog::excuse(Expected& expected) {
-    excused_ += std::exchange(expected.settled, true) ? 0 : 1;
+    if (!std::exchange(expected.settled, true)) {
+        --unsettled_;
+        ++excused_;
+    }
     in_step_ = false;
 }
 
@@ -76,9 +84,9 @@ std::optional<Finding> Backlog::unexpected(const Record& actual) const {
     return finding;
 }
 
-void Backlog::released(u64 line) {
+void Backlog::released(u64 line, Duration postponed) {
     released_line_ = line;
-    released_shift_ = shift_;
+    released_shift_ = shift_ += postponed;
 }
 
 void Backlog::reached_end(const std::optional<TraceEnd>& end, Duration last_time) {

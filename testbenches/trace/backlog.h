@@ -36,7 +36,8 @@ class Backlog {
     using ReadAhead = std::function<bool()>;
 
     /// With `same_inputs` the other side is given the trace's inputs; otherwise it is a run of its own.
-    Backlog(ReadAhead read_ahead, bool same_inputs) : read_ahead_(std::move(read_ahead)), same_inputs_(same_inputs) {}
+    Backlog(ReadAhead read_ahead, bool same_inputs)
+        : read_ahead_(std::move(read_ahead)), same_inputs_(same_inputs) {}
 
     Expected& add(Stream& stream, Record record);
     /// The first that is not settled, for which it reads ahead. Null if there is none.
@@ -58,8 +59,8 @@ class Backlog {
     /// Nothing if it may lie beyond the end of the trace.
     [[nodiscard]] std::optional<Finding> unexpected(const Record& actual) const;
 
-    /// The input on that line has been released.
-    void released(u64 line);
+    /// The input on that line has been released, `postponed` later than `shift` had made it due.
+    void released(u64 line, Duration postponed);
     void reached_end(const std::optional<TraceEnd>& end, Duration last_time);
     void lose_step() { in_step_ = false; }
     /// Counts a race after which the comparison can go on.
@@ -72,6 +73,8 @@ class Backlog {
     /// How much later than recorded the next input is due: the worst lateness of the effects before it.
     [[nodiscard]] Duration shift() const { return shift_; }
     [[nodiscard]] std::size_t size() const { return all_.size(); }
+    /// Effects that have been settled and that the inputs have yet to pass.
+    [[nodiscard]] std::size_t settled_ahead() const { return all_.size() - unsettled_; }
     [[nodiscard]] const TimingErrors& timing() const { return timing_; }
     [[nodiscard]] u64 excused() const { return excused_; }
     [[nodiscard]] u64 races() const { return races_; }
@@ -81,6 +84,7 @@ class Backlog {
     ReadAhead read_ahead_;
     bool same_inputs_;
     Stream all_;
+    std::size_t unsettled_ = 0;
     bool in_step_ = true;
     u64 released_line_ = 0;
     u64 passed_line_ = 0;

@@ -21,13 +21,9 @@ std::optional<TransportHeaders> packet_of(const Record& record) {
     }
     const FrameView view = view_frame(record.data);
     // The chip drops a packet that arrives damaged, and damages one whose payload it could not read.
-    const bool counts = view.parsed.verdict == FrameVerdict::Roce && (view.icrc_ok || record.channel == Channel::FrameOut);
+    const bool counts =
+        view.parsed.verdict == FrameVerdict::Roce && (view.icrc_ok || record.channel == Channel::FrameOut);
     return counts ? std::optional(view.parsed.headers) : std::nullopt;
-}
-
-template <class Number>
-std::string label_text(std::optional<Number> label) {
-    return label ? std::to_string(raw(*label)) : "none";
 }
 
 }  // namespace
@@ -111,12 +107,8 @@ std::optional<Finding> Comparator::check(const Record& actual) {
     }
     // A record with a wrong label lies in the wrong stream, where it would pass for another's fault.
     if (const Expected* twin = backlog_.twin_of(actual)) {
-        const Record& record = twin->record;
-        if (record.purpose != actual.purpose) {
-            return Finding::about(record, {"purpose", name_of(record.purpose), name_of(actual.purpose)});
-        }
-        if (record.qp != actual.qp) {
-            return Finding::about(record, {"qp", label_text(record.qp), label_text(actual.qp)});
+        if (auto difference = label_difference(twin->record, actual)) {
+            return Finding::about(twin->record, std::move(*difference));
         }
     }
     return explained(std::move(*finding));
@@ -140,7 +132,8 @@ std::optional<Finding> Comparator::check_effect(const Record& actual) {
     return finding ? finding : check_slot(actual);
 }
 
-/// Events of different objects may pass each other. A status block counts notifications too, so only its place is fixed.
+/// Events of different objects may pass each other. A status block counts notifications too, so only its
+/// place is fixed.
 std::optional<Finding> Comparator::check_other(const Record& actual) {
     Stream& stream = others_[{actual.channel, actual.purpose}];
     Expected* expected = backlog_.front(stream);
@@ -168,12 +161,16 @@ std::optional<Finding> Comparator::check_slot(const Record& actual) {
     }
     const Record slot = std::move(slots.recorded.front());
     slots.recorded.pop_front();
-    const auto toggle = [](const Record& record) { return view_completion(record).value_or(CompletionView{}).toggle; };
+    const auto toggle = [](const Record& record) {
+        return view_completion(record).value_or(CompletionView{}).toggle;
+    };
     if (slot.address != actual.address) {
-        return Finding::about(slot, {"address", fmt::format("{:#x}", slot.address), fmt::format("{:#x}", actual.address)});
+        return Finding::about(
+            slot, {"address", fmt::format("{:#x}", slot.address), fmt::format("{:#x}", actual.address)});
     }
     if (toggle(slot) != toggle(actual)) {
-        return Finding::about(slot, {"toggle", fmt::format("{:#x}", toggle(slot)), fmt::format("{:#x}", toggle(actual))});
+        return Finding::about(
+            slot, {"toggle", fmt::format("{:#x}", toggle(slot)), fmt::format("{:#x}", toggle(actual))});
     }
     return std::nullopt;
 }
@@ -202,10 +199,10 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
         }
         return std::nullopt;
     }
-    Expected expected{std::move(recorded.front())};
+    const Record record = std::move(recorded.front());
     recorded.pop_front();
-    const Record& record = expected.record;
-    if (record.time != actual.time || record.address != actual.address || record.data.size() != actual.data.size()) {
+    if (record.time != actual.time || record.address != actual.address ||
+        record.data.size() != actual.data.size()) {
         backlog_.lose_step();
         return std::nullopt;
     }
@@ -213,13 +210,18 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
     if (record.purpose == Purpose::Private && !compares_private_) {
         return std::nullopt;
     }
-    return backlog_.match(expected, actual);
+    const auto difference = first_difference(record, actual);
+    const auto any = difference ? difference : label_difference(record, actual);
+    return any ? std::optional(Finding::about(record, *any)) : std::nullopt;
 }
 
-bool Comparator::excuse(Expected& overdue) { return overdue.record.qp && effects(*overdue.record.qp).excuse(overdue); }
+bool Comparator::excuse(Expected& overdue) {
+    return overdue.record.qp && effects(*overdue.record.qp).excuse(overdue);
+}
 
 Finding Comparator::missing(const Expected& overdue) {
-    return explained(overdue.record.qp ? effects(*overdue.record.qp).missing(overdue) : backlog_.missing(overdue));
+    return explained(overdue.record.qp ? effects(*overdue.record.qp).missing(overdue)
+                                       : backlog_.missing(overdue));
 }
 
 std::optional<Finding> Comparator::conclude() const {

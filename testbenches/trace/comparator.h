@@ -21,7 +21,9 @@ class Comparator {
     };
 
     Comparator(Backlog::ReadAhead read_ahead, const Rules& rules)
-        : backlog_(std::move(read_ahead), rules.same_inputs), compared_(rules.compared), compares_private_(rules.same_microcode) {}
+        : backlog_(std::move(read_ahead), rules.same_inputs),
+          compared_(rules.compared),
+          compares_private_(rules.same_microcode) {}
 
     /// Takes each edge record of the trace's node, inputs too, in order.
     void add(Record record);

@@ -23,19 +23,22 @@ void check_fields(Object stated, Record& record) {
     const std::vector<NamedField> derived = named_fields(record);
     for (const auto [name, value] : stated) {
         const auto field = std::ranges::find(derived, name, &NamedField::name);
-        contradict(record, name, number(name, value), field != derived.end() ? std::optional(field->value) : std::nullopt);
+        contradict(record, name, number(name, value),
+                   field != derived.end() ? std::optional(field->value) : std::nullopt);
     }
 }
 
 template <class Number>
-void check_label(Record& record, const char* name, std::optional<Number> stated, std::optional<Number> derived) {
+void check_label(Record& record, const char* name, std::optional<Number> stated,
+                 std::optional<Number> derived) {
     if (stated) {
         contradict(record, name, raw(*stated), derived ? std::optional<u64>(raw(*derived)) : std::nullopt);
     }
 }
 
 void check_form(const Record& record) {
-    if (record.channel == Channel::Mmio && record.data.size() != sizeof(u32) && record.data.size() != sizeof(u64)) {
+    if (record.channel == Channel::Mmio && record.data.size() != sizeof(u32) &&
+        record.data.size() != sizeof(u64)) {
         refuse("data", "a write to the BAR has four or eight bytes");
     }
     if (record.data.empty() && record.channel != Channel::Interrupt) {
@@ -45,13 +48,15 @@ void check_form(const Record& record) {
         refuse("address", "the data runs past the end of the address space");
     }
     const bool is_completion = record.purpose == Purpose::Completion;
-    if (record.channel == Channel::DmaWrite && (is_completion || record.purpose == Purpose::Payload) && !record.qp) {
+    if (record.channel == Channel::DmaWrite && (is_completion || record.purpose == Purpose::Payload) &&
+        !record.qp) {
         refuse("qp", "is missing; payload and completions are compared for each QP");
     }
     if (record.channel == Channel::DmaWrite && is_completion && !record.cq) {
         refuse("cq", "is missing from a completion");
     }
-    if (record.channel == Channel::FrameOut && !record.qp && parse_frame(record.data).verdict == FrameVerdict::Roce) {
+    if (record.channel == Channel::FrameOut && !record.qp &&
+        parse_frame(record.data).verdict == FrameVerdict::Roce) {
         refuse("qp", "is missing; a packet needs the number of the QP that sent it");
     }
 }

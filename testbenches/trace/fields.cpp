@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "models/context/catalogue.h"
+#include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
 #include "models/hsi/qed/rings.h"
 #include "rtl_bridge/scoreboard.h"
@@ -48,9 +49,9 @@ Fields frame_fields(std::span<const u8> frame) {
         return {};
     }
     const TransportHeaders& headers = view.parsed.headers;
-    Fields fields = {{"opcode", raw(headers.opcode)},    {"destination_qp", raw(view.parsed.qp)},
-                     {"psn", raw(headers.psn)},          {"ack_request", headers.ack_request},
-                     {"solicited", headers.solicited},   {"payload_bytes", headers.payload_bytes}};
+    Fields fields = {{"opcode", raw(headers.opcode)},  {"destination_qp", raw(view.parsed.qp)},
+                     {"psn", raw(headers.psn)},        {"ack_request", headers.ack_request},
+                     {"solicited", headers.solicited}, {"payload_bytes", headers.payload_bytes}};
     if (has_reth(headers.opcode)) {
         fields.insert(fields.end(), {{"remote_address", raw(headers.address), true},
                                      {"remote_key", raw(headers.key)},
@@ -98,9 +99,10 @@ std::optional<FieldDifference> compare_activations(const Record& expected, const
     const auto renamed = [](const std::optional<Difference>& found, std::string_view from, const char* to) {
         return FieldDifference{to + found->field.substr(from.size()), found->model, found->rtl};
     };
-    const auto compare = [&](const std::vector<u8> Record::*section, const Outbox& left, const Outbox& right) {
-        return first_difference(storm_of(expected.channel), input.header.object.type, {expected.*section, left},
-                                {actual.*section, right});
+    const auto compare = [&](const std::vector<u8> Record::*section, const Outbox& left,
+                             const Outbox& right) {
+        return first_difference(storm_of(expected.channel), input.header.object.type,
+                                {expected.*section, left}, {actual.*section, right});
     };
     if (expected.input != actual.input || expected.context_before != actual.context_before) {
         const Outbox left = Record{.outputs = expected.input}.outbox();
@@ -112,16 +114,20 @@ std::optional<FieldDifference> compare_activations(const Record& expected, const
     if (!found) {
         return std::nullopt;
     }
-    return found->field.starts_with("context") ? renamed(found, "context", "changes") : renamed(found, "", "");
+    return found->field.starts_with("context") ? renamed(found, "context", "changes")
+                                               : renamed(found, "", "");
 }
 
 const char* opcode_name(u64 opcode) {
-    constexpr const char* kNames[] = {
-        "SendFirst",        "SendMiddle",       "SendLast",          "",
-        "SendOnly",         "",                 "WriteFirst",        "WriteMiddle",
-        "WriteLast",        "",                 "WriteOnly",         "",
-        "ReadRequest",      "ReadResponseFirst", "ReadResponseMiddle", "ReadResponseLast",
-        "ReadResponseOnly", "Acknowledge"};
+    constexpr const char* kNames[] = {"SendFirst",          "SendMiddle",
+                                      "SendLast",           "",
+                                      "SendOnly",           "",
+                                      "WriteFirst",         "WriteMiddle",
+                                      "WriteLast",          "",
+                                      "WriteOnly",          "",
+                                      "ReadRequest",        "ReadResponseFirst",
+                                      "ReadResponseMiddle", "ReadResponseLast",
+                                      "ReadResponseOnly",   "Acknowledge"};
     return opcode < std::size(kNames) ? kNames[opcode] : "";
 }
 
@@ -143,6 +149,14 @@ std::optional<Doorbell> doorbell_of(const Record& record) {
     u64 value = 0;
     std::memcpy(&value, record.data.data(), lesser(record.data.size(), sizeof value));
     return qed::decode_bar_write(record.address, value, static_cast<u32>(record.data.size()));
+}
+
+void set_count(Record& doorbell, u32 count) {
+    if (doorbell.address == qed::bar::kCqDoorbell) {
+        qed::CqDoorbell::consumer.set(doorbell.data.data(), count);
+    } else {
+        std::memcpy(doorbell.data.data(), &count, sizeof count);
+    }
 }
 
 void label_input(Record& record) {
@@ -181,7 +195,7 @@ std::optional<CompletionView> view_completion(const Record& record) {
     const u8 code = Cqe::status.get(cqe);
     return CompletionView{is_receive, code < statuses.size() ? statuses[code] : Status::General,
                           is_receive ? Cqe::receive_consumer.get(cqe) : Cqe::send_consumer.get(cqe),
-                          Cqe::toggle.get(cqe)};
+                          Cqe::toggle.get(cqe), Cqe::qp_handle.get(cqe)};
 }
 
 std::vector<NamedField> named_fields(const Record& record) {
@@ -235,6 +249,20 @@ std::optional<FieldDifference> first_difference(const Record& expected, const Re
     return took_liberty ? std::nullopt : compare_bytes("data", expected.data, actual.data);
 }
 
+std::optional<FieldDifference> label_difference(const Record& expected, const Record& actual) {
+    const auto text = [](auto label) { return label ? std::to_string(raw(*label)) : "none"; };
+    if (expected.purpose != actual.purpose) {
+        return FieldDifference{"purpose", name_of(expected.purpose), name_of(actual.purpose)};
+    }
+    if (expected.qp != actual.qp) {
+        return FieldDifference{"qp", text(expected.qp), text(actual.qp)};
+    }
+    if (expected.cq != actual.cq) {
+        return FieldDifference{"cq", text(expected.cq), text(actual.cq)};
+    }
+    return std::nullopt;
+}
+
 std::string describe(const Record& record) {
     if (is_storm(record.channel)) {
         return describe_activation(record);
@@ -261,7 +289,8 @@ std::string describe(const Record& record) {
                                      : fmt::format("{} bytes at {:#x}", record.data.size(), record.address));
     }
     for (const NamedField& field : fields) {
-        const bool usual = field.name == "icrc_ok" ? field.value == 1 : field.value == 0 && field.name != "psn";
+        const bool usual =
+            field.name == "icrc_ok" ? field.value == 1 : field.value == 0 && field.name != "psn";
         if (!usual && !(field.name == "opcode" && *opcode_name(field.value) != 0)) {
             add(fmt::format("{}={:#x}", field.name, field.value));
         }

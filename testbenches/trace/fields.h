@@ -23,6 +23,9 @@ std::vector<NamedField> named_fields(const Record& record);
 /// What an MMIO record means to the chip.
 std::optional<Doorbell> doorbell_of(const Record& record);
 
+/// Changes the count that a CQ doorbell or a producer or consumer register is given.
+void set_count(Record& doorbell, u32 count);
+
 /// Sets the QP or CQ of an MMIO write or an arriving frame, which follow from its bytes.
 void label_input(Record& record);
 
@@ -42,6 +45,7 @@ struct CompletionView {
     Status status{};
     u16 finished = 0;  ///< Requests of its queue so far
     u8 toggle = 0;
+    u64 qp_handle = 0;
 };
 
 std::optional<CompletionView> view_completion(const Record& record);
@@ -50,6 +54,9 @@ std::optional<CompletionView> view_completion(const Record& record);
 /// Times are not compared.
 std::optional<FieldDifference> first_difference(const Record& expected, const Record& actual,
                                                 std::initializer_list<std::string_view> free = {});
+
+/// The same for what a record is labelled with.
+std::optional<FieldDifference> label_difference(const Record& expected, const Record& actual);
 
 /// One line for people, without the time.
 std::string describe(const Record& record);

@@ -38,7 +38,8 @@ std::string Finding::object() const {
 void add_history(Finding& finding, const std::filesystem::path& trace) {
     constexpr std::size_t kLength = 8;
     TraceReader reader(trace);
-    reader.select(is_storm(finding.channel) ? Channels().set(raw(finding.channel)) : kEdgeChannels, finding.node);
+    reader.select(is_storm(finding.channel) ? Channels().set(raw(finding.channel)) : kEdgeChannels,
+                  finding.node);
     std::deque<Record> last;
     for (Record record; reader.line() < finding.line && reader.next(record) && record.line <= finding.line;) {
         if (record.qp == finding.qp && (finding.qp || record.cq == finding.cq)) {

@@ -10,7 +10,7 @@ namespace stormsim {
 struct Finding {
     /// Empty for a divergence. Otherwise what the chip raced with, which makes both outcomes legal.
     std::string race;
-    u64 line = 0;            ///< Of the record in the trace; if it has none, of the trace's position at the time
+    u64 line = 0;  ///< Of the record in the trace; if it has none, of the trace's position at the time
     bool has_record = true;  ///< False for an effect that the trace lacks
     Duration time{};
     NodeId node{};

@@ -18,11 +18,13 @@ constexpr const char* kHeaderKeys[] = {"format",    "version", "nodes",      "ch
 
 TraceHeader parse_header(Object line) {
     if (std::string_view format; line["format"].get(format) != simdjson::SUCCESS || format != kTraceFormat) {
-        throw InputError(fmt::format(R"(not a trace: its first line must hold "format": "{}")", kTraceFormat));
+        throw InputError(
+            fmt::format(R"(not a trace: its first line must hold "format": "{}")", kTraceFormat));
     }
     // First, because another version may have other keys.
     if (const u64 version = number("version", required(line, "version")); version != kTraceVersion) {
-        refuse("version", fmt::format("{} is not supported; this program reads version {}", version, kTraceVersion));
+        refuse("version",
+               fmt::format("{} is not supported; this program reads version {}", version, kTraceVersion));
     }
     TraceHeader header;
     for (const Value value : array("nodes", required(line, "nodes"))) {
@@ -52,7 +54,8 @@ TraceHeader parse_header(Object line) {
                 if (setting.is_object() || setting.is_array()) {
                     refuse(name, R"(takes one value; keys are dotted here, as in "pcie.gen": 4)");
                 }
-                header.parameters.emplace_back(name, setting.is_string() ? text(name, setting) : simdjson::minify(setting));
+                header.parameters.emplace_back(
+                    name, setting.is_string() ? text(name, setting) : simdjson::minify(setting));
             }
         } else if (std::ranges::find(kHeaderKeys, key) == std::end(kHeaderKeys)) {
             refuse_unknown(key, kHeaderKeys);

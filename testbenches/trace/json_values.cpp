@@ -43,7 +43,8 @@ void refuse(std::string_view field, std::string_view cause) {
 }
 
 void refuse_unknown(std::string_view field, std::span<const char* const> known) {
-    throw InputError(fmt::format("unknown key {}; the nearest is \"{}\"", in_quotes(field), nearest(field, known)));
+    throw InputError(
+        fmt::format("unknown key {}; the nearest is \"{}\"", in_quotes(field), nearest(field, known)));
 }
 
 u64 number(std::string_view field, Value value, u64 most) {
@@ -67,7 +68,9 @@ u64 number(std::string_view field, Value value, u64 most) {
 }
 
 bool flag(std::string_view field, Value value) { return as<bool>(field, value, "true or false"); }
-std::string_view text(std::string_view field, Value value) { return as<std::string_view>(field, value, "text"); }
+std::string_view text(std::string_view field, Value value) {
+    return as<std::string_view>(field, value, "text");
+}
 Object object(std::string_view field, Value value) { return as<Object>(field, value, "an object"); }
 Array array(std::string_view field, Value value) { return as<Array>(field, value, "a list"); }
 
@@ -75,7 +78,8 @@ u8 choice(std::string_view field, Value value, std::span<const char* const> choi
     const std::string_view word = text(field, value);
     const auto found = std::ranges::find(choices, word);
     if (found == choices.end()) {
-        refuse(field, fmt::format("{} is unknown; the nearest is \"{}\"", in_quotes(word), nearest(word, choices)));
+        refuse(field,
+               fmt::format("{} is unknown; the nearest is \"{}\"", in_quotes(word), nearest(word, choices)));
     }
     return static_cast<u8>(found - choices.begin());
 }

@@ -62,8 +62,8 @@ bool LineReader::fill() {
         ZSTD_inBuffer in{packed_.data(), packed_end_, packed_start_};
         ZSTD_outBuffer out{text_.data() + end_, kChunkBytes, 0};
         if (const std::size_t code = ZSTD_decompressStream(zstd_.get(), &out, &in); ZSTD_isError(code) != 0) {
-            throw InputError(fmt::format("{}: the compressed data is damaged after line {}: {}", path_.string(),
-                                         number_, ZSTD_getErrorName(code)));
+            throw InputError(fmt::format("{}: the compressed data is damaged after line {}: {}",
+                                         path_.string(), number_, ZSTD_getErrorName(code)));
         }
         packed_start_ = in.pos;
         end_ += out.pos;
@@ -85,8 +85,8 @@ std::optional<std::string_view> LineReader::next() {
         const std::string_view held(text_.data() + start_, end_ - start_);
         const std::string_view line = held.substr(0, held.find('\n'));
         if (line.size() > longest_.count()) {
-            throw InputError(fmt::format("{}:{}: the line is longer than the limit of {} bytes", path_.string(),
-                                         number_ + 1, longest_.count()));
+            throw InputError(fmt::format("{}:{}: the line is longer than the limit of {} bytes",
+                                         path_.string(), number_ + 1, longest_.count()));
         }
         terminated_ = line.size() < held.size();
         if (terminated_) {
@@ -152,7 +152,8 @@ void LineWriter::compress(std::string_view text, bool last) {
     ZSTD_inBuffer in{text.data(), text.size(), 0};
     for (bool more = true; more;) {
         ZSTD_outBuffer out{packed_.data(), packed_.size(), 0};
-        const std::size_t left = ZSTD_compressStream2(zstd_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
+        const std::size_t left =
+            ZSTD_compressStream2(zstd_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
         if (ZSTD_isError(left) != 0) {
             throw std::runtime_error(fmt::format("cannot compress {}: {}", name_, ZSTD_getErrorName(left)));
         }
@@ -167,6 +168,8 @@ void LineWriter::put(std::string_view bytes) {
     }
 }
 
-void LineWriter::fail() const { throw std::system_error(errno, std::generic_category(), "cannot write " + name_); }
+void LineWriter::fail() const {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + name_);
+}
 
 }  // namespace stormsim

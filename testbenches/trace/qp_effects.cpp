@@ -11,7 +11,8 @@ namespace {
 
 /// Whether one CQE may stand for several.
 bool is_cumulative(const CompletionView& completion) {
-    return completion.status == Status::Flushed || (completion.status == Status::Success && !completion.is_receive);
+    return completion.status == Status::Flushed ||
+           (completion.status == Status::Success && !completion.is_receive);
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
         const Record& record = expected->record;
         if (!continues(expected)) {
             const Finding finding = Finding::about(
-                record, {"address", fmt::format("{:#x}", record.address + expected->matched_bytes), fmt::format("{:#x}", address)});
+                record, {"address", fmt::format("{:#x}", record.address + expected->matched_bytes),
+                         fmt::format("{:#x}", address)});
             return judged(finding);
         }
         const auto rest = std::span(record.data).subspan(expected->matched_bytes);
@@ -75,7 +77,8 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
         }
         // Its place in the CQ depends on the other QPs, and is checked with theirs.
         auto finding = backlog_.match(*expected, actual, {"address", "toggle"});
-        const bool cut_elsewhere = recorded.status == Status::Flushed || completion.status == Status::Flushed || lead != 0;
+        const bool cut_elsewhere =
+            recorded.status == Status::Flushed || completion.status == Status::Flushed || lead != 0;
         return finding && (race_ != nullptr || (fails_ && cut_elsewhere)) ? judged(*finding) : finding;
     }
     const auto finding = backlog_.unexpected(actual);
@@ -87,8 +90,9 @@ bool QpEffects::excuse(Expected& overdue) {
         return false;
     }
     // A QP that fails stops wherever it has got to.
-    const bool cut_short = fails_ && overdue.record.channel == Channel::FrameOut && !overdue.rewinds &&
-                           (overdue.headers.opcode != Opcode::Acknowledge || is_ack(overdue.headers.syndrome));
+    const bool cut_short =
+        fails_ && overdue.record.channel == Channel::FrameOut && !overdue.rewinds &&
+        (overdue.headers.opcode != Opcode::Acknowledge || is_ack(overdue.headers.syndrome));
     if (overdue.leeway == Expected::Leeway::None && !cut_short) {
         return false;
     }
@@ -121,7 +125,10 @@ std::optional<Finding> QpEffects::surplus(const Record& actual) const {
 
 Finding QpEffects::judged(Finding finding) const {
     if (!backlog_.in_step()) {
-        finding.race = race_ != nullptr ? race_ : fails_ ? "the QP's failure" : recovers_ ? "a retransmission" : "";
+        finding.race = race_ != nullptr ? race_
+                       : fails_         ? "the QP's failure"
+                       : recovers_      ? "a retransmission"
+                                        : "";
     }
     return finding;
 }

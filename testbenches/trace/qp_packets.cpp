@@ -16,7 +16,9 @@ bool is_nak(const TransportHeaders& headers) {
 }
 
 /// The last PSN that a response says has arrived.
-Psn acknowledged_by(const TransportHeaders& headers) { return is_nak(headers) ? previous(headers.psn) : headers.psn; }
+Psn acknowledged_by(const TransportHeaders& headers) {
+    return is_nak(headers) ? previous(headers.psn) : headers.psn;
+}
 
 }  // namespace
 
@@ -32,7 +34,8 @@ void QpEffects::add_arrival(const Record& record, const TransportHeaders& header
         acknowledged_.add(acknowledged_by(headers));
         if (is_nak(headers)) {
             (is_fatal(headers.syndrome) ? fails_ : recovers_) = true;
-            sequence_nak_ = headers.syndrome == Syndrome::SequenceError ? std::optional(headers.psn) : std::nullopt;
+            sequence_nak_ =
+                headers.syndrome == Syndrome::SequenceError ? std::optional(headers.psn) : std::nullopt;
         }
         return;
     }
@@ -50,7 +53,9 @@ void QpEffects::add_arrival(const Record& record, const TransportHeaders& header
 }
 
 void QpEffects::add_packet(Record record, const TransportHeaders& headers) {
-    Stream& stream = is_read_response(headers.opcode) ? responses_ : is_response(headers.opcode) ? answers_ : requests_;
+    Stream& stream = is_read_response(headers.opcode) ? responses_
+                     : is_response(headers.opcode)    ? answers_
+                                                      : requests_;
     Expected& packet = backlog_.add(stream, std::move(record));
     packet.headers = headers;
     if (&stream == &requests_) {
@@ -75,12 +80,14 @@ void QpEffects::add_request(Expected& request) {
     if (request.rewinds) {
         recovers_ = true;
         request.prompted = std::exchange(sequence_nak_, std::nullopt) == psn;
-        for (auto earlier = requests_.rbegin() + 1; earlier != requests_.rend() && !(*earlier)->rewinds; ++earlier) {
+        for (auto earlier = requests_.rbegin() + 1; earlier != requests_.rend() && !(*earlier)->rewinds;
+             ++earlier) {
             (*earlier)->leeway = Expected::Leeway::Superseded;
         }
     }
     // The answer crossed the retransmission, and in a replay may be first.
-    if ((acknowledged_.has_reached(psn) && request.headers.opcode != Opcode::ReadRequest) || (!backlog_.same_inputs() && recovers_)) {
+    if ((acknowledged_.has_reached(psn) && request.headers.opcode != Opcode::ReadRequest) ||
+        (!backlog_.same_inputs() && recovers_)) {
         request.leeway = Expected::Leeway::Superseded;
     }
 }
@@ -121,7 +128,8 @@ Expected* QpEffects::find_packet(Stream& stream, Psn psn) {
     }
 }
 
-/// The request that the trace has next or, if the other side has left a pass early, the start of a later pass.
+/// The request that the trace has next or, if the other side has left a pass early, the start of a later
+/// pass.
 Expected* QpEffects::find_request(Psn psn, bool rewinds) {
     const Expected* next = backlog_.front(requests_);
     if (next == nullptr) {
@@ -130,7 +138,8 @@ Expected* QpEffects::find_request(Psn psn, bool rewinds) {
     const bool goes_back = rewinds || precedes(psn, next->headers.psn);
     for (const auto& each : requests_) {
         const bool is_needed = each->leeway == Expected::Leeway::None;
-        if (each->headers.psn == psn && (each.get() == next || (goes_back ? each->rewinds : is_needed && !each->rewinds))) {
+        if (each->headers.psn == psn &&
+            (each.get() == next || (goes_back ? each->rewinds : is_needed && !each->rewinds))) {
             return each.get();
         }
         if (is_needed && (each->rewinds || !goes_back)) {
@@ -170,7 +179,8 @@ std::optional<Finding> QpEffects::check_request(const Record& actual, Psn psn) {
     if (const Expected* later = next != nullptr ? find_packet(requests_, psn) : nullptr) {
         backlog_.lose_step();
         auto difference = first_difference(later->record, actual, {"ack_request"});
-        return difference ? std::optional(Finding::about(later->record, std::move(*difference))) : std::nullopt;
+        return difference ? std::optional(Finding::about(later->record, std::move(*difference)))
+                          : std::nullopt;
     }
     return surplus(actual);
 }
@@ -231,7 +241,8 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
     }
     const bool asked_for = is_nak(headers) || was_asked_for(psn);
     const auto is_same = [&](const Expected* expected) {
-        return expected != nullptr && expected->headers.psn == psn && is_nak(expected->headers) == is_nak(headers);
+        return expected != nullptr && expected->headers.psn == psn &&
+               is_nak(expected->headers) == is_nak(headers);
     };
     Expected* next = backlog_.front(answers_);
     if (!is_same(next) && asked_for) {
@@ -250,7 +261,8 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
     if (is_rnr_nak(headers.syndrome) && !backlog_.in_step() && backlog_.same_inputs()) {
         race_ = "a receive doorbell";
     }
-    const bool refused = next != nullptr && is_fatal(next->headers.syndrome) && !precedes(psn, next->headers.psn);
+    const bool refused =
+        next != nullptr && is_fatal(next->headers.syndrome) && !precedes(psn, next->headers.psn);
     if (next != nullptr && (!asked_for || refused || is_fatal(headers.syndrome))) {
         return backlog_.match(*next, actual);
     }

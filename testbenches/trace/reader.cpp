@@ -41,14 +41,15 @@ struct TraceReader::State {
                 continue;
             }
             trace_json::Object object;
-            const auto error = parser.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(object);
+            const auto error =
+                parser.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(object);
             if (error == simdjson::SUCCESS) {
                 line = file.number();
                 return object;
             }
             if (file.was_terminated() || line == 0) {
-                throw InputError(fmt::format("{}:{}: {}each line must be one JSON object, in UTF-8: {}", path.string(),
-                                             file.number(), line == 0 ? "not a trace: " : "",
+                throw InputError(fmt::format("{}:{}: {}each line must be one JSON object, in UTF-8: {}",
+                                             path.string(), file.number(), line == 0 ? "not a trace: " : "",
                                              simdjson::error_message(error)));
             }
         }
@@ -69,7 +70,8 @@ struct TraceReader::State {
         }
         const Channel channel{choice("channel", required(object, "channel"), kChannelNames)};
         const bool implied = header.nodes.size() == 1 && object["node"].error() != simdjson::SUCCESS;
-        const NodeId node = implied ? header.nodes[0] : NodeId(number("node", required(object, "node"), ~u32{0}));
+        const NodeId node =
+            implied ? header.nodes[0] : NodeId(number("node", required(object, "node"), ~u32{0}));
         if (!header.has(channel) || !header.has(node)) {
             ++unlisted;
             return false;
@@ -106,7 +108,8 @@ struct TraceReader::State {
 TraceReader::TraceReader(const std::filesystem::path& path) : state_(std::make_unique<State>(path)) {
     const auto first = state_->next_object();
     if (!first) {
-        throw InputError(fmt::format("{}: the trace is empty, or was cut off before its header", path.string()));
+        throw InputError(
+            fmt::format("{}: the trace is empty, or was cut off before its header", path.string()));
     }
     state_->header = state_->at_line([&] { return trace_json::parse_header(*first); });
     state_->foreign = (header().channels & kStormChannels).any() && header().layout != layout_hash();
@@ -115,12 +118,15 @@ TraceReader::TraceReader(const std::filesystem::path& path) : state_(std::make_u
 TraceReader::~TraceReader() = default;
 
 bool TraceReader::looks_like_trace(const std::filesystem::path& path) {
-    if (const std::string extension = lower_case(path.extension().string()); extension == ".jsonl" || extension == ".zst") {
+    if (const std::string extension = lower_case(path.extension().string());
+        extension == ".jsonl" || extension == ".zst") {
         return true;
     }
     try {
-        return LineReader(path, kLongestTraceLine).next().value_or("").find(fmt::format("\"{}\"", kTraceFormat)) !=
-               std::string_view::npos;
+        return LineReader(path, kLongestTraceLine)
+                   .next()
+                   .value_or("")
+                   .find(fmt::format("\"{}\"", kTraceFormat)) != std::string_view::npos;
     } catch (const InputError&) {
         return false;
     }

@@ -15,6 +15,7 @@ namespace stormsim {
 
 inline constexpr u64 kTraceVersion = 1;
 inline constexpr const char* kTraceFormat = "stormsim-trace";
+inline constexpr const char* kTraceFileName = "trace.jsonl.zst";
 inline constexpr Bytes kLongestTraceLine = 1_MiB;
 inline constexpr Bytes kMostRecordData = 64_KiB;
 
@@ -96,7 +97,8 @@ struct TraceHeader {
 /// A trace's last line.
 struct TraceEnd {
     Duration time{};
-    /// The software ran to its end, so the trace holds every effect of its inputs that the software could see.
+    /// The software ran to its end, so the trace holds every effect of its inputs that the software could
+    /// see.
     bool finished = false;
 };
 

@@ -26,7 +26,9 @@ struct TimingErrors {
         }
     }
 
-    [[nodiscard]] double mean_ns() const { return count == 0 ? 0 : total_ps / 1e3 / static_cast<double>(count); }
+    [[nodiscard]] double mean_ns() const {
+        return count == 0 ? 0 : total_ps / 1e3 / static_cast<double>(count);
+    }
 };
 
 }  // namespace stormsim

@@ -169,7 +169,8 @@ void TraceWriter::add_activation(const Record& record) {
 
 void TraceWriter::close(const std::optional<TraceEnd>& end) {
     if (end) {
-        file_.write(fmt::format("{{\"end\":true,\"time_ps\":{},\"finished\":{}}}\n", end->time.count(), end->finished));
+        file_.write(fmt::format("{{\"end\":true,\"time_ps\":{},\"finished\":{}}}\n", end->time.count(),
+                                end->finished));
     }
     file_.close();
 }

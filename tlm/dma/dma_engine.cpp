@@ -51,7 +51,7 @@ void DmaEngine::receive(Envelope& envelope) {
 void DmaEngine::start(Job& job, DmaKind kind, Traffic traffic, HostAddress address, std::span<u8> data) {
     if (!data.empty()) {
         job.bytes += static_cast<u32>(data.size());
-        dma.send(job.transfers.at(job.started++) = {kind, traffic, address, data, &job});
+        dma.send(job.transfers.at(job.started++) = {kind, traffic, address, data, &job, job.command.object});
     }
 }
 

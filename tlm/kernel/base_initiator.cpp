@@ -3,8 +3,8 @@
 namespace stormsim {
 
 BaseInitiator::BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket,
-                             Done done)
-    : sc_module(name), socket_(socket), done_(std::move(done)) {
+                             Done done, Extend extend)
+    : sc_module(name), socket_(socket), done_(std::move(done)), extend_(std::move(extend)) {
     socket_.bind(static_cast<tlm::tlm_bw_transport_if<>&>(*this));
 }
 
@@ -22,6 +22,9 @@ void BaseInitiator::start(tlm::tlm_command command, u64 address, std::span<u8> d
     transfer.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
     transfer.cookie = cookie;
     transfer.start = now() + delay;
+    if (extend_) {
+        extend_(cookie, transfer);
+    }
     ++started_;
     waiting_.push(transfer);
     request_waiting();

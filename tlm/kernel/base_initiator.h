@@ -18,7 +18,11 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
     /// Reports a transfer's response, possibly from inside `start`. Its data is the caller's again.
     using Done = std::function<void(void* cookie, bool ok)>;
 
-    BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done);
+    /// Fills in a transfer's extensions before it starts. They stay with the payload, which is used again.
+    using Extend = std::function<void(void* cookie, tlm::tlm_generic_payload&)>;
+
+    BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done,
+                  Extend extend = {});
 
     /// Starts a transfer `delay` from now, or when the target has accepted the ones before it.
     void start(tlm::tlm_command command, u64 address, std::span<u8> data, void* cookie = nullptr,
@@ -49,6 +53,7 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
 
     tlm::tlm_initiator_socket<>& socket_;
     Done done_;
+    Extend extend_;
     Pool<Transfer> pool_;
     Fifo<Transfer> waiting_;
     const Transfer* requesting_ = nullptr;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "models/base/ids.h"
+#include "models/context/message.h"
 
 namespace stormsim {
 
@@ -19,6 +19,7 @@ struct DmaRequest {
     HostAddress address{};
     std::span<u8> data{};
     void* owner = nullptr;
+    ObjectId object{};  ///< Whose payload or ring it is
     bool ok = true;
 
     // The link's own.

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "tlm/pcie/dma_purpose.h"
+
 namespace stormsim {
 namespace {
 
@@ -19,6 +21,15 @@ u32 next_piece(const DmaRequest& request, u32 most_bytes) {
         {static_cast<u32>(request.data.size()) - request.launched, kBoundaryBytes - in_page, most_bytes});
 }
 
+void state_purpose(const DmaRequest& request, tlm::tlm_generic_payload& payload) {
+    auto* purpose = payload.get_extension<DmaPurpose>();
+    if (purpose == nullptr) {
+        payload.set_extension(purpose = new DmaPurpose);  // The payload owns it
+    }
+    purpose->traffic = request.traffic;
+    purpose->object = request.object;
+}
+
 }  // namespace
 
 PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients,
@@ -31,8 +42,12 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
       read_piece_bytes_(piece_bytes(config.tags, config.mrrs)),
       free_tags_(config.tags),
       free_credits_(config.write_credits),
-      to_memory_("to_memory", memory,
-                 [this](void* piece, bool ok) { host_answered(*static_cast<Piece*>(piece), ok); }),
+      to_memory_(
+          "to_memory", memory,
+          [this](void* piece, bool ok) { host_answered(*static_cast<Piece*>(piece), ok); },
+          [](void* piece, tlm::tlm_generic_payload& payload) {
+              state_purpose(*static_cast<Piece*>(piece)->request, payload);
+          }),
       to_interrupt_("to_interrupt", interrupt,
                     [this](void* piece, bool ok) { host_answered(*static_cast<Piece*>(piece), ok); }),
       bar_("bar", config.write_credits, [this](u32 bytes) {

@@ -65,7 +65,8 @@ void PacketBuilder::read_payload(Packet& packet, const SendPacket& command, std:
         require(fragment.bytes > 0 && fragment.bytes <= payload.size());
         pins_.pin(packet.key_generation);
         dma.send(packet.reads[packet.unfinished_reads++] = {DmaKind::Read, Traffic::Payload, fragment.address,
-                                                            payload.first(fragment.bytes), &packet});
+                                                            payload.first(fragment.bytes), &packet,
+                                                            packet.qp});
         payload = payload.subspan(fragment.bytes);
     }
     require(payload.empty());

@@ -1,0 +1,333 @@
+#include "testbenches/replay/edge_replay.h"
+
+#include <fmt/core.h>
+
+#include "testbenches/replay/input_queue.h"
+#include "testbenches/replay/lone_chip.h"
+#include "testbenches/replay/recorded_memory.h"
+#include "testbenches/trace/comparator.h"
+#include "testbenches/trace/reader.h"
+#include "tlm/pcie/dma_purpose.h"
+
+namespace stormsim {
+namespace {
+
+/// What the nodes of a replay share.
+struct Proceedings {
+    const EdgeOptions& options;
+    u64 last_line = 0;
+    std::size_t running = 0;
+    std::exception_ptr exception;
+    EdgeResult result;
+};
+
+/// Longer than anything takes that neither shows at the edge nor counts as a block's unfinished work.
+Duration quiet_time(const ChipConfig& chip, const LinkConfig& link) {
+    const Cycles pipeline =
+        chip.packet_builder.latency + chip.parser.latency + chip.doorbell.service + Cycles(link.mtu.count());
+    return 2 * (chip.pcie.read_latency + chip.mac.latency + pipeline / chip.core.clock +
+                link.mtu * 2 / link.rate);
+}
+
+/// Releases one node's inputs, each after the effects that it followed, and compares what the chip does.
+class NodeReplay {
+  public:
+    NodeReplay(NodeId node, const SystemConfig& config, Proceedings& shared)
+        : shared_(shared),
+          options_(shared.options),
+          quiet_(quiet_time(config.nodes.at(raw(node)).chip, config.link)),
+          hopeless_(1000 * quiet_ + Bytes(u64{2} * 0xffff * kPauseQuantumBytes) / config.link.rate),
+          reader_(options_.trace),
+          memory_(options_.channels[raw(Channel::HostWrite)]),
+          inputs_(config.link.rate),
+          comparator_([this] { return read_ahead(); },
+                      {options_.channels, /*same_inputs=*/true, options_.same_microcode}),
+          tap_(
+              kEffects, [this](Record&& effect) { guarded([&] { observe(effect); }); },
+              [this](const Message& input) { observe(input); }),
+          alarm_(sc_core::sc_gen_unique_name("replay"), [this] { guarded([&] { advance(); }); }) {
+        reader_.select(options_.channels & kEdgeChannels, node);
+        std::vector<Attachment*> attachments = options_.attachments;
+        attachments.push_back(&tap_);
+        chip_.emplace(fmt::format("node{}", raw(node)).c_str(), node, config,
+                      tap_.watching(options_.make_core), attachments,
+                      [this](tlm::tlm_generic_payload& transfer) { return serve(transfer); });
+        alarm_.ring_at({});
+    }
+
+    void add_to(EdgeResult& result) const {
+        const Backlog& backlog = comparator_.backlog();
+        result.timing.add(backlog.timing());
+        result.excused += backlog.excused();
+        result.races += backlog.races();
+        result.delay = std::max(result.delay, backlog.shift());
+        if (backlog.races() > 0) {
+            result.warnings.push_back(fmt::format(
+                "a race {}. Both outcomes are legal, and the comparison went on", backlog.first_race()));
+        }
+    }
+
+  private:
+    static constexpr std::size_t kLookAhead = 4096;
+    static constexpr Channels kEffects{(1U << raw(Channel::DmaRead)) | (1U << raw(Channel::DmaWrite)) |
+                                       (1U << raw(Channel::FrameOut)) | (1U << raw(Channel::Interrupt))};
+
+    Backlog& backlog() { return comparator_.backlog(); }
+    [[nodiscard]] std::size_t waiting() { return inputs_.size() + backlog().size(); }
+
+    /// SystemC would turn an exception into a report of its own.
+    template <class Action>
+    void guarded(Action action) {
+        try {
+            if (!done_) {
+                action();
+            }
+        } catch (const std::exception&) {
+            shared_.exception = std::current_exception();
+            done_ = true;
+            sc_core::sc_pause();
+        }
+    }
+
+    bool read_ahead() {
+        Record record;
+        if (at_end_ || waiting() >= Comparator::kMostWaiting) {
+            return false;
+        }
+        if (!reader_.next(record)) {
+            at_end_ = true;
+            backlog().reached_end(reader_.end(), last_time_);
+            return false;
+        }
+        last_time_ = record.time;
+        if (record.channel == Channel::HostWrite || record.channel == Channel::DmaRead ||
+            record.channel == Channel::DmaWrite) {
+            memory_.foresee(record);
+        }
+        inputs_.foresee(record);
+        comparator_.add(std::move(record));
+        return true;
+    }
+
+    bool serve(tlm::tlm_generic_payload& transfer) {
+        const Traffic traffic = transfer.get_extension<DmaPurpose>()->traffic;
+        const Purpose purpose = traffic == Traffic::Payload ? Purpose::Payload
+                                : traffic == Traffic::Ring  ? Purpose::Ring
+                                                            : Purpose::Private;
+        const std::span<u8> bytes(transfer.get_data_ptr(), transfer.get_data_length());
+        bool allowed = true;
+        guarded([&] {
+            if (transfer.is_read()) {
+                allowed =
+                    memory_.read(purpose, transfer.get_address(), bytes, [this] { return read_ahead(); });
+            } else {
+                memory_.write(purpose, transfer.get_address(), bytes);
+                shared_.result.payload_bytes += purpose == Purpose::Payload ? bytes.size() : 0;
+            }
+        });
+        return allowed;
+    }
+
+    void observe(const Record& effect) {
+        inputs_.observe(effect);
+        if (effect.qp || effect.channel != Channel::FrameOut) {
+            last_activity_ = std::max(last_activity_, effect.time);
+        }
+        if (const auto finding = comparator_.check(effect)) {
+            finish(finding);
+        } else if (blocked_) {
+            alarm_.ring_at(now());
+        }
+    }
+
+    void observe(const Message& input) {
+        last_activity_ = std::max(last_activity_, now());
+        inputs_.observe(input);
+        if (is<TimerExpired>(input)) {
+            comparator_.timer_expired(qp_number(input.header.object.index));
+        } else if (is<ReceiveDoorbell>(input) && blocked_) {
+            alarm_.ring_at(now());
+        }
+    }
+
+    void advance() {
+        while (!done_ && step()) {
+        }
+    }
+
+    /// False if it must wait, in which case the alarm is set.
+    bool step() {
+        while (waiting() < kLookAhead && read_ahead()) {
+        }
+        if (++steps_ % kLookAhead == 0 && options_.progress) {
+            options_.progress(reader_.fraction());
+        }
+        const u64 line = inputs_.empty() ? reader_.line() + 1 : inputs_.front().line;
+        // The chip may need the end of a pause to produce what the trace shows before it.
+        const bool resumes = !inputs_.empty() && inputs_.front().channel == Channel::FrameIn &&
+                             pause_quanta(inputs_.front().data) == 0;
+        Expected* blocker = backlog().blocker(line);
+        if ((blocker != nullptr ? blocker->record.line : line) > shared_.last_line || options_.stopped()) {
+            finish(std::nullopt);
+            return false;
+        }
+        blocked_ = blocker != nullptr;
+        if (blocked_ && !resumes) {
+            return await(*blocker);
+        }
+        return !inputs_.empty() ? release() : !at_end_ || drain();
+    }
+
+    bool release() {
+        const Record& next = inputs_.front();
+        const Duration recorded = next.time + backlog().shift();
+        const bool is_timed = next.channel != Channel::DmaRead;
+        // A faster chip would otherwise get further ahead than can be remembered.
+        const bool hurry = backlog().settled_ahead() > Comparator::kMostWaiting / 8;
+        if (const Duration due = std::max(hurry ? now() : recorded, inputs_.earliest());
+            is_timed && due > now()) {
+            alarm_.ring_at(due);
+            return false;
+        }
+        if (!backlog().in_step() && inputs_.is_held(now())) {
+            blocked_ = true;
+            if (now() - last_activity_ > hopeless_) {
+                finish(Finding::about(next,
+                                      {"not_taken", describe(next), "waits: " + chip_->unfinished_work()}));
+            }
+            alarm_.ring_at(std::min(now() + quiet_, inputs_.paused_until(now())));
+            return false;
+        }
+        Record input = inputs_.release(now(), comparator_.regrouped(), !backlog().in_step());
+        if (input.channel == Channel::Mmio || input.channel == Channel::FrameIn) {
+            backlog().released(input.line, backlog().in_step() ? Duration{} : now() - recorded);
+            last_activity_ = std::max(last_activity_, now());
+            memory_.reach(input);
+            chip_->give(input);
+        } else if (auto difference = memory_.reach(input)) {
+            finish(Finding::about(input, std::move(*difference)));
+        } else if (input.channel == Channel::HostWrite && options_.recorder != nullptr) {
+            input.time = now();
+            options_.recorder->add(std::move(input));
+        }
+        return true;
+    }
+
+    /// Whether the chip has had nothing to do for a while after `due`. If not, sets the alarm.
+    bool has_stalled(Duration due, bool timers_count) {
+        if (const Duration deadline = std::max(last_activity_, due) + quiet_; now() < deadline) {
+            alarm_.ring_at(deadline);
+            return false;
+        }
+        const Duration idle = now() - last_activity_;
+        if ((idle < hopeless_ && !chip_->unfinished_work().empty()) ||
+            (timers_count && chip_->has_timers_running())) {
+            alarm_.ring_at(now() + std::max(quiet_, idle / 8));
+            return false;
+        }
+        return true;
+    }
+
+    bool await(Expected& blocker) {
+        if (!has_stalled(blocker.record.time + backlog().shift(), false)) {
+            return false;
+        }
+        // What accounts for it, such as the QP's failure, may lie further ahead.
+        while (!comparator_.excuse(blocker)) {
+            const std::size_t target = 2 * waiting();
+            if (!read_ahead()) {
+                if (has_stalled({}, QpEffects::follows_timer(blocker))) {
+                    finish(comparator_.missing(blocker));
+                }
+                return false;
+            }
+            while (waiting() < target && read_ahead()) {
+            }
+        }
+        return true;
+    }
+
+    /// All that the trace holds has happened. The chip must add nothing to it.
+    bool drain() {
+        if (!reader_.end() || !reader_.end()->finished) {
+            finish(std::nullopt);
+        } else if (has_stalled({}, false)) {
+            finish(comparator_.conclude());
+        }
+        return false;
+    }
+
+    void finish(const std::optional<Finding>& finding) {
+        EdgeResult& result = shared_.result;
+        if (finding && !finding->race.empty()) {
+            result.endings.push_back(*finding);
+            ++result.races;
+        } else if (finding && (!result.divergence || finding->line < result.divergence->line)) {
+            result.divergence = finding;
+            shared_.last_line = std::min(shared_.last_line, finding->line);
+            explain(result.warnings);
+        }
+        done_ = true;
+        if (--shared_.running == 0 || options_.stopped()) {
+            sc_core::sc_pause();
+        }
+    }
+
+    void explain(std::vector<std::string>& warnings) {
+        if (const auto address = memory_.unknown_address()) {
+            warnings.push_back(
+                fmt::format("the chip read payload at {:#x}, which the trace does not hold", *address));
+        }
+        if (const std::string work = chip_->unfinished_work();
+            !work.empty() && now() - last_activity_ >= hopeless_) {
+            warnings.push_back("the chip has stopped with work left: " + work);
+        }
+        if (waiting() >= Comparator::kMostWaiting) {
+            warnings.push_back(
+                fmt::format("only the next {} records were searched", Comparator::kMostWaiting));
+        }
+        if (!backlog().in_step() && !options_.channels[raw(Channel::HostWrite)]) {
+            warnings.emplace_back(
+                "the trace has no host_write channel, so a chip that fetches its rings in other "
+                "pieces than the recorded one may have been given old entries");
+        }
+    }
+
+    Proceedings& shared_;
+    const EdgeOptions& options_;
+    Duration quiet_;
+    Duration hopeless_;  ///< Longer than any pause, so that unfinished work is a deadlock
+    TraceReader reader_;
+    RecordedMemory memory_;
+    InputQueue inputs_;
+    Comparator comparator_;
+    ChipTap tap_;
+    Alarm alarm_;
+    std::optional<LoneChip> chip_;
+    Duration last_time_{};
+    Duration last_activity_{};
+    u64 steps_ = 0;
+    bool at_end_ = false;
+    bool blocked_ = false;
+    bool done_ = false;
+};
+
+}  // namespace
+
+EdgeResult replay_edge(const SystemConfig& config, const EdgeOptions& options) {
+    Proceedings shared{options, options.last_line, options.nodes.size()};
+    std::deque<NodeReplay> nodes;
+    for (const NodeId node : options.nodes) {
+        nodes.emplace_back(node, config, shared);
+    }
+    sc_core::sc_start();
+    if (shared.exception) {
+        std::rethrow_exception(shared.exception);
+    }
+    for (const NodeReplay& node : nodes) {
+        node.add_to(shared.result);
+    }
+    return std::move(shared.result);
+}
+
+}  // namespace stormsim

@@ -1,0 +1,54 @@
+#include "testbenches/replay/labeller.h"
+
+#include "testbenches/trace/fields.h"
+
+namespace stormsim {
+
+void Labeller::learn(const Message& input) {
+    const QpNumber qp = qp_number(input.header.object.index);
+    // Xstorm sees only the commands that Tstorm has accepted.
+    if (is<XstormCreateQp>(input)) {
+        const u64 handle = input.body<XstormCreateQp>().settings.handle;
+        if (const auto earlier = handles_.find(qp);
+            earlier != handles_.end() && by_handle_[earlier->second] == qp) {
+            by_handle_.erase(earlier->second);
+        }
+        by_handle_[handles_[qp] = handle] = qp;
+    } else if (is<XstormConnectQp>(input)) {
+        const Route& route = input.body<XstormConnectQp>().settings.route;
+        by_peer_[{route.ip, route.qp}] = qp;
+    } else if (is<InitFunction>(input) && notification_bytes_ == 0) {
+        const FunctionSettings& settings = input.body<InitFunction>().settings;
+        status_block_ = settings.status_block;
+        notifications_ = settings.notification_ring;
+        notification_bytes_ = settings.notification_entries * sizeof(u64);
+    }
+}
+
+void Labeller::label_transfer(Record& record, Traffic traffic, const ObjectId& object) const {
+    if (traffic == Traffic::Context || traffic == Traffic::Hmc) {
+        record.purpose = Purpose::Private;
+    } else if (object.type == ObjectType::Qp || record.channel == Channel::DmaRead) {
+        record.purpose = traffic == Traffic::Payload ? Purpose::Payload : Purpose::Ring;
+        record.qp = object.type == ObjectType::Qp ? std::optional(qp_number(object.index)) : std::nullopt;
+    } else if (object.type == ObjectType::Cq) {
+        record.purpose = Purpose::Completion;
+        record.cq = CqNumber{object.index};
+        const auto known = by_handle_.find(view_completion(record).value_or(CompletionView{}).qp_handle);
+        record.qp = known != by_handle_.end() ? known->second : QpNumber{};
+    } else if (record.address == raw(status_block_)) {
+        record.purpose = Purpose::Status;
+    } else {
+        record.purpose = record.address - raw(notifications_) < notification_bytes_ ? Purpose::Notification
+                                                                                    : Purpose::Event;
+    }
+}
+
+void Labeller::label_departure(Record& frame) const {
+    if (const ParsedFrame parsed = view_frame(frame.data).parsed; parsed.verdict == FrameVerdict::Roce) {
+        const auto known = by_peer_.find({parsed.destination.ip, parsed.qp});
+        frame.qp = known != by_peer_.end() ? known->second : QpNumber{};
+    }
+}
+
+}  // namespace stormsim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "testbenches/trace/record.h"
+#include "tlm/pcie/dma_request.h"
+
+namespace stormsim {
+
+/// Says what a chip's transfers are for and which QP its frames are from. It learns that from the commands
+/// that the storms carry out.
+class Labeller {
+  public:
+    void learn(const Message& input);
+    void label_transfer(Record& record, Traffic traffic, const ObjectId& object) const;
+    void label_departure(Record& frame) const;
+
+  private:
+    std::unordered_map<u64, QpNumber> by_handle_;
+    std::unordered_map<QpNumber, u64> handles_;
+    std::map<std::pair<Ipv4Address, QpNumber>, QpNumber> by_peer_;
+    HostAddress status_block_{};
+    HostAddress notifications_{};
+    u64 notification_bytes_ = 0;
+};
+
+}  // namespace stormsim

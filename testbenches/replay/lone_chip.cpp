@@ -1,0 +1,60 @@
+#include "testbenches/replay/lone_chip.h"
+
+#include <algorithm>
+
+namespace stormsim {
+namespace {
+
+bool is_of_timers(const std::string& line) { return line.starts_with("timers:"); }
+
+}  // namespace
+
+LoneChip::LoneChip(const sc_core::sc_module_name& name, NodeId node, const SystemConfig& config,
+                   const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory)
+    : sc_module(name),
+      memory_(std::move(memory)),
+      soc_("nic", node, config.nodes.at(raw(node)).chip, config.link, config.seed, make_core) {
+    dma_.register_nb_transport_fw(this, &LoneChip::serve);
+    interrupt_.register_nb_transport_fw(this, &LoneChip::absorb);
+    wire_out_.register_nb_transport_fw(this, &LoneChip::absorb);
+    ChipPorts ports = soc_.ports();
+    for (Attachment* attachment : attachments) {
+        attachment->attach(node, soc_, ports);
+    }
+    mmio_.bind(*ports.bar);
+    wire_in_.bind(*ports.ethernet_in);
+    ports.dma->bind(dma_);
+    ports.interrupt->bind(interrupt_);
+    ports.ethernet_out->bind(wire_out_);
+}
+
+void LoneChip::give(const Record& input) {
+    std::vector<u8>& buffer = buffers_.take() = input.data;
+    (input.channel == Channel::Mmio ? host_ : peer_)
+        .start(tlm::TLM_WRITE_COMMAND, input.address, buffer, &buffer);
+}
+
+tlm::tlm_sync_enum LoneChip::serve(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                                   sc_core::sc_time& /*delay*/) {
+    payload.set_response_status(memory_(payload) ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
+    return tlm::TLM_COMPLETED;
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the socket fixes the signature
+tlm::tlm_sync_enum LoneChip::absorb(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                                    sc_core::sc_time& /*delay*/) {
+    payload.set_response_status(tlm::TLM_OK_RESPONSE);
+    return tlm::TLM_COMPLETED;
+}
+
+std::string LoneChip::unfinished_work() const {
+    std::string text;
+    for (const std::string& line : soc_.waiting()) {
+        text += is_of_timers(line) ? "" : (text.empty() ? "" : "; ") + line;
+    }
+    return text;
+}
+
+bool LoneChip::has_timers_running() const { return std::ranges::any_of(soc_.waiting(), is_of_timers); }
+
+}  // namespace stormsim

@@ -1,0 +1,193 @@
+#include "testbenches/replay/recorded_memory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace stormsim {
+
+/// Calls `visit(address, bytes before, bytes)` for the part in each page.
+template <class Visitor>
+void RecordedMemory::for_each_page(u64 address, u64 bytes, Visitor visit) {
+    for (u64 done = 0; done < bytes;) {
+        const u64 step = lesser(kPageBytes - (address + done) % kPageBytes, bytes - done);
+        visit(address + done, done, step);
+        done += step;
+    }
+}
+
+void RecordedMemory::foresee(const Record& record) {
+    const bool is_read = record.channel == Channel::DmaRead;
+    if (is_read && has_host_writes_ && record.purpose != Purpose::Payload && !record.refused) {
+        return;
+    }
+    for_each_page(record.address, record.data.size(), [&](u64 address, u64 done, u64 step) {
+        if (is_read) {
+            add_sighting(record, address, std::span(record.data).subspan(done, step));
+        } else if (const auto page = sightings_.find(address / kPageBytes); page != sightings_.end()) {
+            for (Sighting& each : page->second) {
+                each.closed = each.closed || each.overlaps(address, step);
+            }
+        }
+    });
+}
+
+void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<const u8> data) {
+    ages_.emplace_back(read.line, address / kPageBytes);
+    std::vector<Sighting>& page = sightings_[address / kPageBytes];
+    bool is_news = true;
+    for (Sighting& each : page) {
+        if (each.closed || !each.overlaps(address, data.size())) {
+            continue;
+        }
+        const u64 start = std::max(address, each.address);
+        const u64 common = lesser(address + data.size(), each.address + each.data.size()) - start;
+        const bool agrees = each.refused == read.refused &&
+                            std::ranges::equal(data.subspan(start - address, common),
+                                               std::span(each.data).subspan(start - each.address, common));
+        if (!agrees) {
+            each.closed = each.changed = each.unexplained = true;
+        } else if (has_host_writes_ && common == data.size()) {
+            each.last_line = read.line;
+            ++each.reads;
+            is_news = false;
+        }
+    }
+    if (is_news) {
+        page.push_back({address,
+                        {data.begin(), data.end()},
+                        read.line,
+                        read.line,
+                        read.purpose == Purpose::Payload,
+                        read.refused});
+    }
+}
+
+std::optional<FieldDifference> RecordedMemory::reach(const Record& record) {
+    position_ = record.line;
+    forget_old_reads();
+    if (record.channel == Channel::HostWrite) {
+        store(record.address, record.data, /*by_chip=*/false);
+        mark_changed(record.address, record.data.size());
+    } else if (record.channel == Channel::DmaRead && has_host_writes_ && record.purpose == Purpose::Ring &&
+               !record.refused) {
+        std::vector<u8> held(record.data.size());
+        load(record.address, held);
+        if (const auto [read, stored] = std::ranges::mismatch(record.data, held); stored != held.end()) {
+            return FieldDifference{fmt::format("data[{}]", stored - held.begin()),
+                                   fmt::format("{:#x}", *read),
+                                   fmt::format("{:#x}, which the host wrote last", *stored)};
+        }
+    }
+    return std::nullopt;
+}
+
+void RecordedMemory::forget_old_reads() {
+    for (; ages_.size() > kKeptReads && ages_[kKeptReads].first < position_; ages_.pop_front()) {
+        const auto page = sightings_.find(ages_.front().second);
+        if (page == sightings_.end()) {
+            continue;
+        }
+        std::erase_if(page->second, [&](const Sighting& each) {
+            const bool is_old = each.last_line <= ages_.front().first;
+            if (is_old && !each.is_payload && !image_[page->first].is_the_chips) {
+                store(each.address, each.data, /*by_chip=*/false);
+            }
+            return is_old;
+        });
+        if (page->second.empty()) {
+            sightings_.erase(page);
+        }
+    }
+}
+
+/// The oldest value that the chip may still be owed. One that it has read stays until memory is written.
+RecordedMemory::Sighting* RecordedMemory::choose(u64 address) {
+    const auto page = sightings_.find(address / kPageBytes);
+    if (page == sightings_.end()) {
+        return nullptr;
+    }
+    Sighting* chosen = nullptr;
+    for (Sighting& each : page->second) {
+        if (each.overlaps(address, 1)) {
+            chosen = &each;
+            if (each.served < each.data.size() * (each.unexplained ? each.reads : 1) ||
+                (has_host_writes_ && !each.changed)) {
+                break;
+            }
+        }
+    }
+    return chosen;
+}
+
+bool RecordedMemory::read(Purpose purpose, u64 address, std::span<u8> bytes,
+                          const std::function<bool()>& read_ahead) {
+    const auto page = image_.find(address / kPageBytes);
+    const bool is_recorded = purpose == Purpose::Payload ||
+                             (!has_host_writes_ && (page == image_.end() || !page->second.is_the_chips));
+    const bool is_known = load(address, bytes);
+    for (u64 done = 0; done < bytes.size();) {
+        Sighting* sighting = choose(address + done);
+        while (sighting == nullptr && is_recorded && (!is_known || purpose == Purpose::Payload) &&
+               read_ahead()) {
+            sighting = choose(address + done);
+        }
+        if (sighting != nullptr && sighting->refused) {
+            return false;
+        }
+        if (sighting == nullptr || !is_recorded) {
+            if (purpose == Purpose::Payload && !is_known && !unknown_address_) {
+                unknown_address_ = address + done;
+            }
+            break;
+        }
+        const auto rest = std::span(sighting->data).subspan(address + done - sighting->address);
+        const u64 step = lesser<u64>(rest.size(), bytes.size() - done);
+        std::copy_n(rest.begin(), step, &bytes[done]);
+        sighting->served += step;
+        done += step;
+    }
+    return true;
+}
+
+void RecordedMemory::write(Purpose purpose, u64 address, std::span<const u8> bytes) {
+    if (purpose == Purpose::Private) {
+        store(address, bytes, /*by_chip=*/true);
+    } else {
+        mark_changed(address, bytes.size());
+    }
+}
+
+void RecordedMemory::mark_changed(u64 start, u64 bytes) {
+    for_each_page(start, bytes, [&](u64 address, u64 /*done*/, u64 step) {
+        if (const auto page = sightings_.find(address / kPageBytes); page != sightings_.end()) {
+            for (Sighting& each : page->second) {
+                const bool is_earlier = each.served > 0 || each.first_line < position_;
+                each.changed = each.changed || (is_earlier && each.closed && each.overlaps(address, step));
+            }
+        }
+    });
+}
+
+void RecordedMemory::store(u64 start, std::span<const u8> bytes, bool by_chip) {
+    for_each_page(start, bytes.size(), [&](u64 address, u64 done, u64 step) {
+        Page& page = image_[address / kPageBytes];
+        page.is_the_chips = page.is_the_chips || by_chip;
+        std::copy_n(&bytes[done], step, &page.bytes[address % kPageBytes]);
+    });
+}
+
+bool RecordedMemory::load(u64 start, std::span<u8> bytes) const {
+    bool known = true;
+    for_each_page(start, bytes.size(), [&](u64 address, u64 done, u64 step) {
+        if (const auto page = image_.find(address / kPageBytes); page != image_.end()) {
+            std::copy_n(&page->second.bytes[address % kPageBytes], step, &bytes[done]);
+        } else {
+            std::fill_n(&bytes[done], step, 0);
+            known = false;
+        }
+    });
+    return known;
+}
+
+}  // namespace stormsim

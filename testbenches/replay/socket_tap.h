@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <tlm>
+
+#include "tlm/kernel/time.h"
+
+namespace stormsim {
+
+/// Passes a TLM connection through, and shows each write as it starts and each read as it is answered.
+class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, tlm::tlm_bw_transport_if<> {
+  public:
+    using Watcher = std::function<void(const tlm::tlm_generic_payload&, Duration time)>;
+
+    /// Each takes the place of `port`.
+    SocketTap(tlm::tlm_initiator_socket<>*& port, Watcher watcher)
+        : SocketTap(std::move(watcher), unique_name()) {
+        std::exchange(port, &out_)->bind(in_);
+    }
+    SocketTap(tlm::tlm_target_socket<>*& port, Watcher watcher)
+        : SocketTap(std::move(watcher), unique_name()) {
+        out_.bind(*std::exchange(port, &in_));
+    }
+
+  private:
+    static const char* unique_name() { return sc_core::sc_gen_unique_name("tap"); }
+
+    SocketTap(Watcher watcher, const sc_core::sc_module_name& name)
+        : sc_module(name), watcher_(std::move(watcher)) {
+        in_.bind(*static_cast<tlm::tlm_fw_transport_if<>*>(this));
+        out_.bind(*static_cast<tlm::tlm_bw_transport_if<>*>(this));
+    }
+
+    void show_if(bool due, const tlm::tlm_generic_payload& payload, const sc_core::sc_time& delay) const {
+        if (due) {
+            watcher_(payload, now() + to_duration(delay));
+        }
+    }
+
+    tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) override {
+        const bool starts = phase == tlm::BEGIN_REQ;
+        show_if(starts && payload.is_write(), payload, delay);
+        const tlm::tlm_sync_enum reply = out_->nb_transport_fw(payload, phase, delay);
+        show_if(starts && payload.is_read() && (reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP),
+                payload, delay);
+        return reply;
+    }
+
+    tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) override {
+        show_if(phase == tlm::BEGIN_RESP && payload.is_read(), payload, delay);
+        return in_->nb_transport_bw(payload, phase, delay);
+    }
+
+    void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
+        show_if(payload.is_write(), payload, delay);
+        out_->b_transport(payload, delay);
+        show_if(payload.is_read(), payload, delay);
+    }
+
+    /// Direct access would go unseen.
+    bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& /*dmi*/) override {
+        return false;
+    }
+    void invalidate_direct_mem_ptr(sc_dt::uint64 /*first*/, sc_dt::uint64 /*last*/) override {}
+    unsigned transport_dbg(tlm::tlm_generic_payload& payload) override {
+        return out_->transport_dbg(payload);
+    }
+
+    tlm::tlm_target_socket<> in_{"in"};
+    tlm::tlm_initiator_socket<> out_{"out"};
+    Watcher watcher_;
+};
+
+}  // namespace stormsim
