@@ -3,3 +3,7 @@ stormsim_library(profile UNITY
     SOURCES block_tracks.cpp chip_tracks.cpp followed_requests.cpp latency_profile.cpp path_follower.cpp
             profiler.cpp tally.cpp timeline.cpp trace_event_file.cpp
     USES stormsim_soc fmt::fmt)
+
+stormsim_test(profile SYSTEMC UNITY
+    SOURCES breakdown_test.cpp followed_requests_test.cpp timeline_test.cpp
+    USES stormsim_profile stormsim_program stormsim_storm_cost stormsim_system)

@@ -27,7 +27,7 @@ PathTag* PathFollower::message_sent(const Message& message, PathTag* cause) {
     if (cause != nullptr) {
         auto& flight = static_cast<Flight&>(*cause);
         if (is<PacketArrived>(message)) {
-            flight.here = &qps_[message.header.object];
+            flight.here = &qps_[message.header.object.index];
             flight.at = flight.here->tstorm.read(now());
             return cause;
         }
@@ -48,13 +48,13 @@ PathTag* PathFollower::message_sent(const Message& message, PathTag* cause) {
 }
 
 /// Notes doorbells, and when a side of Xstorm starts and ends sending again.
-inline void PathFollower::watch_transmitter(const Message& message) {
+[[gnu::always_inline]] inline void PathFollower::watch_transmitter(const Message& message) {
     const ObjectId& object = message.header.object;
     if (is<SendDoorbell>(message)) {
-        Qp& qp = qps_[object];
+        Qp& qp = qps_[object.index];
         qp.requests.ring(message.body<SendDoorbell>().doorbell, qp.requesting.read(now()));
     } else if (is<RequestsSent>(message)) {
-        Qp& qp = qps_[object];
+        Qp& qp = qps_[object.index];
         const auto& sent = message.body<RequestsSent>();
         if (sent.is_new && sent.request.is_read) {
             qp.requests.extend_read(sent.next_psn);
@@ -63,7 +63,7 @@ inline void PathFollower::watch_transmitter(const Message& message) {
             qp.requesting.set_recovering(false, now());
         }
     } else if (is<RewindSend>(message)) {
-        Qp& qp = qps_[object];
+        Qp& qp = qps_[object.index];
         qp.pass = message.body<RewindSend>().pass;
         qp.requesting.set_recovering(true, now());
     }
@@ -71,7 +71,7 @@ inline void PathFollower::watch_transmitter(const Message& message) {
 
 void PathFollower::turn_began(const Message& message) {
     if (message.header.object.type == ObjectType::Qp) {
-        Qp& qp = qps_[message.header.object];
+        Qp& qp = qps_[message.header.object.index];
         qp.request_turn = qp.requesting.read(now());
         qp.response_turn = qp.responding.read(now());
     }
@@ -84,7 +84,7 @@ Flight* PathFollower::request_described(const ObjectId& object, const PacketComm
     if (!first && !last) {
         return nullptr;
     }
-    Qp& qp = qps_[object];
+    Qp& qp = qps_[object.index];
     if (!command.retransmission) {
         const Reading reading = qp.requesting.read(now());
         if (first) {
@@ -98,7 +98,7 @@ Flight* PathFollower::request_described(const ObjectId& object, const PacketComm
 }
 
 Flight* PathFollower::response_described(const ObjectId& object, const TransportHeaders& headers) {
-    Qp& qp = qps_[object];
+    Qp& qp = qps_[object.index];
     if (qp.peer == nullptr) {
         return nullptr;
     }
@@ -186,10 +186,10 @@ Flight* PathFollower::completion_moved(const Message& message, Flight& flight) {
     if (is<Completion>(message) && message.body<Completion>().status == Status::Success) {
         flight.finished = message.body<Completion>().finished;
         flight.pass(&StageTimes::ustorm, flight.requester->ustorm.read(now()), Side::Own);
-        return hand_on(flight, cqs_[object]);
+        return hand_on(flight, cqs_[object.index]);
     }
     if (is<WriteHost>(message)) {
-        flight.pass(&StageTimes::cstorm, cqs_[object].read(now()), Side::Own);
+        flight.pass(&StageTimes::cstorm, cqs_[object.index].read(now()), Side::Own);
         ++flight.holders;
         return &flight;
     }
@@ -217,13 +217,13 @@ void PathFollower::thread_ended(StormId storm, const u8* section, PathTag& tag) 
 
 void PathFollower::object_waits(StormId storm, const ObjectId& object, Wait wait) {
     if (object.type == ObjectType::Cq) {
-        cqs_[object].set_wait(wait, now());
+        cqs_[object.index].set_wait(wait, now());
     } else if (object.type == ObjectType::Qp && storm == StormId::X) {
-        Qp& qp = qps_[object];
+        Qp& qp = qps_[object.index];
         qp.requesting.set_wait(wait, now());
         qp.responding.set_wait(wait, now());
     } else if (object.type == ObjectType::Qp) {
-        Qp& qp = qps_[object];
+        Qp& qp = qps_[object.index];
         (storm == StormId::T ? qp.tstorm : qp.ustorm).set_wait(wait, now());
     }
 }

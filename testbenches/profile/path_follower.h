@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "models/base/fifo.h"
 #include "models/context/messages.h"
-#include "models/context/object_table.h"
 #include "testbenches/profile/followed_requests.h"
 
 namespace stormsim {
@@ -54,7 +55,7 @@ class PathFollower final : public PathProbe {
     PathFollower(Shared& shared, Fifo<Flight>& sent, Fifo<Flight>& coming, Duration link_delay)
         : shared_(shared), sent_(sent), coming_(coming), link_delay_(link_delay) {}
 
-    FollowedRequests& requests(QpNumber qp) { return qps_[{index_of(qp), ObjectType::Qp}].requests; }
+    FollowedRequests& requests(QpNumber qp) { return qps_[index_of(qp)].requests; }
 
     PathTag* message_sent(const Message& message, PathTag* cause) override;
     void turn_began(const Message& message) override;
@@ -66,6 +67,23 @@ class PathFollower final : public PathProbe {
     void host_written(PathTag& tag) override;
 
   private:
+    /// By index alone, as workloads use one PCI function. That is quicker than an ObjectTable.
+    template <class Entry>
+    class Table {
+      public:
+        Entry& operator[](u32 index) {
+            return index < entries_.size() && entries_[index] ? *entries_[index] : add(index);
+        }
+
+      private:
+        [[gnu::noinline]] Entry& add(u32 index) {
+            entries_.resize(std::max<std::size_t>(entries_.size(), index + 1));
+            return *(entries_[index] = std::make_unique<Entry>());
+        }
+
+        std::vector<std::unique_ptr<Entry>> entries_;
+    };
+
     void watch_transmitter(const Message& message);
     Flight* request_described(const ObjectId& object, const PacketCommand& command);
     Flight* response_described(const ObjectId& object, const TransportHeaders& headers);
@@ -81,8 +99,8 @@ class PathFollower final : public PathProbe {
     Fifo<Flight>& sent_;
     Fifo<Flight>& coming_;
     Duration link_delay_;
-    ObjectTable<Qp> qps_;
-    ObjectTable<WaitClock> cqs_;
+    Table<Qp> qps_;
+    Table<WaitClock> cqs_;
 };
 
 }  // namespace stormsim
