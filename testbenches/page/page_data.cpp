@@ -12,6 +12,7 @@
 #include "testbenches/regress/tally.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/statistics.h"
+#include "testbenches/scenario/scenario.h"
 #include "testbenches/sweep/sweep_folder.h"
 
 namespace stormsim {
@@ -162,7 +163,9 @@ Json page_data(const std::vector<std::string>& folders) {
     if (folders.size() > kMostReportedFolders) {
         throw InputError(fmt::format("a report compares at most {} folders", kMostReportedFolders));
     }
-    Json data = {{"statistics", statistics_data()}, {"folders", Json::array()}};
+    Json data = {{"statistics", statistics_data()},
+                 {"defaults", parameters_of({"", Scenario().resolved_json()})},
+                 {"folders", Json::array()}};
     std::set<std::filesystem::path> seen;
     u64 runs = 0;
     for (const std::string& folder : folders) {

@@ -98,7 +98,11 @@ TEST_F(Page, DrawsASweepWithItsSpreadItsFailuresAndItsMissingRuns) {
     EXPECT_THAT(between(page, "<h3>Mean latency by stage", "</figure>"),
                 HasSubstr(numbers("wire", "1KiB",
                                   four_digits(clean["latency_breakdown_ns"]["wire"].get<double>() / 1000))));
-    EXPECT_THAT(between(page, "<h3>Latency distribution", "</figure>"), HasSubstr("<canvas"));
+    EXPECT_THAT(
+        between(page, "<h3>Latency distribution", "</figure>"),
+        HasSubstr(numbers("1KiB", "p50", four_digits(clean["latency_ns"]["p50"].get<double>() / 1000))));
+    EXPECT_THAT(between(page, "<header>", "</header>"),
+                HasSubstr("roce.ack_timeout = 20us, workload.depth = 2, workload.messages = 100<"));
     EXPECT_THAT(between(page, "<h2>Bottleneck", "<h2>"), HasSubstr(R"(<td class="bad">2 fail</td>)"));
     EXPECT_THAT(between(page, "<h2>Failures", "</table>"), HasSubstr("retry_exceeded"));
 }

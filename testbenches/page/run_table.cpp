@@ -18,6 +18,16 @@ Json shortened(const Json& number) {
 
 }  // namespace
 
+Json parameters_of(const InputFile& scenario) {
+    Json parameters = Json::object();
+    for (const Entry& entry : json_entries(scenario)) {
+        if (entry.shape == Entry::Shape::Scalar && entry.key != "version") {
+            parameters[entry.key] = entry.text;
+        }
+    }
+    return parameters;
+}
+
 void RunTable::add(const std::vector<u64>& at, u64 seed, const Json& result) {
     using Sentences = std::vector<std::string>;
     const std::string status = result.at("status");
@@ -83,12 +93,7 @@ void RunTable::add_provenance(const Json& result) {
 }
 
 Json RunTable::data(const InputFile& scenario) && {
-    Json parameters = Json::object();
-    for (const Entry& entry : json_entries(scenario)) {
-        if (entry.shape == Entry::Shape::Scalar && entry.key != "version") {
-            parameters[entry.key] = entry.text;
-        }
-    }
+    Json parameters = parameters_of(scenario);
     for (const auto& [name, values] : provenance_) {
         parameters[name] = values.size() == 1 ? *values.begin() : "varies";
     }

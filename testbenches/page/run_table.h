@@ -12,6 +12,9 @@
 
 namespace stormsim {
 
+/// The values of a resolved scenario, as text by dotted key.
+Json parameters_of(const InputFile& scenario);
+
 /// The results of one folder's runs, with a column for each number that any of them has.
 class RunTable {
   public:

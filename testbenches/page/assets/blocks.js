@@ -27,7 +27,7 @@ function bottleneckCell(tag, point, blocks) {
   if (!point?.bottlenecks.length) return point?.trouble ? element(tag + '.bad', point.trouble) : element(tag, '–');
   const nodes = distinct(point.passed.map((run) => run.values[run.columns.get('bottleneck_node')]));
   const cell = element(tag, point.bottlenecks.join(' or ').replaceAll('_', ' '),
-      element('small', point.bottlenecks.every((block) => block === 'workload') ? 'no busy block' : `node ${nodes.join(' or ')}`),
+      element('small', point.bottlenecks.every((block) => block === 'workload') ? 'none saturated' : `node ${nodes.join(' or ')}`),
       point.trouble && element('b', point.trouble));
   cell.style.background = point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
   return cell;
@@ -67,8 +67,8 @@ function loadsByNode(study) {
 
 function utilisationMap(key, points, loads) {
   return map(key, loads, ({column}, at) => {
-    const percent = points[at]?.mean(column) ?? null;
-    if (percent === null) return points[at]?.trouble ? element('td.bad', '✕') : element('td', '–');
+    const percent = points[at].mean(column);
+    if (percent === null) return points[at].trouble ? element('td.bad', '✕') : element('td', '–');
     const cell = element('td', percent.toFixed(0));
     cell.style.background = `rgba(0, 84, 147, ${Math.min(1, percent / 100)})`;
     cell.style.color = percent > 55 ? '#fff' : percent < 0.5 ? '#9aa4af' : '';

@@ -7,16 +7,21 @@ const WIDE_RANGE = 20;
 const MEAN_BREAKDOWN = 'latency_breakdown_ns.';
 const BREAKDOWNS = new Map([[MEAN_BREAKDOWN, 'Mean latency by stage'], ['tail_breakdown_ns.', 'Slowest 1% by stage']]);
 
+/** Fractions beyond the slowest message repeat its latency, which the run had too few messages to show. */
+function resolvedTail(cdf) {
+  return cdf.filter(([fraction], at) => fraction < 1 && (at === 0 || cdf[at - 1][1] < cdf.at(-1)[1]));
+}
+
 function drawDistribution(figure, {study, key}, series, asTail) {
   const title = asTail ? 'Tail of the distribution' : 'Latency distribution';
-  const all = series.points.map((point, at) => ({label: key.labels[at], run: point?.passed.find((run) => run.cdf)}));
+  const all = series.points.map((point, at) => ({label: key.labels[at], run: point.passed.find((run) => run.cdf)}));
   const known = all.filter(({run}) => run);
   if (known.length === 0) return figure.explain(title, 'No run that passed has latency_cdf.');
 
   const datasets = sample(known, MOST_DISTRIBUTIONS).map(({label, run}, index) => ({
     label, borderColor: colourOf(index), backgroundColor: colourOf(index), borderWidth: 2, pointRadius: 0,
     pointHitRadius: 6, showLine: true, clip: 8,
-    data: run.cdf.filter(([fraction]) => !asTail || fraction < 1).map(([fraction, ns]) => ({
+    data: (asTail ? resolvedTail(run.cdf) : run.cdf).map(([fraction, ns]) => ({
       x: ns / 1000, y: 100 * (asTail ? 1 - fraction : fraction), label: `p${Number((100 * fraction).toPrecision(8))}`, value: ns / 1000,
     })),
   }));
@@ -65,7 +70,7 @@ function stageGroups(study, points) {
 
 /** Null if the point has none of the columns. */
 function sumOf(point, columns) {
-  const means = columns.map((column) => point?.mean(column) ?? null).filter((mean) => mean !== null);
+  const means = columns.map((column) => point.mean(column)).filter((mean) => mean !== null);
   return means.length > 0 ? means.reduce((sum, mean) => sum + mean) : null;
 }
 
@@ -82,10 +87,10 @@ function drawBreakdown(figure, {study, key}, series, prefix, asShares) {
     data: shown.map((at) => {
       const mean = sumOf(series.points[at], group.stages.map((stage) => prefix + stage));
       const value = asShares && mean !== null ? 100 * mean / totalAt(at) : mean;
-      return {x: key.labels[at], y: value, label: key.labels[at], value, trouble: index === 0 && series.points[at]?.trouble};
+      return {x: key.labels[at], y: value, label: key.labels[at], value, trouble: index === 0 && series.points[at].trouble};
     }),
   }));
-  const lacking = shown.filter((at) => series.points[at]?.passed.length && !totalAt(at));
+  const lacking = shown.filter((at) => series.points[at].passed.length && !totalAt(at));
   const notes = [
     series.name && `At ${series.name}.`,
     'Stages are stacked in the order of the path, from the bottom.',
@@ -106,7 +111,7 @@ function drawBreakdown(figure, {study, key}, series, prefix, asShares) {
 function showLatency(parent, view, series) {
   const distributions = parent.appendChild(element('div.figures'));
   drawDistribution(new Figure(distributions), view, series, false);
-  if (series.points.some((point) => point?.passed.some((run) => run.cdf))) drawDistribution(new Figure(distributions), view, series, true);
+  if (series.points.some((point) => point.passed.some((run) => run.cdf))) drawDistribution(new Figure(distributions), view, series, true);
 
   const breakdowns = parent.appendChild(element('div.figures'));
   for (const prefix of BREAKDOWNS.keys()) {

@@ -1,9 +1,18 @@
 // The article of a study: what was run, its figures, and its tables.
 
 const HEADLINES = ['goodput_gbps', 'message_rate_mpps', 'latency_ns.p50', 'latency_ns.p99'];
-const SETTING = ['link.rate', 'link.mtu', 'workload.op', 'workload.size', 'workload.qps', 'workload.depth'];
+const MOST_SETTINGS = 12;
 const MOST_DRAWN_SERIES = 64;
 const MOST_NAMED_RUNS = 4;
+
+/** What all folders set to other than its default. */
+function sharedSettings({folders, varied}) {
+  const settings = Object.entries(folders[0].parameters)
+      .filter(([key, value]) => (key in DATA.defaults || key.startsWith('nodes.')) && DATA.defaults[key] !== value &&
+          !varied.includes(key) && folders.every((folder) => folder.parameters[key] === value))
+      .map(([key, value]) => `${key} = ${value}`);
+  return settings.slice(0, MOST_SETTINGS).join(', ') + (settings.length > MOST_SETTINGS ? ` and ${settings.length - MOST_SETTINGS} more` : '');
+}
 
 function studyHeading(study) {
   const {folders, runs} = study;
@@ -15,14 +24,11 @@ function studyHeading(study) {
   const lead = study.isSweep ?
       `${count(study.points.length, 'point')} over ${study.varied.join(', ') || 'seeds'}; ${count(runs.length, 'run')}: ${outcome}` :
       folders.length > 1 && `${count(runs.length, 'run')}: ${outcome}`;
-  const setting = SETTING.filter((key) => !study.varied.includes(key) && folders[0].parameters[key] &&
-      folders.every((folder) => folder.parameters[key] === folders[0].parameters[key]))
-      .map((key) => `${key} = ${folders[0].parameters[key]}`).join(', ');
   const failed = runs.filter((run) => run.status !== 'pass' && run.status !== 'missing').length;
   return [
     heading((study.isSweep ? 'Sweep' : 'Run') + (folders.length > 1 ? 's compared' : ''),
         names.length > MOST_NAMED_RUNS ? `${names[0]} and ${names.length - 1} others` : names.join(' · '),
-        [lead, !folders[0].parameters['SHA-256 of script'] && element('span.setting', setting)], unfinished.length > 0 && worst === 'pass' ? 'unfinished' : worst),
+        [lead, element('span.setting', sharedSettings(study))], unfinished.length > 0 && worst === 'pass' ? 'unfinished' : worst),
     unfinished.map((folder) => element('p.notice', `The sweep in ${folder.name} is unfinished: ` +
         `${count(folder.runs.filter((run) => run.status === 'missing').length)} of its ${count(folder.runs.length, 'run')} ` +
         'have no result. The same sweep command completes it.')),
@@ -33,10 +39,11 @@ function studyHeading(study) {
 }
 
 function headlineTiles(point) {
+  const range = (spread) => (spread?.max > spread?.min ? `; seeds from ${rounded(spread.min)} to ${rounded(spread.max)}` : '');
   return element('div.tiles',
-      HEADLINES.map((column) => tile(describe(column).title, rounded(point.mean(column)), describe(column).unit)),
-      tile('Bottleneck', point.bottlenecks.join(' or ') || '–', point.bottlenecks.length > 0 &&
-          `node ${rounded(point.mean('bottleneck_node'))}, at ${rounded(point.mean('bottleneck_load'))}%`));
+      HEADLINES.map((column) => tile(describe(column).title, rounded(point.mean(column)), describe(column).unit + range(point.spread(column)))),
+      tile('Bottleneck', point.bottlenecks.join(' or ') || '–', point.bottlenecks.length === 1 && point.passed.length === 1 &&
+          point.bottlenecks[0] !== 'workload' && `node ${rounded(point.mean('bottleneck_node'))}, at ${rounded(point.mean('bottleneck_load'))}%`));
 }
 
 function showFigures(parent, study, choices) {
@@ -68,9 +75,12 @@ function showFigures(parent, study, choices) {
   const details = element('div');
   const showSeries = (at) => {
     clear(details);
-    showUtilisation(details, view, all[at]);
+    // Without the values that only another sweep has.
+    const series = {...all[at], points: all[at].points.filter(Boolean)};
+    const own = {study, key: {name: view.key.name, labels: series.points.map((point) => point.labels[axis])}};
+    showUtilisation(details, own, series);
     details.append(element('h2', 'Latency'));
-    showLatency(details, view, all[at]);
+    showLatency(details, own, series);
   };
   parent.append(element('div', element('h2', 'Utilisation'), all[0].name && element('div.controls',
       labelledSelector('Utilisation and latency at', all.map((series) => series.name), 0, showSeries)), details));
