@@ -3,7 +3,7 @@ include(source_hash.cmake)
 stormsim_library(regress UNITY COLD
     SOURCES evidence.cpp junit.cpp merge.cpp plan.cpp regress.cpp case_record.cpp selection.cpp shard_folder.cpp
             suite.cpp tally.cpp tally_json.cpp tally_summary.cpp
-    USES stormsim_run stormsim_script stormsim_source_hash)
+    USES stormsim_run stormsim_script stormsim_source_hash stormsim_trace)
 
 stormsim_test(regress SYSTEMC UNITY
     SOURCES case_record_test.cpp merge_test.cpp regress_test.cpp suite_test.cpp

@@ -43,7 +43,7 @@ void read_failure(CaseRecord& record, const Json& result) {
             const Json& difference = result[pointer];
             record.signature = fmt::format(
                 "{} at {}", what, named_members(difference, {"channel", "block", "handler", "field"}));
-            if (const std::string values = named_members(difference, {"model", "rtl", "expected", "actual"});
+            if (const std::string values = named_members(difference, {"trace", "model", "rtl"});
                 !values.empty()) {
                 record.message += ": " + values;
             }

@@ -63,6 +63,28 @@ TEST_F(Regress, FindsAPlantedBugGroupsItKeepsItsFilesAndReproducesIt) {
     EXPECT_FALSE(has("injected"));
 }
 
+TEST_F(Regress, RunsEachTraceOnceAndNamesWhereOneDiverges) {
+    result("run suites/short.json --trace -o recorded");
+    shell(
+        R"(zstd -dc recorded/trace.jsonl.zst >suites/good.jsonl && head -n 40 suites/good.jsonl >suites/cut.jsonl &&
+             sed '0,/"ack_request":1/s//"ack_request":0/' suites/good.jsonl >suites/changed.jsonl)");
+    write("suites/traces.json",
+          R"({"seeds": 5, "cases": [{"name": "good", "trace": "../recorded/trace.jsonl.zst"},
+        {"name": "changed", "trace": "changed.jsonl"}, {"name": "cut", "trace": "cut.jsonl", "rtl": "none"}]})");
+    const nlohmann::json all = result("regress suites/traces.json --seed 9 -o out", 1);
+    EXPECT_EQ(all["counts"]["runs"], 3);
+    EXPECT_EQ(all["cases"][0]["counts"]["pass"], 1);
+    ASSERT_EQ(all["groups"].size(), 2U);
+    EXPECT_THAT(all["groups"][0]["signature"].get<std::string>(),
+                AllOf(StartsWith("fail: divergence at"), HasSubstr("ack_request")));
+    EXPECT_THAT(all["groups"][1]["signature"].get<std::string>(),
+                StartsWith("fail: the trace is cut off after line N"));
+    EXPECT_TRUE(has("out/failures/2-changed/waves.fst"));
+    const nlohmann::json changed = json_in("out/failures.json")["groups"][0]["runs"][0];
+    EXPECT_FALSE(changed.contains("remark")) << changed;
+    EXPECT_EQ(shell(changed["command"]).code, 1);
+}
+
 TEST_F(Regress, KeepsNoFilesOfRunsThatPass) {
     result("regress suites/mixed.json --case random -o out");
     EXPECT_EQ(shell("LC_ALL=C ls out | xargs").out,

@@ -15,6 +15,7 @@
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/scenario/scratch_folder.h"
 #include "testbenches/scenario/text.h"
+#include "testbenches/trace/reader.h"
 
 namespace stormsim {
 namespace {
@@ -65,8 +66,7 @@ Selection::Selection(const RegressRequest& request) : request_(request) {
             throw InputError("--microcode applies to RTL only, and no case runs any; add --rtl all");
         }
         MicrocodeImage::load(*request.microcode);
-        inputs_.push_back(InputFile::read(*request.microcode, MicrocodeImage::kMostFileSize));
-        plan_.microcode_sha256 = sha256(inputs_.back().contents);
+        plan_.microcode_sha256 = hash_of(*request.microcode);
     }
     for (const SuiteCase& each : cases_) {
         try {
@@ -124,6 +124,9 @@ void Selection::add_to_plan(const SuiteCase& each) {
         throw InputError(fmt::format("{}: cannot read the file: {}", each.file.string(),
                                      error ? error.message() : "it is not a regular file"));
     }
+    if (each.kind == CaseKind::Trace) {
+        const TraceReader checks_the_header(each.file);
+    }
     std::string inputs = each.kind == CaseKind::Trace ? hash_of(each.file) : check_scenario(each, planned);
     for (const Setting& setting : each.settings) {
         inputs += setting.names_file ? hash_of(setting.value) : "";
@@ -156,17 +159,7 @@ std::string Selection::check_scenario(const SuiteCase& each, PlannedCase& planne
 }
 
 std::string Selection::hash_of(const std::filesystem::path& path) {
-    constexpr u64 kPiece = 1U << 20U;
-    std::string hash;
-    try {
-        const File file(path, O_RDONLY);
-        for (u64 at = 0; at < file.size(); at += kPiece) {
-            hash = sha256(hash + file.read(at, kPiece));
-        }
-    } catch (const std::system_error& error) {
-        throw InputError(fmt::format("{}: cannot read the file: {}", path.string(), error.code().message()));
-    }
-    return hash;
+    return inputs_.emplace_back(InputFile::hash_only(path)).hash();
 }
 
 std::filesystem::path Selection::input_of(u64 run, const std::filesystem::path& folder) const {

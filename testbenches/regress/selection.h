@@ -32,6 +32,7 @@ class Selection {
     void add_to_plan(const SuiteCase& each);
     /// Text that changes with anything that the case's scenario depends on, but for its seed.
     std::string check_scenario(const SuiteCase& each, PlannedCase& planned);
+    /// Also notes the file as an input.
     std::string hash_of(const std::filesystem::path& path);
 
     const RegressRequest& request_;

@@ -23,6 +23,7 @@ TEST_F(SuiteFile, BadOnesAreRefusedWithTheirPlaceBeforeAnythingRuns) {
          R"(bad.json:2: case "b": suites/absent.json: cannot read)"},
         {R"({"name": "b", "scenario": "broken.json"})", R"(suites/broken.json:2: unknown key "link.rtae")"},
         {R"({"name": "b", "script": "broken.verbs"})", "suites/broken.verbs:1"},
+        {R"({"name": "b", "trace": "short.json"})", R"(case "b": suites/short.json:1)"},
         {R"({"name": "b", "trace": "."})", "not a regular file"},
         {R"({"name": "b", "trace": "short.json", "seeds": 2})", "a trace runs once"},
         {R"({"name": "b", "random": {"sise": 1}})", "bad.json:2"},
