@@ -123,9 +123,10 @@ std::vector<Row> workload_rows(const RunResult& run) {
 }
 
 const char* workload_limit(const WorkloadDetails& details) {
-    constexpr const char* kByDemand[] = {"too little is outstanding", "one message at a time",
-                                         "all that is offered is carried"};
-    return kByDemand[raw(demand_of(details))];
+    const Demand demand = demand_of(details);
+    return demand == Demand::Met          ? "all that is offered is carried"
+           : demand == Demand::OneAtATime ? "one message at a time"
+                                          : "too little is outstanding";
 }
 
 void add_latency_and_details(Json& json, const RunResult& run) {

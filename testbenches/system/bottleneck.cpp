@@ -9,6 +9,8 @@ namespace {
 // All assumed.
 constexpr double kSaturated = 0.95;      ///< A wire this busy is the limit, whatever waits behind it
 constexpr double kNearSaturation = 0.9;  ///< Below this, a block is not the limit
+/// A hot QP that takes turns with the others for a core keeps neither itself nor all cores busy.
+constexpr double kBusyUnderSkew = 0.75;
 constexpr double kMostly = 0.5;
 constexpr double kMuchRefetching = 0.25;
 constexpr double kOftenPaused = 0.1;
@@ -49,7 +51,7 @@ Demand demand_of(const WorkloadDetails& details) {
     if (details.open_loop && !details.open_loop->overloaded) {
         return Demand::Met;
     }
-    return details.ping_pong ? Demand::OneAtATime : Demand::Unmet;
+    return details.ping_pong ? Demand::OneAtATime : details.hot_qp_queues ? Demand::Skewed : Demand::Unmet;
 }
 
 Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand) {
@@ -91,11 +93,9 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
     // A queue is also full when what drains it is saturated, so the queues come last.
     const std::pair<const Loads&, double> suspects[] = {
         {links, kSaturated}, {buses, kSaturated}, {blocks, kNearSaturation}, {credits, kMostly},
-        {queues, kMostly},   {lanes, kMostly},    {pauses, kOftenPaused}};
-    const std::size_t considered = demand == Demand::Unmet        ? std::size(suspects)
-                                   : demand == Demand::OneAtATime ? 3
-                                                                  : 0;
-    for (const auto& [loads, threshold] : std::span(suspects).first(considered)) {
+        {queues, kMostly},   {lanes, kMostly},    {pauses, kOftenPaused},    {blocks, kBusyUnderSkew}};
+    constexpr std::size_t kSuspectsByDemand[] = {7, 3, 0, 8};
+    for (const auto& [loads, threshold] : std::span(suspects).first(kSuspectsByDemand[raw(demand)])) {
         if (highest(loads).load >= threshold) {
             return highest(loads);
         }

@@ -11,6 +11,7 @@ enum class Demand : u8 {
     Unmet,       ///< It would have taken more
     OneAtATime,  ///< A ping-pong: a full queue is one message's own packets, and only saturation counts
     Met,         ///< An open loop that was served as fast as it arrived
+    Skewed,      ///< Unmet, but more outstanding would only lengthen the queue of one hot QP
 };
 
 Demand demand_of(const WorkloadDetails& details);

@@ -87,7 +87,7 @@ std::vector<std::string> caveats(const SystemConfig& config, const RunResult& re
     add_timeout_caveat(config, result, lines);
     const Bottleneck bottleneck = result.bottleneck.value_or(Bottleneck{});
     const Demand demand = demand_of(result.details);
-    if (demand == Demand::Unmet && bottleneck.block == "workload") {
+    if ((demand == Demand::Unmet || demand == Demand::Skewed) && bottleneck.block == "workload") {
         add_holdbacks(config, lines);
     } else if (demand == Demand::Met) {
         add_queueing_caveat(workload, bottleneck.load, lines);

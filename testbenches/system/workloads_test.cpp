@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <algorithm>
+#include <cmath>
 #include <map>
 #include <sstream>
 
@@ -137,6 +137,63 @@ TEST(Workloads, BatchRingsOneDoorbell) {
     // One for each post, and one for each poll that found a completion.
     EXPECT_NEAR(static_cast<double>(result.nodes[0].doorbell.writes), 200, 5);
 }
+
+/// Node 1 loads one context for each Write whose QP is not in its cache.
+double misses_per_write(const RunResult& result) {
+    const ChipStatistics& target = result.nodes[1];
+    return static_cast<double>(target.context_cache.misses) * 64 /
+           static_cast<double>(target.dma.bytes_placed.count());
+}
+
+TEST(Workloads, UniformQpsMissAsOftenAsTheCacheLacksThem) {
+    const RunResult result = passed(".size=64 .qps=400 .qp_choice=uniform context_cache.entries=200");
+    EXPECT_NEAR(misses_per_write(result), 1 - 100.0 / 400, 0.02);
+    EXPECT_THAT(result.warnings, IsEmpty());
+}
+
+TEST(Workloads, ZipfQpsMissAsChesApproximationOfLruSays) {
+    // The cache holds the QPs of the last T picks, where T is such that they are as many as fit.
+    double harmonic = 0;
+    for (u32 rank = 1; rank <= 600; ++rank) {
+        harmonic += 1.0 / rank;
+    }
+    double held = 0;
+    double missed = 0;
+    for (u32 picks = 300; held < 300; picks += 10) {
+        held = missed = 0;
+        for (u32 rank = 1; rank <= 600; ++rank) {
+            const double share = 1 / (rank * harmonic);
+            held += 1 - std::exp(-share * picks);
+            missed += share * std::exp(-share * picks);
+        }
+    }
+    const RunResult result = passed(".size=64 .qps=600 .qp_choice=zipf .qp_skew=1 context_cache.entries=600");
+    EXPECT_NEAR(misses_per_write(result), missed, 0.015);
+    EXPECT_THAT(result.warnings, IsEmpty());
+}
+
+TEST(Workloads, HotQpThatQueuesForACoreIsLimitedByItsStorm) {
+    EXPECT_EQ(limit_of(passed(".size=64 .qps=150 .qp_choice=zipf .qp_skew=1.2")), "xstorm");
+}
+
+TEST(Workloads, HotQpWithTooLittleDepthIsTheWorkload) {
+    const RunResult result = passed(".size=64 .qps=150 .qp_choice=zipf .qp_skew=1.2 .depth=2");
+    EXPECT_EQ(limit_of(result), "workload");
+    EXPECT_THAT(result.warnings, Contains(HasSubstr("workload.depth")));
+}
+
+class PageSize : public testing::TestWithParam<bool> {};
+
+TEST_P(PageSize, ManyRegionsOverflowThePageListCacheUnlessPagesAreHuge) {
+    const bool huge = GetParam();
+    const RunResult result =
+        passed(std::string(".size=4KiB .depth=64 .regions=640 .messages=2000 .warmup=640 host.page_size=") +
+               (huge ? "2MiB" : "4KiB"));
+    EXPECT_NEAR(result.nodes[1].context_cache.key_miss_rate.value(), 1 - 320.0 / 640, 0.05);
+    EXPECT_EQ(result.nodes[1].hmc.miss_rate.value() > 0.5, !huge);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, PageSize, testing::Bool());
 
 /// Counts the requests, and checks that each QP's come and go in order.
 struct CountingObserver final : RequestObserver {

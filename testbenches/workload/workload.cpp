@@ -113,7 +113,22 @@ WorkloadDetails Workload::details() const {
     if (is_open_loop(config)) {
         details.open_loop = open_loop();
     }
+    details.hot_qp_queues = config.qp_choice == Pick::Zipf && !config.ping_pong && hot_qp_queues();
     return details;
+}
+
+/// Compares what the limits let node 0 have outstanding with what Little's law asks for at its rate.
+bool Workload::hot_qp_queues() const {
+    constexpr double kFarMore = 3;  // Assumed
+    const PostSchedule& schedule = state_.plan.flows[0].schedule;
+    u64 hottest = 0;
+    for (u32 qp = 0; qp < state_.config.qps; ++qp) {
+        hottest = std::max(hottest, schedule.quota(qp));
+    }
+    const double allowed = std::min(state_.config.depth / share_of(hottest, schedule.messages()).value(),
+                                    static_cast<double>(most_outstanding(state_.config)));
+    const double per_second = state_.meter.rates(0).value_or(Rates{}).message_rate_mpps * 1e6;
+    return allowed > kFarMore * per_second * in_seconds(nodes_[0].requester()->round_trip());
 }
 
 OpenLoopResult Workload::open_loop() const {

@@ -43,6 +43,7 @@ class Workload {
                                    std::optional<Operation> operation) const;
     [[nodiscard]] WorkloadDetails details() const;
     [[nodiscard]] OpenLoopResult open_loop() const;
+    [[nodiscard]] bool hot_qp_queues() const;
 
     WorkloadState state_;
     std::array<NodeSoftware, 2> nodes_;

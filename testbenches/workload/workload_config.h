@@ -149,9 +149,15 @@ inline u64 most_outstanding(const WorkloadConfig& config) {
     return lesser(all_full, config.outstanding.value_or(limited ? (step > 256 ? step : 256) : all_full));
 }
 
-/// The messages that it takes. This and the two below count those of both nodes.
+/// The messages that it takes. This and the three below count those of both nodes.
 inline u64 one_post_per_qp(const WorkloadConfig& config) {
     return u64{config.qps} * config.batch * posting_nodes(config);
+}
+
+/// The messages that it takes a closed loop of drawn QPs to forget how it started.
+inline u64 settling_messages(const WorkloadConfig& config) {
+    const bool queues = config.qp_choice != Pick::RoundRobin && !config.ping_pong && !is_open_loop(config);
+    return queues ? 2 * most_outstanding(config) * posting_nodes(config) : 0;
 }
 
 inline u64 total_messages(const WorkloadConfig& config) {
@@ -159,14 +165,15 @@ inline u64 total_messages(const WorkloadConfig& config) {
     for (const u64 each : {u64{1000}, 100 * u64{config.batch}, 10 * u64{config.regions}}) {
         most = each * posting_nodes(config) > most ? each * posting_nodes(config) : most;
     }
-    return config.messages.value_or(most);
+    return config.messages.value_or(most + 4 * settling_messages(config));
 }
 
 inline u64 warmup_messages(const WorkloadConfig& config) {
     const u64 total = total_messages(config);
     const u64 round = one_post_per_qp(config);
-    return config.warmup.value_or(total / 10 < round && round + posting_nodes(config) <= total ? round
-                                                                                               : total / 10);
+    const u64 settled = round + settling_messages(config);
+    const u64 least = settled <= total / 2 ? settled : round + posting_nodes(config) <= total ? round : 0;
+    return config.warmup.value_or(total / 10 < least ? least : total / 10);
 }
 
 inline u32 receive_depth(const WorkloadConfig& config) {

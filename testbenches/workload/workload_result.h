@@ -74,6 +74,8 @@ struct WorkloadDetails {
     std::vector<TrafficPart> directions;  ///< Of a bidirectional workload
     std::optional<PingPongResult> ping_pong;
     std::optional<OpenLoopResult> open_loop;
+    /// Under Zipf: far more may be outstanding than a round trip needs, so requests queue in the chip.
+    bool hot_qp_queues = false;
 };
 
 }  // namespace stormsim
