@@ -12,6 +12,7 @@ namespace {
 constexpr u64 kEnoughTimeouts = 30;
 constexpr double kMuchWaiting = 0.2;
 constexpr double kEnoughRelaxations = 20;
+constexpr double kFewHits = 0.05;
 constexpr double kTolerance = 1.005;
 
 double most_goodput_gbps(const SystemConfig& config) {
@@ -59,6 +60,17 @@ void add_holdbacks(const SystemConfig& config, std::vector<std::string>& lines) 
     }
 }
 
+/// QPs that wait for their turn are served round robin, which is the worst order for an LRU cache.
+bool scheduler_outweighs_draws(const SystemConfig& config) {
+    const WorkloadConfig& workload = config.workload;
+    const u64 held =
+        lesser(config.nodes[0].chip.context_cache.entries, config.nodes[1].chip.context_cache.entries) / 2;
+    const bool could_hit =
+        workload.qp_choice == Pick::Zipf || static_cast<double>(held) > kFewHits * workload.qps;
+    return settling_messages(workload) > 0 && could_hit &&
+           held < lesser<u64>(workload.qps, most_outstanding(workload) / workload.batch);
+}
+
 /// A queue with random arrivals and a load of r forgets its start within about 1 / (1 - r)^2 arrivals.
 void add_queueing_caveat(const WorkloadConfig& workload, double load, std::vector<std::string>& lines) {
     const u64 posts = (total_messages(workload) - warmup_messages(workload)) /
@@ -91,6 +103,12 @@ std::vector<std::string> caveats(const SystemConfig& config, const RunResult& re
         add_holdbacks(config, lines);
     } else if (demand == Demand::Met) {
         add_queueing_caveat(workload, bottleneck.load, lines);
+    }
+    if (scheduler_outweighs_draws(config)) {
+        lines.push_back(fmt::format(
+            "the miss rate may be higher than workload.qp_choice alone gives: more QPs can wait in the "
+            "scheduler's round robin than the context cache holds; lower workload.outstanding from {}",
+            most_outstanding(workload)));
     }
     if (is_open_loop(workload) && workload.signal_interval > workload.batch) {
         lines.emplace_back(

@@ -151,6 +151,13 @@ TEST(Workloads, UniformQpsMissAsOftenAsTheCacheLacksThem) {
     EXPECT_THAT(result.warnings, IsEmpty());
 }
 
+TEST(Workloads, MoreOutstandingThanTheCacheHoldsWarns) {
+    const RunResult result =
+        passed(".size=64 .qps=400 .qp_choice=uniform context_cache.entries=200 .outstanding=256");
+    EXPECT_GT(misses_per_write(result), 0.9);
+    EXPECT_THAT(result.warnings, Contains(HasSubstr("lower workload.outstanding")));
+}
+
 TEST(Workloads, ZipfQpsMissAsChesApproximationOfLruSays) {
     // The cache holds the QPs of the last T picks, where T is such that they are as many as fit.
     double harmonic = 0;

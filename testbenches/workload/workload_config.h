@@ -97,7 +97,7 @@ struct WorkloadConfig {
     STORMSIM_PARAMETER(double, qp_skew, 0.99, .min = 0, .max = 4, .meaning = "Exponent of a zipf qp_choice",
                        .source = "YCSB's Zipfian constant");
     STORMSIM_PARAMETER(std::optional<u64>, outstanding, {}, .min = 1, .max = 4'194'304,
-                       .meaning = "Requests outstanding on a node; auto is 256 in a closed loop of drawn QPs",
+                       .meaning = "Requests outstanding on a node; auto is 64 in a closed loop of drawn QPs",
                        .source = "assumed");
     STORMSIM_PARAMETER(u32, regions, 1, .min = 1, .max = 32768,
                        .meaning = "Memory regions that each buffer is registered as", .source = "perftest");
@@ -141,12 +141,13 @@ inline bool refills_each_qp(const WorkloadConfig& config) {
 }
 
 /// Of one node. Without a limit, a closed loop would fill every QP, and the chip's scheduler would turn
-/// any choice of QPs into round robin.
+/// any choice of QPs into round robin. The default saturates the default chip, and is well below the QPs that
+/// its context cache holds.
 inline u64 most_outstanding(const WorkloadConfig& config) {
     const u64 all_full = u64{config.qps} * config.depth;
     const u64 step = 4 * u64{config.batch > config.signal_interval ? config.batch : config.signal_interval};
     const bool limited = config.qp_choice != Pick::RoundRobin && !is_open_loop(config);
-    return lesser(all_full, config.outstanding.value_or(limited ? (step > 256 ? step : 256) : all_full));
+    return lesser(all_full, config.outstanding.value_or(limited ? (step > 64 ? step : 64) : all_full));
 }
 
 /// The messages that it takes. This and the three below count those of both nodes.
