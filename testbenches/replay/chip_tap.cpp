@@ -46,6 +46,7 @@ struct ChipTap::State {
             record.context_after.assign(activation.section.begin(), activation.section.end());
             record.outputs.assign(activation.outbox.bytes, activation.outbox.bytes + activation.outbox.used);
             record.cycles = cost.cycles;
+            label_activation(record);
             tap_.sink(std::move(record));
             return cost;
         }

@@ -152,8 +152,7 @@ class Diff {
             comparator->add(std::move(record));
             return true;
         };
-        Backlog& backlog =
-            comparator.emplace(read_ahead, Comparator::Rules{channels_, false, same_microcode_}).backlog();
+        Backlog& backlog = comparator.emplace(read_ahead, Comparator::Rules{channels_}).backlog();
         // Excuses the oldest effects that the second trace lacks, until no more than `left` wait.
         const auto give_up = [&](std::size_t left) -> std::optional<Finding> {
             for (Expected* oldest = nullptr;

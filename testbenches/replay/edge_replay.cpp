@@ -15,7 +15,7 @@ namespace {
 /// What the nodes of a replay share.
 struct Proceedings {
     const EdgeOptions& options;
-    u64 last_line = 0;
+    std::optional<Finding> earliest;
     std::size_t running = 0;
     std::exception_ptr exception;
     EdgeResult result;
@@ -29,30 +29,58 @@ Duration quiet_time(const ChipConfig& chip, const LinkConfig& link) {
                 link.mtu * 2 / link.rate);
 }
 
+/// Calls back at the start, and then as an Alarm does. It is a thread, as host software is, so that it too
+/// comes after all that the chip does at the same instant.
+class SoftwareAlarm : public sc_core::sc_module {
+  public:
+    SC_HAS_PROCESS(SoftwareAlarm);
+    explicit SoftwareAlarm(std::function<void()> callback,
+                           const sc_core::sc_module_name& name = sc_core::sc_gen_unique_name("replay"))
+        : sc_module(name), callback_(std::move(callback)) {
+        SC_THREAD(run);
+        set_stack_size(kStackBytes);
+    }
+
+    void ring_at(Duration time) { event_.notify(to_sc_time(time - now())); }
+
+  private:
+    static constexpr std::size_t kStackBytes = 1U << 20U;
+
+    void run() {
+        for (;; wait(event_)) {
+            callback_();
+        }
+    }
+
+    std::function<void()> callback_;
+    sc_core::sc_event event_;
+};
+
 /// Releases one node's inputs, each after the effects that it followed, and compares what the chip does.
 class NodeReplay {
   public:
     NodeReplay(NodeId node, const SystemConfig& config, Proceedings& shared)
         : shared_(shared),
           options_(shared.options),
+          channels_(options_.channels & (options_.same_chip ? kAllChannels : kEdgeChannels)),
           quiet_(quiet_time(config.nodes.at(raw(node)).chip, config.link)),
           hopeless_(1000 * quiet_ + Bytes(u64{2} * 0xffff * kPauseQuantumBytes) / config.link.rate),
           reader_(options_.trace),
           memory_(options_.channels[raw(Channel::HostWrite)]),
           inputs_(config.link.rate),
           comparator_([this] { return read_ahead(); },
-                      {options_.channels, /*same_inputs=*/true, options_.same_microcode}),
+                      {options_.channels, /*same_inputs=*/true, options_.same_chip}),
           tap_(
-              kEffects, [this](Record&& effect) { guarded([&] { observe(effect); }); },
+              kEffects | (channels_ & kStormChannels),
+              [this](Record&& effect) { guarded([&] { observe(effect); }); },
               [this](const Message& input) { observe(input); }),
-          alarm_(sc_core::sc_gen_unique_name("replay"), [this] { guarded([&] { advance(); }); }) {
-        reader_.select(options_.channels & kEdgeChannels, node);
+          alarm_([this] { guarded([&] { advance(); }); }) {
+        reader_.select(channels_, node);
         std::vector<Attachment*> attachments = options_.attachments;
         attachments.push_back(&tap_);
         chip_.emplace(fmt::format("node{}", raw(node)).c_str(), node, config,
                       tap_.watching(options_.make_core), attachments,
                       [this](tlm::tlm_generic_payload& transfer) { return serve(transfer); });
-        alarm_.ring_at({});
     }
 
     void add_to(EdgeResult& result) const {
@@ -104,7 +132,11 @@ class NodeReplay {
             record.channel == Channel::DmaWrite) {
             memory_.foresee(record);
         }
-        inputs_.foresee(record);
+        if (!is_storm(record.channel)) {
+            inputs_.foresee(record);
+        } else if (!backlog().in_step()) {
+            reader_.select(channels_ & kEdgeChannels, record.node);
+        }
         comparator_.add(std::move(record));
         return true;
     }
@@ -167,7 +199,10 @@ class NodeReplay {
         const bool resumes = !inputs_.empty() && inputs_.front().channel == Channel::FrameIn &&
                              pause_quanta(inputs_.front().data) == 0;
         Expected* blocker = backlog().blocker(line);
-        if ((blocker != nullptr ? blocker->record.line : line) > shared_.last_line || options_.stopped()) {
+        const std::optional<Finding>& known = shared_.earliest;
+        if (options_.stopped() ||
+            (known && (blocker != nullptr ? blocker->record.line : line) > known->line &&
+             now() > known->time + backlog().shift())) {
             finish(std::nullopt);
             return false;
         }
@@ -249,7 +284,9 @@ class NodeReplay {
 
     /// All that the trace holds has happened. The chip must add nothing to it.
     bool drain() {
-        if (!reader_.end() || !reader_.end()->finished) {
+        if (now() <= last_time_ && backlog().in_step()) {
+            alarm_.ring_at(last_time_ + Duration(1));
+        } else if (!reader_.end() || !reader_.end()->finished) {
             finish(std::nullopt);
         } else if (has_stalled({}, false)) {
             finish(comparator_.conclude());
@@ -264,7 +301,9 @@ class NodeReplay {
             ++result.races;
         } else if (finding && (!result.divergence || finding->line < result.divergence->line)) {
             result.divergence = finding;
-            shared_.last_line = std::min(shared_.last_line, finding->line);
+            if (!shared_.earliest || finding->line < shared_.earliest->line) {
+                shared_.earliest = finding;
+            }
             explain(result.warnings);
         }
         done_ = true;
@@ -295,6 +334,7 @@ class NodeReplay {
 
     Proceedings& shared_;
     const EdgeOptions& options_;
+    Channels channels_;
     Duration quiet_;
     Duration hopeless_;  ///< Longer than any pause, so that unfinished work is a deadlock
     TraceReader reader_;
@@ -302,7 +342,7 @@ class NodeReplay {
     InputQueue inputs_;
     Comparator comparator_;
     ChipTap tap_;
-    Alarm alarm_;
+    SoftwareAlarm alarm_;
     std::optional<LoneChip> chip_;
     Duration last_time_{};
     Duration last_activity_{};
@@ -315,7 +355,7 @@ class NodeReplay {
 }  // namespace
 
 EdgeResult replay_edge(const SystemConfig& config, const EdgeOptions& options) {
-    Proceedings shared{options, options.last_line, options.nodes.size()};
+    Proceedings shared{options, options.known, options.nodes.size()};
     std::deque<NodeReplay> nodes;
     for (const NodeId node : options.nodes) {
         nodes.emplace_back(node, config, shared);

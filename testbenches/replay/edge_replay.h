@@ -13,8 +13,8 @@ struct EdgeOptions {
     std::filesystem::path trace;
     std::vector<NodeId> nodes;
     Channels channels;
-    bool same_microcode = false;
-    u64 last_line = ~u64{0};  ///< No input after this is released
+    bool same_chip = false;        ///< As for Comparator; the storms' records are then compared too
+    std::optional<Finding> known;  ///< A divergence, after which nothing need be compared
     StormCoreFactory make_core;
     std::function<bool()> stopped;  ///< Whether a core has asked to stop
     std::vector<Attachment*> attachments;

@@ -131,13 +131,19 @@ class Replay {
         result_.truncated = !result_.divergence && !storms_.stop_token().stop_requested() && !reader_.end();
     }
 
+    [[nodiscard]] bool is_the_recorded_chip() const {
+        const TraceHeader& recorded = reader_.header();
+        const TraceHeader ours = storms_.trace_header(scenario_);
+        return recorded.source == ours.source && recorded.layout == ours.layout &&
+               recorded.microcode == ours.microcode && recorded.parameters == ours.parameters;
+    }
+
     void replay_edge_records() {
         EdgeOptions options{.trace = path_,
                             .nodes = result_.nodes,
                             .channels = result_.channels,
-                            .same_microcode = reader_.header().layout == layout_hash() &&
-                                              reader_.header().microcode == to_string(built_in_image_hash()),
-                            .last_line = result_.divergence ? result_.divergence->line : ~u64{0},
+                            .same_chip = is_the_recorded_chip(),
+                            .known = result_.divergence,
                             .make_core = storms_.factory(),
                             .stopped = [stop = storms_.stop_token()] { return stop.stop_requested(); },
                             .progress = [this](double fraction) { show("edge", fraction); }};
@@ -165,11 +171,13 @@ class Replay {
             warn(*warning);
         }
         result_.timing.add(edge.timing);
-        // A wrong byte of a frame also shows as a wrong ICRC, which says less.
+        // On one line, the chip names the cause: the wrong byte behind a wrong ICRC, or a storm's wrong
+        // input.
         const std::optional<Finding>& known = result_.divergence;
         if (edge.divergence &&
             (!known || (edge.divergence->has_record && edge.divergence->line < known->line) ||
-             (edge.divergence->line == known->line && known->difference.field == "icrc_ok"))) {
+             (edge.divergence->line == known->line &&
+              (known->difference.field == "icrc_ok" || !known->within_record)))) {
             result_.divergence = edge.divergence;
         }
         std::ranges::for_each(edge.warnings, [&](const std::string& each) { warn(each); });

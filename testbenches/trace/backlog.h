@@ -20,10 +20,11 @@ struct Expected {
     bool settled = false;        ///< Matched or excused
     Duration lateness{};
     Leeway leeway{};
-    bool rewinds = false;   ///< A request that goes back to an earlier PSN
-    bool prompted = false;  ///< A NAK asked for that rewind, so no timer did
-    u64 cause = 0;          ///< The line of the input that a repeated answer or response is owed to
-    u32 matched_bytes = 0;  ///< Of payload
+    bool rewinds = false;    ///< A request that goes back to an earlier PSN
+    bool prompted = false;   ///< A NAK asked for that rewind, so no timer did
+    bool unfounded = false;  ///< An ACK that no arrival accounts for, so no other can stand for it
+    u64 cause = 0;           ///< The line of the input that a repeated answer or response is owed to
+    u32 matched_bytes = 0;   ///< Of payload
 };
 
 /// Effects that must come in this order. Those at the front may be settled already.

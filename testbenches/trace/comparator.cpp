@@ -39,7 +39,8 @@ bool Comparator::is_incidental(const Record& record, bool& after_event) const {
     if (record.channel == Channel::Interrupt || is_write_of(record, Purpose::Status)) {
         return !after_event;
     }
-    return record.channel == Channel::DmaRead || is_write_of(record, Purpose::Private) ||
+    return is_storm(record.channel) || record.channel == Channel::DmaRead ||
+           is_write_of(record, Purpose::Private) ||
            (record.channel == Channel::FrameOut && pause_quanta(record.data));
 }
 
@@ -56,7 +57,7 @@ void Comparator::add(Record record) {
         if (is_write_of(record, Purpose::Notification) && !notifications_[record.data].first_recorded) {
             notifications_[record.data].first_recorded = record;
         }
-        if (incidentals_[record.channel].size() == kMostWaiting) {
+        if (incidentals_[record.channel].size() == kMostWaiting / 4) {
             backlog_.lose_step();
         }
         if (backlog_.in_step()) {
@@ -106,7 +107,7 @@ std::optional<Finding> Comparator::check(const Record& actual) {
         return std::nullopt;
     }
     // A record with a wrong label lies in the wrong stream, where it would pass for another's fault.
-    if (const Expected* twin = backlog_.twin_of(actual)) {
+    if (const Expected* twin = incidental ? nullptr : backlog_.twin_of(actual)) {
         if (auto difference = label_difference(twin->record, actual)) {
             return Finding::about(twin->record, std::move(*difference));
         }
@@ -201,13 +202,13 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
     }
     const Record record = std::move(recorded.front());
     recorded.pop_front();
-    if (record.time != actual.time || record.address != actual.address ||
-        record.data.size() != actual.data.size()) {
+    const bool is_same_transfer =
+        record.address == actual.address && record.data.size() == actual.data.size();
+    if (record.time != actual.time || (!is_same_transfer && !same_chip_)) {
         backlog_.lose_step();
         return std::nullopt;
     }
-    // Contexts are the chip's own affair, and another release lays them out differently.
-    if (record.purpose == Purpose::Private && !compares_private_) {
+    if (record.purpose == Purpose::Private && actual.purpose == Purpose::Private && !same_chip_) {
         return std::nullopt;
     }
     const auto difference = first_difference(record, actual);

@@ -16,19 +16,20 @@ class Comparator {
 
     struct Rules {
         Channels compared;
-        bool same_inputs = false;     ///< As for Backlog
-        bool same_microcode = false;  ///< And the same layout
+        bool same_inputs = false;  ///< As for Backlog
+        /// The same model with the same settings, so that while it keeps step its insides must agree too.
+        bool same_chip = false;
     };
 
     Comparator(Backlog::ReadAhead read_ahead, const Rules& rules)
         : backlog_(std::move(read_ahead), rules.same_inputs),
           compared_(rules.compared),
-          compares_private_(rules.same_microcode) {}
+          same_chip_(rules.same_chip) {}
 
-    /// Takes each edge record of the trace's node, inputs too, in order.
+    /// Takes each record of the trace's node, inputs too, in order.
     void add(Record record);
 
-    /// Takes each edge record of the other side.
+    /// Takes each record of the other side.
     std::optional<Finding> check(const Record& actual);
     void timer_expired(QpNumber qp) { effects(qp).timer_expired(); }
 
@@ -67,7 +68,7 @@ class Comparator {
 
     Backlog backlog_;
     Channels compared_;
-    bool compares_private_;
+    bool same_chip_;
     std::unordered_map<QpNumber, QpEffects> qps_;
     std::map<std::pair<Channel, Purpose>, Stream> others_;
     std::map<std::optional<CqNumber>, Slots> slots_;  ///< The event ring has no number

@@ -86,7 +86,7 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
 }
 
 bool QpEffects::excuse(Expected& overdue) {
-    if (backlog_.in_step()) {
+    if (backlog_.in_step() || overdue.unfounded) {
         return false;
     }
     // A QP that fails stops wherever it has got to.
@@ -112,7 +112,7 @@ bool QpEffects::follows_timer(const Expected& overdue) {
 
 Finding QpEffects::missing(const Expected& overdue) const {
     const Finding finding = backlog_.missing(overdue);
-    return overdue.prompted && race_ == nullptr ? finding : judged(finding);
+    return (overdue.prompted && race_ == nullptr) || overdue.unfounded ? finding : judged(finding);
 }
 
 std::optional<Finding> QpEffects::surplus(const Record& actual) const {

@@ -68,7 +68,9 @@ void QpEffects::add_packet(Record record, const TransportHeaders& headers) {
         packet.cause = repeated_read_line_;
         packet.leeway = Expected::Leeway::Superseded;
     }
-    answered_.add(acknowledged_by(headers));
+    if (!packet.unfounded) {
+        answered_.add(acknowledged_by(headers));
+    }
 }
 
 void QpEffects::add_request(Expected& request) {
@@ -101,9 +103,13 @@ void QpEffects::add_answer(Expected& answer) {
         } else if (is_rnr_nak(headers.syndrome)) {
             answer.leeway = Expected::Leeway::NotReady;
         }
-    } else if (answered_.has_reached(headers.psn)) {
+    } else if (!answered_.has_reached(headers.psn)) {
+        answer.unfounded = arrived_.last && !arrived_.has_reached(headers.psn);
+    } else if (recovers_ || !arrived_.last) {
         answer.cause = asking_line_;
         answer.leeway = Expected::Leeway::Superseded;
+    } else {
+        answer.unfounded = true;
     }
 }
 
@@ -215,7 +221,8 @@ std::optional<Finding> QpEffects::check_response(const Record& actual, Psn psn) 
 
 void QpEffects::cover_answers(Psn acknowledged) {
     for (const auto& each : answers_) {
-        if (precedes(acknowledged, each->headers.psn) || is_fatal(each->headers.syndrome)) {
+        if (precedes(acknowledged, each->headers.psn) || is_fatal(each->headers.syndrome) ||
+            each->unfounded) {
             break;
         }
         if (each->settled || (each->cause > backlog_.released_line() && backlog_.same_inputs())) {

@@ -2,27 +2,25 @@
 
 #include <algorithm>
 #include <functional>
-#include <systemc>
+#include <memory>
 #include <vector>
 
-#include "tlm/kernel/time.h"
+#include "tlm/kernel/agenda.h"
 
 namespace stormsim {
 
-/// Calls back at the earliest time asked for since it last rang: one event and one method process.
-class Alarm : public sc_core::sc_module {
+/// Calls back at the earliest time asked for since it last rang. Outside any Agenda it has one of its own.
+class Alarm : public sc_core::sc_object {
   public:
-    Alarm(const sc_core::sc_module_name& name, std::function<void()> callback);
+    Alarm(const char* name, std::function<void()> callback);
 
-    void ring_at(Duration time) { event_.notify(to_sc_time(time - now())); }
-    void cancel() { event_.cancel(); }
+    void ring_at(Duration time) { agenda_->set(number_, time); }
+    void cancel() { agenda_->cancel(number_); }
 
   private:
-    SC_HAS_PROCESS(Alarm);
-    void ring() { callback_(); }
-
-    sc_core::sc_event event_;
-    std::function<void()> callback_;
+    Agenda* agenda_ = nullptr;
+    std::unique_ptr<Agenda> own_agenda_;
+    std::size_t number_ = 0;
 };
 
 /// Hands each item to a callback at its time. Items for the same time keep their order.

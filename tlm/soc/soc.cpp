@@ -96,7 +96,7 @@ struct Soc::Blocks {
 
 Soc::Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
          u64 seed, const StormCoreFactory& make_core)
-    : sc_module(name), blocks_(std::make_unique<Blocks>(node, chip, link, seed, make_core)) {
+    : Agenda(name), blocks_(std::make_unique<Blocks>(node, chip, link, seed, make_core)) {
     if (sc_core::sc_get_time_resolution() != sc_core::sc_time(1, sc_core::SC_PS)) {
         throw std::logic_error("the SoC needs a SystemC time resolution of 1 ps");
     }

@@ -8,6 +8,7 @@
 
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
+#include "tlm/kernel/agenda.h"
 #include "tlm/probe/probes.h"
 #include "tlm/soc/chip_ports.h"
 #include "tlm/soc/chip_statistics.h"
@@ -16,7 +17,7 @@
 namespace stormsim {
 
 /// One NIC. Its sockets obey the TLM-2.0 base protocol.
-class Soc : public sc_core::sc_module {
+class Soc : public Agenda {
   public:
     /// Posted writes of four or eight bytes. The response is withheld while the chip has no room.
     tlm::tlm_target_socket<> bar{"bar"};
