@@ -115,7 +115,8 @@ class SlurmRun {
                 return;
             }
             answered = now;
-            note_ = fmt::format(", Slurm job {}{}", id, queue_.running ? "" : " waits: " + queue_.waits_for);
+            const bool is_held_up = !queue_.running && queue_.waits_for != "None";
+            note_ = fmt::format(", Slurm job {}{}", id, is_held_up ? " waits: " + queue_.waits_for : "");
         }
     }
 

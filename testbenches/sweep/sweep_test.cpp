@@ -89,7 +89,7 @@ TEST_F(Sweeps, PointsThatGoWrongAreRowsAndAFinishedSweepIsLeftAlone) {
 TEST_F(Sweeps, TimeoutsAndCrashesAreErrorsThatTheNextCommandTriesAgain) {
     const Exit exit = script(R"sh(
         stormsim sweep tiny.json --seeds 2 -o whole
-        exits 4 stormsim sweep tiny.json --seeds 2 -o out --timeout 10us
+        exits 4 stormsim sweep tiny.json --seeds 2 -o out --timeout 10us -j 2
         (($(grep -c ',error,passed the wall-time limit' out/results.csv) == 2))
         stormsim sweep tiny.json --seeds 2 -o out
         cmp whole/results.csv out/results.csv
