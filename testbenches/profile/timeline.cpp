@@ -38,8 +38,8 @@ struct Timeline::State {
 };
 
 Timeline::Timeline(const TimelineOptions& options) : state_(std::make_unique<State>(options)) {
-    if (!options.after_first_post) {
-        state_->file.start_at({});
+    if (!options.from_first_post) {
+        state_->file.start_at(options.start);
     }
 }
 
@@ -52,9 +52,9 @@ void Timeline::watch(NodeId node, Soc& chip) {
 
 void Timeline::posting(const PostedRequest& request) {
     State& state = *state_;
-    if (!state.first_post && state.options.after_first_post) {
+    if (!state.first_post && state.options.from_first_post) {
         state.first_post = now();
-        state.file.start_at(now() + std::min(*state.options.after_first_post, Duration::max() - now()));
+        state.file.start_at(now() + std::min(state.options.start, Duration::max() - now()));
     }
     if (!state.file.cut_at()) {
         state.requests[{request.node, request.qp, request.number}] = {request, now()};

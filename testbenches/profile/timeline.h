@@ -15,8 +15,8 @@ inline constexpr u64 kMostTimelineEvents = 500'000;
 
 struct TimelineOptions {
     std::filesystem::path file;
-    /// If set, the timeline starts so long after the first post that it observes, and otherwise at time zero.
-    std::optional<Duration> after_first_post;
+    Duration start{};
+    bool from_first_post = false;  ///< Whether `start` counts from the first post observed, or from zero
     u64 most_events = kMostTimelineEvents;
 };
 

@@ -145,7 +145,7 @@ TEST(Timeline, BusyTimeIsThatOfTheStatisticsToThePicosecond) {
 
 TEST(Timeline, StopsAtItsLimitAndSaysSo) {
     const ScratchFolder folder;
-    Timeline timeline({.file = folder / "t.json", .after_first_post = 0ns, .most_events = 300});
+    Timeline timeline({.file = folder / "t.json", .from_first_post = true, .most_events = 300});
     RunOptions options{.make_core = model_cores(CostTable::built_in()), .attachments = {&timeline}};
     options.observer = &timeline;
     ASSERT_EQ(simulate({.workload = {.messages = 20}}, options).status, RunStatus::Pass);
@@ -153,6 +153,15 @@ TEST(Timeline, StopsAtItsLimitAndSaysSo) {
     const LoadedTimeline loaded(folder / "t.json");
     EXPECT_THAT(loaded.events, testing::AnyOf(299, 300));
     EXPECT_EQ(loaded.json["otherData"]["cut"], true);
+}
+
+TEST(Timeline, CountsItsStartFromZeroWithoutAnObserver) {
+    const ScratchFolder folder;
+    Timeline timeline({.file = folder / "t.json", .start = 100us});
+    simulate({.workload = {.messages = 4}},
+             {.make_core = model_cores(CostTable::built_in()), .attachments = {&timeline}});
+    EXPECT_EQ(timeline.close(), std::nullopt);
+    EXPECT_EQ(LoadedTimeline(folder / "t.json").on(0, "mac").at(0).start, 100us);
 }
 
 TEST(Timeline, ReportsAFullDisk) {

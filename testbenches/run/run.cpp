@@ -100,7 +100,9 @@ class Job {
         if (!request_.timeline) {
             return std::nullopt;
         }
-        return TimelineOptions{folder_.value().stage("timeline.json"), request_.timeline_start};
+        return TimelineOptions{.file = folder_.value().stage("timeline.json"),
+                               .start = request_.timeline_start,
+                               .from_first_post = true};
     }
 
     void show(const Progress& progress) {
