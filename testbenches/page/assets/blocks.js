@@ -15,21 +15,36 @@ function map(key, rows, cellOf) {
     return cell;
   };
   return [
-    table('.map', [key.name === 'folder' ? '' : key.name, ...shown.map(headingAt)], rows,
-        (row) => [row.name, ...shown.map((at) => cellOf(row, at))]),
+    table('.map', [key.name === 'folder' ? '' : key.name, ...shown.map(headingAt)], rows, (row) => [
+      row.name,
+      ...shown.map((at) => cellOf(row, at)),
+    ]),
     shown.length < key.labels.length &&
-        element('p.note', `${shown.length} of ${count(key.labels.length)} values are shown. The fourth curve can draw any block at all of them.`),
+      element(
+        'p.note',
+        `${shown.length} of ${count(key.labels.length)} values are shown. The fourth curve can draw any block at all of them.`,
+      ),
   ];
 }
 
 /** What limits a point, in a `tag` element. */
 function bottleneckCell(tag, point, blocks) {
-  if (!point?.bottlenecks.length) return point?.trouble ? element(tag + '.bad', point.trouble) : element(tag, '–');
+  if (!point?.bottlenecks.length)
+    return point?.trouble ? element(tag + '.bad', point.trouble) : element(tag, '–');
   const nodes = distinct(point.passed.map((run) => run.values[run.columns.get('bottleneck_node')]));
-  const cell = element(tag, point.bottlenecks.join(' or ').replaceAll('_', ' '),
-      element('small', point.bottlenecks.every((block) => block === 'workload') ? 'none saturated' : `node ${nodes.join(' or ')}`),
-      point.trouble && element('b', point.trouble));
-  cell.style.background = point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
+  const cell = element(
+    tag,
+    point.bottlenecks.join(' or ').replaceAll('_', ' '),
+    element(
+      'small',
+      point.bottlenecks.every((block) => block === 'workload')
+        ? 'none saturated'
+        : `node ${nodes.join(' or ')}`,
+    ),
+    point.trouble && element('b', point.trouble),
+  );
+  cell.style.background =
+    point.bottlenecks.length > 1 ? '#eee' : colourOf(blocks.indexOf(point.bottlenecks[0])) + '48';
   return cell;
 }
 
@@ -41,27 +56,38 @@ function bottleneckStretches(key, points, blocks) {
     if (stretches.at(-1)?.cell.textContent !== cell.textContent) stretches.push({cell, from: at});
     stretches.at(-1).to = at;
   });
-  return element('div.stretches', stretches.map(({cell, from, to}) => {
-    cell.append(element('small', key.labels[from] + (to > from ? ` to ${key.labels[to]}` : '')));
-    cell.style.flexGrow = to - from + 1;
-    return cell;
-  }));
+  return element(
+    'div.stretches',
+    stretches.map(({cell, from, to}) => {
+      cell.append(element('small', key.labels[from] + (to > from ? ` to ${key.labels[to]}` : '')));
+      cell.style.flexGrow = to - from + 1;
+      return cell;
+    }),
+  );
 }
 
 function bottleneckMap({study, key, series}) {
   const blocks = distinct([...BLOCK_ORDER, ...study.points.flatMap((point) => point.bottlenecks)]);
   const rows = series.map(({name, points}) => ({name: name || 'Limited by', points}));
-  if (key.labels.length <= MOST_BOTTLENECK_COLUMNS) return map(key, rows, ({points}, at) => bottleneckCell('td', points[at], blocks));
-  return table('.map', ['', key.name], rows, ({name, points}) => [name, bottleneckStretches(key, points, blocks)]);
+  if (key.labels.length <= MOST_BOTTLENECK_COLUMNS)
+    return map(key, rows, ({points}, at) => bottleneckCell('td', points[at], blocks));
+  return table('.map', ['', key.name], rows, ({name, points}) => [
+    name,
+    bottleneckStretches(key, points, blocks),
+  ]);
 }
 
 /** A Map from each node to its measures of load. One QP cannot use two cores, so it can be the limit. */
 function loadsByNode(study) {
-  const loads = study.columns.map((column) => column.match(/^nodes\.(\d+)\.(\w+)\.(utilization|busiest_object)$/))
-      .filter(Boolean).map(([column, node, block, measure]) => ({
-        column, node,
-        name: (block === 'mac' ? 'link, sending' : block) + (measure === 'utilization' ? '' : ', busiest QP or CQ'),
-      }));
+  const loads = study.columns
+    .map((column) => column.match(/^nodes\.(\d+)\.(\w+)\.(utilization|busiest_object)$/))
+    .filter(Boolean)
+    .map(([column, node, block, measure]) => ({
+      column,
+      node,
+      name:
+        (block === 'mac' ? 'link, sending' : block) + (measure === 'utilization' ? '' : ', busiest QP or CQ'),
+    }));
   return groupBy(loads, (load) => load.node);
 }
 
@@ -78,20 +104,40 @@ function utilisationMap(key, points, loads) {
 
 function drawUtilisationBars(figure, title, key, points, loads) {
   const datasets = points.map((point, index) => ({
-    label: key.labels[index] + (point.trouble && ` (${point.trouble})`), backgroundColor: colourOf(index),
-    data: loads.map(({name, column}) => ({x: point.mean(column), y: name, label: name, value: point.mean(column)})),
+    label: key.labels[index] + (point.trouble && ` (${point.trouble})`),
+    backgroundColor: colourOf(index),
+    data: loads.map(({name, column}) => ({
+      x: point.mean(column),
+      y: name,
+      label: name,
+      value: point.mean(column),
+    })),
   }));
-  figure.draw(title, '%', {
-    type: 'bar',
-    data: {datasets},
-    options: {
-      indexAxis: 'y',
-      scales: {x: titled('Busy (%)', {min: 0, max: 100}),
-               y: {labels: loads.map(({name}) => name), grid: {display: false}, ticks: {autoSkip: false},
-                   afterFit: (axis) => { axis.width = LABEL_WIDTH; }}},
-      plugins: {legend: legend(datasets)},
+  figure.draw(
+    title,
+    '%',
+    {
+      type: 'bar',
+      data: {datasets},
+      options: {
+        indexAxis: 'y',
+        scales: {
+          x: titled('Busy (%)', {min: 0, max: 100}),
+          y: {
+            labels: loads.map(({name}) => name),
+            grid: {display: false},
+            ticks: {autoSkip: false},
+            afterFit: (axis) => {
+              axis.width = LABEL_WIDTH;
+            },
+          },
+        },
+        plugins: {legend: legend(datasets)},
+      },
     },
-  }, [], 90 + loads.length * (12 + 6 * points.length));
+    [],
+    90 + loads.length * (12 + 6 * points.length),
+  );
 }
 
 function showUtilisation(parent, {study, key}, {points}) {
@@ -101,7 +147,13 @@ function showUtilisation(parent, {study, key}, {points}) {
     if (!study.isSweep && points.length <= MOST_RUNS_AS_BARS) {
       drawUtilisationBars(new Figure(grid), title, key, points, loads);
     } else {
-      grid.append(element('figure', element('figcaption', element('h3', title + ' (% busy)')), utilisationMap(key, points, loads)));
+      grid.append(
+        element(
+          'figure',
+          element('figcaption', element('h3', title + ' (% busy)')),
+          utilisationMap(key, points, loads),
+        ),
+      );
     }
   }
 }

@@ -19,7 +19,10 @@ function button(text, action) {
 
 /** Calls `choose` with the index of the label that the reader picks. */
 function selector(name, labels, chosen, choose) {
-  const select = element('select', labels.map((label) => element('option', label)));
+  const select = element(
+    'select',
+    labels.map((label) => element('option', label)),
+  );
   select.ariaLabel = name;
   select.selectedIndex = chosen;
   select.onchange = () => choose(select.selectedIndex);
@@ -49,9 +52,11 @@ function table(classes, headings, items, cellsOf, rowsAtATime = ROWS_AT_A_TIME) 
 }
 
 function heading(kind, title, lead, status) {
-  return element('header',
-      element('div', element('div.kind', kind), element('h1', title), element('p.lead', lead)),
-      element('span.verdict.' + status, status));
+  return element(
+    'header',
+    element('div', element('div.kind', kind), element('h1', title), element('p.lead', lead)),
+    element('span.verdict.' + status, status),
+  );
 }
 
 function tile(label, value, remark, bad = false) {

@@ -12,5 +12,10 @@ const DATA = JSON.parse(document.getElementById('data').textContent);
     }
   }
   const versions = distinct(DATA.folders.map((folder) => folder.stormsim_version));
-  main.append(element('footer', `Simulated by stormsim ${versions.join(' and ')}. Charts by Chart.js ${Chart.version}.`));
+  main.append(
+    element(
+      'footer',
+      `Simulated by stormsim ${versions.join(' and ')}. Charts by Chart.js ${Chart.version}.`,
+    ),
+  );
 }
