@@ -130,7 +130,8 @@ TEST_F(Regress, InterruptedItLeavesNoProcessAndNoGreenResult) {
           "set -eu; '" STORMSIM_PROGRAM R"sh(' regress suites/mixed.json --case clean -j 2 -o out \
             --set workload.messages=1e12 &
         command=$!
-        until [[ $(wc -w </proc/$command/task/$command/children) == 2 ]]; do sleep 0.02; done
+        trap 'kill -9 $(jobs -p) 2>/dev/null || true' EXIT
+        until [[ $(wc -w </proc/$command/task/$command/children) == 2 ]]; do ((SECONDS < 100)); sleep 0.02; done
         workers=$(</proc/$command/task/$command/children)
         kill $command
         wait $command || test $? = 143

@@ -1,6 +1,6 @@
 // Which block limits each point, and how busy the others are.
 
-const MOST_MAP_COLUMNS = 21;
+const MOST_MAP_COLUMNS = 17;
 const MOST_BOTTLENECK_COLUMNS = 16;
 const MOST_RUNS_AS_BARS = 4;
 const LABEL_WIDTH = 185;
