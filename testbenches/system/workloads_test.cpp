@@ -183,6 +183,10 @@ TEST(Workloads, HotQpThatQueuesForACoreIsLimitedByItsStorm) {
     EXPECT_EQ(limit_of(passed(".size=64 .qps=150 .qp_choice=zipf .qp_skew=1.2")), "xstorm");
 }
 
+TEST(Workloads, HotQpOfAnOverloadedOpenLoopIsLimitedByItsStorm) {
+    EXPECT_EQ(limit_of(passed(".size=64 .qps=150 .qp_choice=zipf .qp_skew=1.2 .open_loop.load=2")), "xstorm");
+}
+
 TEST(Workloads, HotQpWithTooLittleDepthIsTheWorkload) {
     const RunResult result = passed(".size=64 .qps=150 .qp_choice=zipf .qp_skew=1.2 .depth=2");
     EXPECT_EQ(limit_of(result), "workload");

@@ -11,7 +11,7 @@ Requester::Requester(WorkloadState& state, u32 node)
       node_(node),
       schedule_(state.plan.flows[node].schedule),
       verbs_(state.environment.verbs(node)),
-      creation_times_(u64{state.config.qps} * state.config.depth),
+      times_(u64{state.config.qps} * state.config.depth),
       requests_(state.config.batch),
       sges_(state.config.batch),
       unposted_(schedule_.messages()) {}
@@ -75,7 +75,7 @@ u32 Requester::prepare(u32 index, Duration created, SendRequest& request, Buffer
         .remote_key = remote.keys[message.region],
         .signalled = schedule_.next_signalled(index, sequence) == sequence,
         .inline_data = !reads && Bytes(message.bytes) <= config.inline_size};
-    creation_time(index, sequence) = created;
+    times_of(index, sequence) = {created, state_.arrivals[node_] ? state_.environment.now() : created};
     awaited_ += request.signalled ? 1 : 0;
     if (state_.observer != nullptr) {
         state_.observer->posting({.node = NodeId{node_},
@@ -137,9 +137,9 @@ void Requester::succeed(u32 index) {
         }
     }
 
-    const Duration created = creation_time(index, sequence);
+    const auto [created, posted] = times_of(index, sequence);
     const Duration now = state_.environment.now();
-    round_trip_ = std::min(round_trip_, now - created);
+    round_trip_ = std::min(round_trip_, now - posted);
     Tally& tally = tallies_[raw(buffers.operation)];
     ++tally.messages;
     tally.payload_bytes += Bytes(message.bytes);
@@ -164,8 +164,8 @@ bool Requester::is_measured(u32 index, u64 sequence, Duration created) const {
     return sequence >= schedule_.warmup_quota(index) && state_.meter.covers(created);
 }
 
-Duration& Requester::creation_time(u32 index, u64 sequence) {
-    return creation_times_[u64{index} * state_.config.depth + sequence % state_.config.depth];
+Requester::Times& Requester::times_of(u32 index, u64 sequence) {
+    return times_[u64{index} * state_.config.depth + sequence % state_.config.depth];
 }
 
 }  // namespace stormsim

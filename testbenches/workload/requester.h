@@ -36,7 +36,7 @@ class Requester {
     [[nodiscard]] u64 awaited() const { return awaited_; }
     [[nodiscard]] bool finished() const { return unposted_ == 0 && awaited_ == 0; }
     [[nodiscard]] const Tally& tally(Operation operation) const { return tallies_[raw(operation)]; }
-    /// The shortest latency, warm-up included.
+    /// The shortest time from a post to its completion, warm-up included.
     [[nodiscard]] Duration round_trip() const { return round_trip_; }
     [[nodiscard]] std::string waiting() const;
 
@@ -54,6 +54,12 @@ class Requester {
         Position completed{};
     };
 
+    /// They differ only in an open loop.
+    struct Times {
+        Duration created{};
+        Duration posted{};
+    };
+
     struct Step {
         Buffers& buffers;
         MessagePlan::Message message;
@@ -64,14 +70,14 @@ class Requester {
     u32 prepare(u32 index, Duration created, SendRequest& request, Buffers::Sges& sges);
     void succeed(u32 index);
     [[nodiscard]] bool is_measured(u32 index, u64 sequence, Duration created) const;
-    Duration& creation_time(u32 index, u64 sequence);
+    Times& times_of(u32 index, u64 sequence);
 
     WorkloadState& state_;
     u32 node_;
     const PostSchedule& schedule_;
     Verbs& verbs_;
     std::vector<Qp> qps_;
-    std::vector<Duration> creation_times_;
+    std::vector<Times> times_;
     std::vector<SendRequest> requests_;  ///< Of the post being built
     std::vector<Buffers::Sges> sges_;
     std::array<Tally, kOperationCount> tallies_;
