@@ -8,6 +8,7 @@
 #include "testbenches/report/json_text.h"
 #include "testbenches/scenario/quantity.h"
 #include "testbenches/system/bottleneck.h"
+#include "testbenches/workload/post_schedule.h"
 
 namespace stormsim {
 namespace {
@@ -19,9 +20,9 @@ std::string describe_messages(const WorkloadConfig& workload) {
         return counted(total_messages(workload), kOperationTitles[raw(workload.op)]);
     }
     std::vector<std::string> shares;
-    for (u8 op = 0; op < std::size(kOperationTitles); ++op) {
-        if (const double share = operation_share(workload, Operation{op}); share > 0) {
-            shares.push_back(fmt::format("{:.3g}% {}s", 100 * share, kOperationTitles[op]));
+    for (const Operation op : kAllOperations) {
+        if (const double share = operation_share(workload, op); share > 0) {
+            shares.push_back(fmt::format("{:.3g}% {}s", 100 * share, kOperationTitles[raw(op)]));
         }
     }
     return fmt::format("{} ({})", counted(total_messages(workload), "message"), fmt::join(shares, ", "));
