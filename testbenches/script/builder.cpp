@@ -106,8 +106,11 @@ Span Builder::span(const Line& line, const std::string& place, i64 bytes, u32 qp
 
 Span Builder::fresh_span(const Line& line, i64 bytes, u32 node, u32 pd) {
     if (!automatic_.contains({node, pd})) {
-        automatic_[{node, pd}] = add_region(
-            line, {.name = pd == 0 ? "auto" : fmt::format("auto of PD {}", pd), .node = node, .pd = pd});
+        automatic_[{node, pd}] =
+            add_region(line, {.name = pd == 0 ? "auto" : fmt::format("auto of PD {}", pd),
+                              .node = node,
+                              .pd = pd,
+                              .automatic = true});
     }
     const u32 region = automatic_.at({node, pd});
     take_memory(line, bytes + kGapBytes);

@@ -1,5 +1,6 @@
 #include "testbenches/script/player.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace stormsim::script {
@@ -7,6 +8,13 @@ namespace {
 
 constexpr Key kUnknownKey{0xdead'be00};
 constexpr u32 kTagBit = 0x80;
+
+void invert_bytes(std::span<u8> bytes) {
+    u8* const end = bytes.data() + bytes.size();
+    for (u8* byte = bytes.data(); byte != end; ++byte) {
+        *byte ^= 0xffU;
+    }
+}
 
 }  // namespace
 
@@ -16,7 +24,15 @@ Player::Player(const Script& script, Testbed& testbed, RequestObserver* observer
       testbed_(testbed),
       observer_(observer),
       on_completion_(std::move(on_completion)),
-      ends_(script.connections.size()) {}
+      ends_(script.connections.size()),
+      may_reuse_(script.regions.size(), true),
+      inverted_(script.regions.size()) {
+    for (const Step& step : script.steps) {
+        for (const Span& span : step.local) {
+            may_reuse_[span.region] = may_reuse_[span.region] && !step.inline_data;
+        }
+    }
+}
 
 void Player::set_up(const Reference& reference) {
     make_regions(reference);
@@ -108,11 +124,18 @@ bool Player::play(u32 index) {
         }
         case Action::Pause: Testbed::sleep(step.pause); return true;
         case Action::MoveToError: verbs.move_to_error(ends_[step.qp][step.node].number); return true;
-        case Action::Deregister:
-            verbs.deregister_region(regions_[step.remote.region].key);
-            look({step.remote.region, 0, script_.regions[step.remote.region].bytes}, seen_.deregistered);
-            return true;
+        case Action::Deregister: deregister(step.remote.region); return true;
         default: return post_request(index).ok();
+    }
+}
+
+void Player::deregister(u32 region) {
+    const Span whole{region, 0, script_.regions[region].bytes};
+    testbed_.verbs(script_.regions[region].node).deregister_region(regions_[region].key);
+    look(whole, seen_.deregistered);
+    if (may_reuse_[region]) {
+        invert(whole);
+        inverted_[region] = true;
     }
 }
 
@@ -177,6 +200,9 @@ void Player::note(u32 node, const Completion& completion) {
             end.unconfirmed.pop_front();
         }
     }
+    if (seen.step < script_.steps.size()) {
+        reuse_source(script_.steps[seen.step]);
+    }
     on_completion_(seen);
     seen_.completions.push_back(std::move(seen));
 }
@@ -200,6 +226,23 @@ void Player::look_at_memory(SeenCompletion& seen) {
     }
 }
 
+void Player::reuse_source(const Step& step) {
+    for (const Span& span : step.local) {
+        if ((step.action == Action::Write || step.action == Action::Send) &&
+            script_.regions[span.region].automatic) {
+            invert(reused_.emplace_back(span));
+        }
+    }
+}
+
+void Player::invert(const Span& span) {
+    std::vector<u8> bytes(span.bytes);
+    read(span.region, span.offset, bytes);
+    invert_bytes(bytes);
+    testbed_.memory(script_.regions[span.region].node)
+        .write(regions_[span.region].address + span.offset, bytes);
+}
+
 void Player::look(const Span& span, std::vector<Sighting>& sightings) {
     if (span.bytes > 0 && span.offset >= 0 &&
         span.offset + span.bytes <= script_.regions[span.region].bytes) {
@@ -210,9 +253,17 @@ void Player::look(const Span& span, std::vector<Sighting>& sightings) {
 
 void Player::read(u32 region, i64 offset, std::span<u8> bytes) {
     testbed_.memory(script_.regions[region].node).read(regions_[region].address + offset, bytes);
+    if (inverted_[region]) {
+        const i64 size = std::ssize(bytes);
+        invert_bytes(bytes.first(std::clamp<i64>(script_.regions[region].bytes - offset, 0, size))
+                         .subspan(std::clamp<i64>(-offset, 0, size)));
+    }
 }
 
 Observation Player::take_observation() {
+    for (const Span& span : std::exchange(reused_, {})) {
+        invert(span);
+    }
     for (u32 node = 0; node < kEnds; ++node) {
         while (const std::optional<AsyncReport> report = testbed_.verbs(node).wait_for_async_event(0ns)) {
             const bool of_qp = report->event != AsyncEvent::CqOverflow;

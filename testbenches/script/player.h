@@ -39,6 +39,9 @@ class Player {
     void poll(u32 node);
     void note(u32 node, const Completion& completion);
     void look_at_memory(SeenCompletion& seen);
+    void reuse_source(const Step& step);
+    void deregister(u32 region);
+    void invert(const Span& span);
     [[nodiscard]] Sge sge_of(const Span& span) const;
     [[nodiscard]] std::vector<Sge> sges_of(const Step& step) const;
     void look(const Span& span, std::vector<Sighting>& sightings);
@@ -54,6 +57,11 @@ class Player {
     std::array<std::map<u32, PdNumber>, kEnds> pds_;
     std::array<std::map<QpNumber, u32>, kEnds> connections_;
     Observation seen_;
+
+    // Software inverts memory that the chip has given back, so that a late fetch from it shows as wrong data.
+    std::vector<Span> reused_;
+    std::vector<bool> may_reuse_;  ///< By region: no inline payload comes from it
+    std::vector<bool> inverted_;   ///< By region
 };
 
 }  // namespace stormsim::script

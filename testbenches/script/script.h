@@ -27,6 +27,7 @@ struct Region {
     i64 page_offset = 0;  ///< Of its start, from a page boundary
     Access access = Access::All;
     u32 pd = 0;
+    bool automatic = false;  ///< No two requests share a byte of it
 };
 
 /// One node's QP of a connection.
