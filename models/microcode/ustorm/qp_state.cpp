@@ -5,18 +5,20 @@
 namespace stormsim::microcode::ustorm {
 namespace {
 
-/// Reports every request that is not to be flushed.
-void settle_requests(const StopMarker& marker, UstormQp& qp, Step& step) {
+/// Reports the requests that succeeded, and returns the status of the one that failed. Xstorm reports that
+/// one, because its payload may still have to be fetched.
+Status settle_requests(const StopMarker& marker, UstormQp& qp, Step& step) {
     if (qp.requester.failed) {
-        return;
+        return Status::Success;
     }
     if (marker.status != Status::Success) {
         step.took(Branch::Failed);
-        complete_requests(qp, marker.finished + 1, marker.status, step);
+        qp.requester.reported = marker.finished + 1;
     } else if (marker.finished != qp.requester.reported) {
         // Unsignalled requests that succeeded would otherwise be counted into the flush.
         complete_requests(qp, marker.finished, Status::Success, step);
     }
+    return marker.status;
 }
 
 }  // namespace
@@ -40,12 +42,12 @@ void connect_qp(const UstormConnectQp& command, UstormQp& qp, Step& step) {
 }
 
 void stop_qp(const UstormStopQp& marker, UstormQp& qp, Step& step) {
+    XstormStopQp onward{marker};
     if (marker.cause != StopCause::Destroy && qp.common.state != QpState::Error) {
         qp.common.state = QpState::Error;
-        settle_requests(marker, qp, step);
+        onward.status = settle_requests(marker, qp, step);
         flush_receives(qp, step);
     }
-    XstormStopQp onward{marker};
     onward.finished = qp.requester.reported;
     step.send(onward);
     if (marker.cause == StopCause::Destroy) {

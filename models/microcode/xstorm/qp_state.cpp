@@ -40,10 +40,17 @@ void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step) {
 
 // After a fault the responder still sends what it owes, since that ends with the NAK which explains it.
 // The host's command ends the peer's access at once.
+// Here the marker's status is that of the last request that it counts as finished.
 void finish_stopping(const KeysRetired& /*reply*/, XstormQp& qp, Step& step) {
     const StopMarker& marker = qp.scratch.marker;
     if (marker.cause != StopCause::Destroy && qp.common.state != QpState::Error) {
         qp.common.state = QpState::Error;
+        if (marker.status != Status::Success) {
+            step.took(Branch::Nak);
+            step.send_to(
+                qp.send_cq,
+                Completion{.qp_handle = qp.handle, .finished = marker.finished, .status = marker.status});
+        }
         personality::seek(qp.requester.ring, qp.scratch.prefetch, marker.finished, 0);
         flush_requests(qp, step);
     }
