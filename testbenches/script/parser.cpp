@@ -102,8 +102,8 @@ class Parser {
         parsers_.push_back(std::move(parser));
     }
 
-    void version(
-        Line& line) {  // NOLINT(readability-make-member-function-const): it is listed with the others
+    // NOLINTNEXTLINE(readability-make-member-function-const): it is listed with the others
+    void version(Line& line) {
         if (started_) {
             line.refuse("version must be the first statement");
         }
