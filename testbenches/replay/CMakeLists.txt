@@ -10,3 +10,7 @@ stormsim_library(replay UNITY COLD
     USES stormsim_run stormsim_tap)
 stormsim_embed(stormsim_replay vectors_package_file ${CMAKE_CURRENT_SOURCE_DIR}/storm_vectors_pkg.sv.in)
 stormsim_embed(stormsim_replay vector_bench_file ${CMAKE_CURRENT_SOURCE_DIR}/storm_vector_bench.sv)
+
+stormsim_test(replay SYSTEMC UNITY
+    SOURCES replay_test.cpp trace_commands_test.cpp trace_file_test.cpp
+    USES stormsim_bridge_testing stormsim_program stormsim_script)

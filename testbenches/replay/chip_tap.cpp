@@ -59,7 +59,8 @@ struct ChipTap::State {
         std::unique_ptr<StormCore> core_;
     };
 
-    void see(NodeId id, Channel channel, const tlm::tlm_generic_payload& payload, Duration time) {
+    void see(NodeId id, Channel channel, const tlm::tlm_generic_payload& payload, Duration time,
+             bool delayed) {
         if (!channels[raw(channel)]) {
             return;
         }
@@ -83,6 +84,7 @@ struct ChipTap::State {
             node.labeller.label_departure(record);
         } else if (const auto* purpose = payload.get_extension<DmaPurpose>()) {
             node.labeller.label_transfer(record, purpose->traffic, purpose->object);
+            record.delayed = delayed;
         }
         sink(std::move(record));
     }
@@ -108,10 +110,10 @@ StormCoreFactory ChipTap::watching(StormCoreFactory make_core) {
 void ChipTap::attach(NodeId node, Soc& chip, ChipPorts& ports) {
     state_->nodes[node].chip = &chip;
     const auto tap = [&](auto*& port, Channel channel) {
-        state_->taps.emplace_back(
-            port, [this, node, channel](const tlm::tlm_generic_payload& payload, Duration time) {
-                state_->see(node, payload.is_read() ? Channel::DmaRead : channel, payload, time);
-            });
+        state_->taps.emplace_back(port, [this, node, channel](const tlm::tlm_generic_payload& payload,
+                                                              Duration time, bool delayed) {
+            state_->see(node, payload.is_read() ? Channel::DmaRead : channel, payload, time, delayed);
+        });
     };
     tap(ports.bar, Channel::Mmio);
     tap(ports.dma, Channel::DmaWrite);

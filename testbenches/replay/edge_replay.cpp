@@ -60,7 +60,8 @@ class SoftwareAlarm : public sc_core::sc_module {
 class NodeReplay {
   public:
     NodeReplay(NodeId node, const SystemConfig& config, Proceedings& shared)
-        : shared_(shared),
+        : node_(node),
+          shared_(shared),
           options_(shared.options),
           channels_(options_.channels & (options_.same_chip ? kAllChannels : kEdgeChannels)),
           quiet_(quiet_time(config.nodes.at(raw(node)).chip, config.link)),
@@ -76,6 +77,7 @@ class NodeReplay {
               [this](const Message& input) { observe(input); }),
           alarm_([this] { guarded([&] { advance(); }); }) {
         reader_.select(channels_, node);
+        backlog().allow([this](std::span<const u8> payload) { return memory_.also_held(payload); });
         std::vector<Attachment*> attachments = options_.attachments;
         attachments.push_back(&tap_);
         chip_.emplace(fmt::format("node{}", raw(node)).c_str(), node, config,
@@ -152,6 +154,11 @@ class NodeReplay {
             if (transfer.is_read()) {
                 allowed =
                     memory_.read(purpose, transfer.get_address(), bytes, [this] { return read_ahead(); });
+                const Record* same = comparator_.next_read();
+                if (same != nullptr && purpose != Purpose::Private && same->time == now() &&
+                    same->address == transfer.get_address() && same->data.size() == bytes.size()) {
+                    std::ranges::copy(same->data, bytes.begin());
+                }
             } else {
                 memory_.write(purpose, transfer.get_address(), bytes);
                 shared_.result.payload_bytes += purpose == Purpose::Payload ? bytes.size() : 0;
@@ -162,6 +169,7 @@ class NodeReplay {
 
     void observe(const Record& effect) {
         inputs_.observe(effect);
+        memory_.observe(effect);
         if (effect.qp || effect.channel != Channel::FrameOut) {
             last_activity_ = std::max(last_activity_, effect.time);
         }
@@ -175,9 +183,8 @@ class NodeReplay {
     void observe(const Message& input) {
         last_activity_ = std::max(last_activity_, now());
         inputs_.observe(input);
-        if (is<TimerExpired>(input)) {
-            comparator_.timer_expired(qp_number(input.header.object.index));
-        } else if (is<ReceiveDoorbell>(input) && blocked_) {
+        comparator_.observe(input);
+        if (is<ReceiveDoorbell>(input) && blocked_) {
             alarm_.ring_at(now());
         }
     }
@@ -307,6 +314,9 @@ class NodeReplay {
             explain(result.warnings);
         }
         done_ = true;
+        if (options_.recorder != nullptr) {
+            options_.recorder->leave(node_);
+        }
         if (--shared_.running == 0 || options_.stopped()) {
             sc_core::sc_pause();
         }
@@ -332,6 +342,7 @@ class NodeReplay {
         }
     }
 
+    NodeId node_;
     Proceedings& shared_;
     const EdgeOptions& options_;
     Channels channels_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "testbenches/trace/fields.h"
+
 namespace stormsim {
 
 /// Calls `visit(address, bytes before, bytes)` for the part in each page.
@@ -26,7 +28,8 @@ void RecordedMemory::foresee(const Record& record) {
             add_sighting(record, address, std::span(record.data).subspan(done, step));
         } else if (const auto page = sightings_.find(address / kPageBytes); page != sightings_.end()) {
             for (Sighting& each : page->second) {
-                each.closed = each.closed || each.overlaps(address, step);
+                each.written = each.written || each.overlaps(address, step);
+                each.closed = each.closed || each.written;
             }
         }
     });
@@ -46,10 +49,9 @@ void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<con
                             std::ranges::equal(data.subspan(start - address, common),
                                                std::span(each.data).subspan(start - each.address, common));
         if (!agrees) {
-            each.closed = each.changed = each.unexplained = true;
-        } else if (has_host_writes_ && common == data.size()) {
+            each.closed = each.changed = true;
+        } else if ((has_host_writes_ || read.purpose == Purpose::Payload) && common == data.size()) {
             each.last_line = read.line;
-            ++each.reads;
             is_news = false;
         }
     }
@@ -111,8 +113,7 @@ RecordedMemory::Sighting* RecordedMemory::choose(u64 address) {
     for (Sighting& each : page->second) {
         if (each.overlaps(address, 1)) {
             chosen = &each;
-            if (each.served < each.data.size() * (each.unexplained ? each.reads : 1) ||
-                (has_host_writes_ && !each.changed)) {
+            if (each.served < each.data.size() || (each.is_payload && !each.changed)) {
                 break;
             }
         }
@@ -156,6 +157,50 @@ void RecordedMemory::write(Purpose purpose, u64 address, std::span<const u8> byt
     } else {
         mark_changed(address, bytes.size());
     }
+}
+
+void RecordedMemory::observe(const Record& effect) {
+    if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload) {
+        fetched_[effect.qp.value()].push_back(effect);
+    } else if (effect.channel == Channel::FrameOut && effect.qp) {
+        // Packets leave in the order of their reads. An inline one has none.
+        std::deque<Record>& reads = fetched_[*effect.qp];
+        std::span<const u8> rest = payload_of(effect);
+        auto end = reads.begin();
+        for (; end != reads.end() && end->data.size() <= rest.size() &&
+               std::ranges::equal(end->data, rest.first(end->data.size()));
+             ++end) {
+            rest = rest.subspan(end->data.size());
+        }
+        end = rest.empty() ? end : reads.begin();
+        sources_.assign(std::make_move_iterator(reads.begin()), std::make_move_iterator(end));
+        reads.erase(reads.begin(), end);
+    }
+}
+
+bool RecordedMemory::also_held(std::span<const u8> payload) const {
+    for (const Record& source : sources_) {
+        const auto page = sightings_.find(source.address / kPageBytes);
+        for (u64 offset = 0; offset < source.data.size(); ++offset) {
+            if (source.data[offset] == payload[offset]) {
+                continue;
+            }
+            bool seen = false;
+            bool written = !has_host_writes_;
+            for (const Sighting& each :
+                 page != sightings_.end() ? std::span(page->second) : std::span<const Sighting>()) {
+                if (each.overlaps(source.address + offset, 1)) {
+                    seen = seen || each.data[source.address + offset - each.address] == payload[offset];
+                    written = written || each.written;
+                }
+            }
+            if (!seen || !written) {
+                return false;
+            }
+        }
+        payload = payload.subspan(source.data.size());
+    }
+    return !sources_.empty();
 }
 
 void RecordedMemory::mark_changed(u64 start, u64 bytes) {

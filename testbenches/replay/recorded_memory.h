@@ -26,6 +26,12 @@ class RecordedMemory {
     bool read(Purpose purpose, u64 address, std::span<u8> bytes, const std::function<bool()>& read_ahead);
     void write(Purpose purpose, u64 address, std::span<const u8> bytes);
 
+    /// Takes each effect of the chip's, to learn where the payload of its latest packet came from.
+    void observe(const Record& effect);
+    /// Whether that memory was being written, and the trace also saw it hold `payload`. A Read or a
+    /// retransmission may legally see the bytes before or after a write.
+    [[nodiscard]] bool also_held(std::span<const u8> payload) const;
+
     /// The first payload that the chip read and the trace does not hold.
     [[nodiscard]] std::optional<u64> unknown_address() const { return unknown_address_; }
 
@@ -42,11 +48,10 @@ class RecordedMemory {
         u64 last_line = 0;
         bool is_payload = false;
         bool refused = false;
-        bool closed = false;       ///< The trace has written there since, so a later read is of another value
-        bool changed = false;      ///< So has the replay
-        bool unexplained = false;  ///< A later read differs, and no recorded write says why
-        u64 reads = 1;
-        u64 served = 0;  ///< Bytes
+        bool written = false;  ///< The trace has written there since
+        bool closed = false;   ///< That, or a later read has seen other bytes
+        bool changed = false;  ///< The replay has got that far
+        u64 served = 0;        ///< Bytes
 
         [[nodiscard]] bool overlaps(u64 start, u64 bytes) const {
             return address < start + bytes && start < address + data.size();
@@ -73,6 +78,8 @@ class RecordedMemory {
     std::unordered_map<u64, Page> image_;
     std::unordered_map<u64, std::vector<Sighting>> sightings_;  ///< By page, oldest first
     std::deque<std::pair<u64, u64>> ages_;                      ///< The line and page of each recorded read
+    std::unordered_map<QpNumber, std::deque<Record>> fetched_;  ///< Payload that is in no packet yet
+    std::vector<Record> sources_;                               ///< Of the latest packet
     std::optional<u64> unknown_address_;
 };
 

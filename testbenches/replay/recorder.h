@@ -16,6 +16,8 @@ class Recorder {
     /// To be attached to the chips, and to wrap their cores.
     ChipTap& tap() { return tap_; }
     void add(Record record);
+    /// Records no more of that node.
+    void leave(NodeId node) { std::erase(header_.nodes, node); }
     /// Throws what writing has thrown, which cannot pass through the simulation.
     void close(bool finished);
 

@@ -159,8 +159,8 @@ class Replay {
         }
         std::optional<Timeline> timeline;
         if (request_.run.timeline) {
-            options.attachments.push_back(
-                &timeline.emplace(TimelineOptions{folder_.value().stage("timeline.json")}));
+            options.attachments.push_back(&timeline.emplace(TimelineOptions{
+                .file = folder_.value().stage("timeline.json"), .start = request_.run.timeline_start}));
         }
         EdgeResult& edge = result_.edge = replay_edge(config_, options);
         if (recorder) {

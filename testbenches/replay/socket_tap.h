@@ -10,7 +10,7 @@ namespace stormsim {
 /// Passes a TLM connection through, and shows each write as it starts and each read as it is answered.
 class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, tlm::tlm_bw_transport_if<> {
   public:
-    using Watcher = std::function<void(const tlm::tlm_generic_payload&, Duration time)>;
+    using Watcher = std::function<void(const tlm::tlm_generic_payload&, Duration time, bool delayed)>;
 
     /// Each takes the place of `port`.
     SocketTap(tlm::tlm_initiator_socket<>*& port, Watcher watcher)
@@ -31,32 +31,34 @@ class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, t
         out_.bind(*static_cast<tlm::tlm_bw_transport_if<>*>(this));
     }
 
-    void show_if(bool due, const tlm::tlm_generic_payload& payload, const sc_core::sc_time& delay) const {
-        if (due) {
-            watcher_(payload, now() + to_duration(delay));
-        }
-    }
-
     tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override {
         const bool starts = phase == tlm::BEGIN_REQ;
-        show_if(starts && payload.is_write(), payload, delay);
+        const sc_core::sc_time asked = delay;
         const tlm::tlm_sync_enum reply = out_->nb_transport_fw(payload, phase, delay);
-        show_if(starts && payload.is_read() && (reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP),
-                payload, delay);
+        const bool answered = reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP;
+        if (starts && (answered || payload.is_write())) {
+            show(payload, payload.is_write() ? asked : delay, !answered || delay != asked);
+        }
         return reply;
     }
 
     tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override {
-        show_if(phase == tlm::BEGIN_RESP && payload.is_read(), payload, delay);
+        if (phase == tlm::BEGIN_RESP && payload.is_read()) {
+            show(payload, delay, true);
+        }
         return in_->nb_transport_bw(payload, phase, delay);
     }
 
     void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
-        show_if(payload.is_write(), payload, delay);
+        const Duration asked = now() + to_duration(delay);
         out_->b_transport(payload, delay);
-        show_if(payload.is_read(), payload, delay);
+        show(payload, delay, now() + to_duration(delay) != asked);
+    }
+
+    void show(const tlm::tlm_generic_payload& payload, const sc_core::sc_time& delay, bool delayed) const {
+        watcher_(payload, now() + to_duration(delay), delayed);
     }
 
     /// Direct access would go unseen.

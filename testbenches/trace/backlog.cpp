@@ -21,16 +21,25 @@ Expected* Backlog::front(Stream& stream) {
     return stream.empty() ? nullptr : stream.front().get();
 }
 
+std::optional<Finding> Backlog::compare(const Record& expected, const Record& actual,
+                                        std::initializer_list<std::string_view> free) const {
+    std::optional<FieldDifference> difference = first_difference(expected, actual, free);
+    // Named fields come first, so these are all that differ.
+    if (difference && difference->field.starts_with("payload[") && !in_step_ && payload_race_ &&
+        payload_race_(payload_of(expected))) {
+        difference.reset();
+    }
+    difference = difference ? difference : label_difference(expected, actual);
+    return difference ? std::optional(Finding::about(expected, *difference)) : std::nullopt;
+}
+
 std::optional<Finding> Backlog::match(Expected& expected, const Record& actual,
                                       std::initializer_list<std::string_view> free) {
-    for (const auto& difference :
-         {first_difference(expected.record, actual, free), label_difference(expected.record, actual)}) {
-        if (difference) {
-            return Finding::about(expected.record, *difference);
-        }
+    std::optional<Finding> finding = compare(expected.record, actual, free);
+    if (!finding) {
+        settle(expected, actual);
     }
-    settle(expected, actual);
-    return std::nullopt;
+    return finding;
 }
 
 void Backlog::settle(Expected& expected, const Record& actual) {

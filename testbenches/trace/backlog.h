@@ -36,15 +36,22 @@ class Backlog {
     /// Reads one more record into the comparator. False at the end of the trace or at the limit.
     using ReadAhead = std::function<bool()>;
 
+    /// Whether the other side read a packet's payload from where the recorded payload also lay at some time.
+    using PayloadRace = std::function<bool(std::span<const u8> recorded)>;
+
     /// With `same_inputs` the other side is given the trace's inputs; otherwise it is a run of its own.
     Backlog(ReadAhead read_ahead, bool same_inputs)
         : read_ahead_(std::move(read_ahead)), same_inputs_(same_inputs) {}
+
+    void allow(PayloadRace race) { payload_race_ = std::move(race); }
 
     Expected& add(Stream& stream, Record record);
     /// The first that is not settled, for which it reads ahead. Null if there is none.
     Expected* front(Stream& stream);
     bool read_ahead() { return read_ahead_(); }
 
+    [[nodiscard]] std::optional<Finding> compare(const Record& expected, const Record& actual,
+                                                 std::initializer_list<std::string_view> free) const;
     /// Settles `expected`, unless it differs from `actual`.
     std::optional<Finding> match(Expected& expected, const Record& actual,
                                  std::initializer_list<std::string_view> free = {});
@@ -84,6 +91,7 @@ class Backlog {
   private:
     ReadAhead read_ahead_;
     bool same_inputs_;
+    PayloadRace payload_race_;
     Stream all_;
     std::size_t unsettled_ = 0;
     bool in_step_ = true;

@@ -46,6 +46,9 @@ bool Comparator::is_incidental(const Record& record, bool& after_event) const {
 
 void Comparator::add(Record record) {
     overflowed_ = overflowed_ || record.overflowed;
+    if (record.delayed) {
+        backlog_.lose_step();
+    }
     const std::optional<TransportHeaders> packet = packet_of(record);
     if (record.channel == Channel::FrameIn && packet) {
         effects(*record.qp).add_arrival(record, *packet);
@@ -187,21 +190,14 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
             return backlog_.unexpected(actual);
         }
     }
-    std::deque<Record>& recorded = incidentals_[actual.channel];
-    while (backlog_.in_step() && recorded.empty() && backlog_.read_ahead()) {
-    }
-    if (!backlog_.in_step()) {
-        incidentals_.clear();
-        return std::nullopt;
-    }
-    if (recorded.empty()) {
-        if (backlog_.unexpected(actual)) {
+    if (next_incidental(actual.channel) == nullptr) {
+        if (backlog_.in_step() && backlog_.unexpected(actual)) {
             backlog_.lose_step();
         }
         return std::nullopt;
     }
-    const Record record = std::move(recorded.front());
-    recorded.pop_front();
+    const Record record = std::move(incidentals_[actual.channel].front());
+    incidentals_[actual.channel].pop_front();
     const bool is_same_transfer =
         record.address == actual.address && record.data.size() == actual.data.size();
     if (record.time != actual.time || (!is_same_transfer && !same_chip_)) {
@@ -211,9 +207,30 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
     if (record.purpose == Purpose::Private && actual.purpose == Purpose::Private && !same_chip_) {
         return std::nullopt;
     }
-    const auto difference = first_difference(record, actual);
-    const auto any = difference ? difference : label_difference(record, actual);
-    return any ? std::optional(Finding::about(record, *any)) : std::nullopt;
+    return backlog_.compare(record, actual, {});
+}
+
+void Comparator::observe(const Message& input) {
+    const QpNumber qp = qp_number(input.header.object.index);
+    if (is<TimerExpired>(input)) {
+        effects(qp).timer_expired();
+    } else if (is<QpFault>(input) ||
+               (is<RequestsSent>(input) && input.body<RequestsSent>().failure != Status::Success)) {
+        effects(qp).met_fault();
+    }
+    revoked_key_ = revoked_key_ || is<DeregisterRegion>(input);
+}
+
+const Record* Comparator::next_read() { return next_incidental(Channel::DmaRead); }
+
+const Record* Comparator::next_incidental(Channel channel) {
+    while (backlog_.in_step() && incidentals_[channel].empty() && compared_[raw(channel)] &&
+           backlog_.read_ahead()) {
+    }
+    if (!backlog_.in_step()) {
+        incidentals_.clear();
+    }
+    return incidentals_[channel].empty() ? nullptr : &incidentals_[channel].front();
 }
 
 bool Comparator::excuse(Expected& overdue) {
@@ -237,6 +254,12 @@ std::optional<Finding> Comparator::conclude() const {
 Finding Comparator::explained(Finding finding) const {
     if (overflowed_ && !backlog_.in_step()) {
         finding.race = "a full RX buffer";
+    }
+    const auto qp = finding.qp ? qps_.find(*finding.qp) : qps_.end();
+    const bool is_of_bytes = finding.difference.field.ends_with(']');
+    if (revoked_key_ && !backlog_.in_step() && !is_of_bytes && qp != qps_.end() &&
+        qp->second.fails_on_either_side()) {
+        finding.race = "a deregistration";
     }
     return finding;
 }

@@ -31,7 +31,11 @@ class Comparator {
 
     /// Takes each record of the other side.
     std::optional<Finding> check(const Record& actual);
-    void timer_expired(QpNumber qp) { effects(qp).timer_expired(); }
+    /// Takes each message into its storms, which shows the races that its edge does not.
+    void observe(const Message& input);
+
+    /// The read that a chip which keeps step makes next. Null once it has lost step.
+    const Record* next_read();
 
     /// Settles an overdue effect if other timing accounts for its absence.
     bool excuse(Expected& overdue);
@@ -59,6 +63,7 @@ class Comparator {
     QpEffects& effects(QpNumber qp) { return qps_.try_emplace(qp, backlog_).first->second; }
     /// Whether its very existence depends on timing. `after_event` follows one side's writes.
     bool is_incidental(const Record& record, bool& after_event) const;
+    const Record* next_incidental(Channel channel);
     void add_slot(const Record& record);
     std::optional<Finding> check_effect(const Record& actual);
     std::optional<Finding> check_incidental(const Record& actual);
@@ -78,6 +83,7 @@ class Comparator {
     bool actual_after_event_ = true;
     bool regrouped_ = false;
     bool overflowed_ = false;
+    bool revoked_key_ = false;
 };
 
 }  // namespace stormsim

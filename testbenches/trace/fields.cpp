@@ -89,11 +89,6 @@ std::optional<FieldDifference> compare_bytes(const char* name, std::span<const u
     return differs(fmt::format("{}[{}]", name, left - expected.begin()), *left, *right);
 }
 
-std::span<const u8> payload_of(const Record& record) {
-    const ParsedFrame parsed = view_frame(record.data).parsed;
-    return std::span(record.data).subspan(parsed.payload_offset, parsed.headers.payload_bytes);
-}
-
 std::optional<FieldDifference> compare_activations(const Record& expected, const Record& actual) {
     const Message input = expected.message();
     const auto renamed = [](const std::optional<Difference>& found, std::string_view from, const char* to) {
@@ -180,6 +175,11 @@ FrameView view_frame(std::span<const u8> frame) {
         view.parsed.verdict = FrameVerdict::Roce;
     }
     return view;
+}
+
+std::span<const u8> payload_of(const Record& record) {
+    const ParsedFrame parsed = view_frame(record.data).parsed;
+    return std::span(record.data).subspan(parsed.payload_offset, parsed.headers.payload_bytes);
 }
 
 std::optional<CompletionView> view_completion(const Record& record) {

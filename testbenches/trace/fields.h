@@ -39,6 +39,9 @@ struct FrameView {
 
 FrameView view_frame(std::span<const u8> frame);
 
+/// Of a frame; empty if it has none.
+std::span<const u8> payload_of(const Record& record);
+
 /// What a CQE says, in terms that hold for any personality.
 struct CompletionView {
     bool is_receive = false;

@@ -9,6 +9,9 @@
 namespace stormsim {
 namespace {
 
+constexpr const char* kRetransmission = "a retransmission";
+constexpr const char* kFailure = "the QP's failure";
+
 /// Whether one CQE may stand for several.
 bool is_cumulative(const CompletionView& completion) {
     return completion.status == Status::Flushed ||
@@ -30,12 +33,21 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
             return !each->settled && each->record.address + each->matched_bytes == address;
         };
         Expected* expected = backlog_.front(placements_);
+        if (expected == nullptr && fails_ && !backlog_.in_step()) {
+            backlog_.note_race(actual, kFailure);
+            return std::nullopt;
+        }
         if (expected == nullptr) {
             return surplus(actual);
         }
         if ((recovers_ || !backlog_.same_inputs()) && !backlog_.in_step()) {
             // Recovery may have changed how the peer's requests and its responses interleave.
-            const auto found = std::ranges::find_if(placements_, continues);
+            const auto found = std::ranges::find_if(placements_, [&](const auto& each) {
+                const auto rest = std::span(each->record.data).subspan(each->matched_bytes);
+                const std::size_t common = lesser(rest.size(), actual.data.size() - done);
+                return continues(each) &&
+                       std::ranges::equal(rest.first(common), std::span(actual.data).subspan(done, common));
+            });
             expected = found != placements_.end() ? found->get() : expected;
         }
         const Record& record = expected->record;
@@ -90,13 +102,23 @@ bool QpEffects::excuse(Expected& overdue) {
         return false;
     }
     // A QP that fails stops wherever it has got to.
+    if (fails_ && overdue.record.channel == Channel::DmaWrite && overdue.record.purpose == Purpose::Payload) {
+        backlog_.note_race(overdue.record, kFailure);
+        backlog_.excuse(overdue);
+        return true;
+    }
     const bool cut_short =
         fails_ && overdue.record.channel == Channel::FrameOut && !overdue.rewinds &&
         (overdue.headers.opcode != Opcode::Acknowledge || is_ack(overdue.headers.syndrome));
+    // A repeated Read makes the responder drop what it had queued, and no input depends on that.
+    const bool abandoned = repeated_read_line_ != 0 && overdue.record.channel == Channel::FrameOut &&
+                           is_response(overdue.headers.opcode) && is_ack(overdue.headers.syndrome);
     if (overdue.leeway == Expected::Leeway::None && !cut_short) {
-        return false;
-    }
-    if (overdue.leeway == Expected::Leeway::NotReady) {
+        if (!abandoned) {
+            return false;
+        }
+        backlog_.note_race(overdue.record, kRetransmission);
+    } else if (overdue.leeway == Expected::Leeway::NotReady) {
         backlog_.note_race(overdue.record, race_ = "a receive doorbell");
     } else if (overdue.rewinds && backlog_.same_inputs()) {
         backlog_.note_race(overdue.record, race_ = "a timer");
@@ -125,10 +147,7 @@ std::optional<Finding> QpEffects::surplus(const Record& actual) const {
 
 Finding QpEffects::judged(Finding finding) const {
     if (!backlog_.in_step()) {
-        finding.race = race_ != nullptr ? race_
-                       : fails_         ? "the QP's failure"
-                       : recovers_      ? "a retransmission"
-                                        : "";
+        finding.race = race_ != nullptr ? race_ : fails_ ? kFailure : recovers_ ? kRetransmission : "";
     }
     return finding;
 }

@@ -23,6 +23,7 @@ class QpEffects {
     std::optional<Finding> check_placement(const Record& actual);
     std::optional<Finding> check_completion(const Record& actual, const CompletionView& completion);
     void timer_expired() { timer_expired_ = true; }
+    void met_fault() { met_fault_ = true; }
 
     /// Settles an overdue effect if other timing accounts for its absence.
     bool excuse(Expected& overdue);
@@ -32,6 +33,7 @@ class QpEffects {
 
     /// Whether the other side has grouped completions into another number of CQEs.
     [[nodiscard]] bool regrouped() const { return regrouped_; }
+    [[nodiscard]] bool fails_on_either_side() const { return fails_ || met_fault_; }
 
   private:
     /// The PSNs that one side has sent in one direction.
@@ -81,6 +83,7 @@ class QpEffects {
     Sequence sent_requests_;
     Sequence sent_responses_;
     bool timer_expired_ = false;
+    bool met_fault_ = false;
     bool regrouped_ = false;
     const char* race_ = nullptr;
 };

@@ -184,9 +184,7 @@ std::optional<Finding> QpEffects::check_request(const Record& actual, Psn psn) {
     // It has got further than the trace had when that rewound.
     if (const Expected* later = next != nullptr ? find_packet(requests_, psn) : nullptr) {
         backlog_.lose_step();
-        auto difference = first_difference(later->record, actual, {"ack_request"});
-        return difference ? std::optional(Finding::about(later->record, std::move(*difference)))
-                          : std::nullopt;
+        return backlog_.compare(later->record, actual, {"ack_request"});
     }
     return surplus(actual);
 }
@@ -257,7 +255,8 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
         next = backlog_.front(answers_);
     }
     if (is_same(next)) {
-        const bool may_be_stale = recovers_ && !backlog_.in_step();
+        // A refused Read has counted as a message if it was refused only when its response was due.
+        const bool may_be_stale = (recovers_ || is_nak(headers)) && !backlog_.in_step();
         auto finding = backlog_.match(*next, actual, {may_be_stale ? "msn" : ""});
         if (!backlog_.in_step()) {
             cover_answers(acknowledged_by(headers));

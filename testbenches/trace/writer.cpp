@@ -127,6 +127,9 @@ void TraceWriter::add_edge(const Record& record) {
     if (record.refused) {
         members.key("refused") += "true";
     }
+    if (record.delayed) {
+        members.key("delayed") += "true";
+    }
     if (record.overflowed) {
         members.key("overflowed") += "true";
     }
