@@ -28,4 +28,9 @@ add_subdirectory(testbenches)
 
 if(BUILD_TESTING)
     add_test(NAME Layers.CheckRefusesEachKindOfViolation COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_layers_test.sh)
+    foreach(user architect verification farm)
+        add_test(NAME Tutorials.${user} COMMAND ${PROJECT_SOURCE_DIR}/cmake/run_tutorial.sh
+                 ${PROJECT_SOURCE_DIR}/docs/tutorial-${user}.md $<TARGET_FILE:stormsim>)
+        set_tests_properties(Tutorials.${user} PROPERTIES TIMEOUT 300)
+    endforeach()
 endif()

@@ -60,7 +60,7 @@ struct ChipTap::State {
     };
 
     void see(NodeId id, Channel channel, const tlm::tlm_generic_payload& payload, Duration time,
-             bool delayed) {
+             Duration latency) {
         if (!channels[raw(channel)]) {
             return;
         }
@@ -84,7 +84,7 @@ struct ChipTap::State {
             node.labeller.label_departure(record);
         } else if (const auto* purpose = payload.get_extension<DmaPurpose>()) {
             node.labeller.label_transfer(record, purpose->traffic, purpose->object);
-            record.delayed = delayed;
+            record.latency = latency;
         }
         sink(std::move(record));
     }
@@ -111,8 +111,8 @@ void ChipTap::attach(NodeId node, Soc& chip, ChipPorts& ports) {
     state_->nodes[node].chip = &chip;
     const auto tap = [&](auto*& port, Channel channel) {
         state_->taps.emplace_back(port, [this, node, channel](const tlm::tlm_generic_payload& payload,
-                                                              Duration time, bool delayed) {
-            state_->see(node, payload.is_read() ? Channel::DmaRead : channel, payload, time, delayed);
+                                                              Duration time, Duration latency) {
+            state_->see(node, payload.is_read() ? Channel::DmaRead : channel, payload, time, latency);
         });
     };
     tap(ports.bar, Channel::Mmio);

@@ -80,9 +80,12 @@ class NodeReplay {
         backlog().allow([this](std::span<const u8> payload) { return memory_.also_held(payload); });
         std::vector<Attachment*> attachments = options_.attachments;
         attachments.push_back(&tap_);
-        chip_.emplace(fmt::format("node{}", raw(node)).c_str(), node, config,
-                      tap_.watching(options_.make_core), attachments,
-                      [this](tlm::tlm_generic_payload& transfer) { return serve(transfer); });
+        chip_.emplace(
+            fmt::format("node{}", raw(node)).c_str(), node, config, tap_.watching(options_.make_core),
+            attachments, [this](tlm::tlm_generic_payload& transfer) { return serve(transfer); },
+            [this](const tlm::tlm_generic_payload& transfer) {
+                return memory_.latency(transfer.get_address(), now());
+            });
     }
 
     void add_to(EdgeResult& result) const {

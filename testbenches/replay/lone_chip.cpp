@@ -10,9 +10,11 @@ bool is_of_timers(const std::string& line) { return line.starts_with("timers:");
 }  // namespace
 
 LoneChip::LoneChip(const sc_core::sc_module_name& name, NodeId node, const SystemConfig& config,
-                   const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory)
+                   const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory,
+                   Latency latency)
     : sc_module(name),
       memory_(std::move(memory)),
+      latency_(std::move(latency)),
       soc_("nic", node, config.nodes.at(raw(node)).chip, config.link, config.seed, make_core) {
     dma_.register_nb_transport_fw(this, &LoneChip::serve);
     interrupt_.register_nb_transport_fw(this, &LoneChip::absorb);
@@ -34,10 +36,35 @@ void LoneChip::give(const Record& input) {
         .start(tlm::TLM_WRITE_COMMAND, input.address, buffer, &buffer);
 }
 
-tlm::tlm_sync_enum LoneChip::serve(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+tlm::tlm_sync_enum LoneChip::serve(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                    sc_core::sc_time& /*delay*/) {
+    const Duration time = std::max(now() + latency_(payload), writes_land_.value_or(Duration{}));
+    if (time == now() && !writes_land_) {
+        carry_out(payload);
+        return tlm::TLM_COMPLETED;
+    }
+    if (payload.is_write()) {
+        writes_land_ = time;
+        last_write_ = &payload;
+    }
+    late_.add(time, &payload);
+    phase = tlm::END_REQ;
+    return tlm::TLM_UPDATED;
+}
+
+void LoneChip::carry_out(tlm::tlm_generic_payload& payload) {
     payload.set_response_status(memory_(payload) ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
-    return tlm::TLM_COMPLETED;
+}
+
+void LoneChip::answer_late(tlm::tlm_generic_payload& payload) {
+    if (&payload == last_write_) {
+        last_write_ = nullptr;
+        writes_land_.reset();
+    }
+    carry_out(payload);
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    sc_core::sc_time delay;
+    dma_->nb_transport_bw(payload, phase, delay);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the socket fixes the signature

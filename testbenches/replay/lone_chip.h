@@ -15,9 +15,12 @@ class LoneChip final : public sc_core::sc_module {
   public:
     /// Carries out a transfer, and says whether the host allowed it.
     using Memory = std::function<bool(tlm::tlm_generic_payload&)>;
+    /// How long the host takes over a transfer that starts now.
+    using Latency = std::function<Duration(const tlm::tlm_generic_payload&)>;
 
     LoneChip(const sc_core::sc_module_name& name, NodeId node, const SystemConfig& config,
-             const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory);
+             const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory,
+             Latency latency);
 
     /// A write to the BAR, or a frame whose last bit arrives now.
     void give(const Record& input);
@@ -33,9 +36,12 @@ class LoneChip final : public sc_core::sc_module {
                              sc_core::sc_time& delay);
     tlm::tlm_sync_enum absorb(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                               sc_core::sc_time& delay);
+    void carry_out(tlm::tlm_generic_payload& payload);
+    void answer_late(tlm::tlm_generic_payload& payload);
     void given(void* buffer) { buffers_.give_back(*static_cast<std::vector<u8>*>(buffer)); }
 
     Memory memory_;
+    Latency latency_;
     Soc soc_;
     tlm::tlm_initiator_socket<> mmio_{"mmio"};
     tlm::tlm_initiator_socket<> wire_in_{"wire_in"};
@@ -43,6 +49,10 @@ class LoneChip final : public sc_core::sc_module {
     Target interrupt_{"interrupt"};
     Target wire_out_{"wire_out"};
     Pool<std::vector<u8>> buffers_;
+    std::optional<Duration> writes_land_;  ///< Nothing passes a write that is late
+    const tlm::tlm_generic_payload* last_write_ = nullptr;
+    Calendar<tlm::tlm_generic_payload*> late_{
+        "late", [this](tlm::tlm_generic_payload* payload) { answer_late(*payload); }};
     BaseInitiator host_{"host", mmio_, [this](void* buffer, bool /*ok*/) { given(buffer); }};
     BaseInitiator peer_{"peer", wire_in_, [this](void* buffer, bool /*ok*/) { given(buffer); }};
 };

@@ -19,6 +19,9 @@ void RecordedMemory::for_each_page(u64 address, u64 bytes, Visitor visit) {
 }
 
 void RecordedMemory::foresee(const Record& record) {
+    if (record.latency != Duration{}) {
+        latencies_[{record.time - record.latency, record.address}] = record.latency;
+    }
     const bool is_read = record.channel == Channel::DmaRead;
     if (is_read && has_host_writes_ && record.purpose != Purpose::Payload && !record.refused) {
         return;
@@ -33,6 +36,12 @@ void RecordedMemory::foresee(const Record& record) {
             }
         }
     });
+}
+
+Duration RecordedMemory::latency(u64 address, Duration start) {
+    latencies_.erase(latencies_.begin(), latencies_.lower_bound({start, 0}));
+    const auto found = latencies_.find({start, address});
+    return found != latencies_.end() ? found->second : Duration{};
 }
 
 void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<const u8> data) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <map>
 #include <span>
 #include <unordered_map>
 
@@ -22,6 +23,8 @@ class RecordedMemory {
     /// The replay has reached an input or a read. Says if a ring held something else than was read.
     std::optional<FieldDifference> reach(const Record& record);
 
+    /// How long the host took over the transfer to that address which started at that very time.
+    Duration latency(u64 address, Duration start);
     /// False if the host refused. `read_ahead` is for bytes that are not yet known.
     bool read(Purpose purpose, u64 address, std::span<u8> bytes, const std::function<bool()>& read_ahead);
     void write(Purpose purpose, u64 address, std::span<const u8> bytes);
@@ -80,6 +83,7 @@ class RecordedMemory {
     std::deque<std::pair<u64, u64>> ages_;                      ///< The line and page of each recorded read
     std::unordered_map<QpNumber, std::deque<Record>> fetched_;  ///< Payload that is in no packet yet
     std::vector<Record> sources_;                               ///< Of the latest packet
+    std::map<std::pair<Duration, u64>, Duration> latencies_;    ///< By start and address
     std::optional<u64> unknown_address_;
 };
 

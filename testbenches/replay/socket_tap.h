@@ -2,23 +2,26 @@
 
 #include <functional>
 #include <tlm>
+#include <unordered_map>
 
 #include "tlm/kernel/time.h"
 
 namespace stormsim {
 
-/// Passes a TLM connection through, and shows each write as it starts and each read as it is answered.
+/// Passes a TLM connection through, and shows each transfer.
 class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, tlm::tlm_bw_transport_if<> {
   public:
-    using Watcher = std::function<void(const tlm::tlm_generic_payload&, Duration time, bool delayed)>;
+    using Watcher = std::function<void(const tlm::tlm_generic_payload&, Duration time, Duration latency)>;
 
-    /// Each takes the place of `port`.
+    /// Each takes the place of `port`. What a chip sends is shown when it is answered, and what it is sent,
+    /// at once.
     SocketTap(tlm::tlm_initiator_socket<>*& port, Watcher watcher)
         : SocketTap(std::move(watcher), unique_name()) {
         std::exchange(port, &out_)->bind(in_);
     }
     SocketTap(tlm::tlm_target_socket<>*& port, Watcher watcher)
         : SocketTap(std::move(watcher), unique_name()) {
+        shows_at_once_ = true;
         out_.bind(*std::exchange(port, &in_));
     }
 
@@ -33,33 +36,37 @@ class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, t
 
     tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override {
-        const bool starts = phase == tlm::BEGIN_REQ;
-        const sc_core::sc_time asked = delay;
+        if (phase != tlm::BEGIN_REQ) {
+            return out_->nb_transport_fw(payload, phase, delay);
+        }
+        const Duration asked = after(delay);
+        if (shows_at_once_) {
+            watcher_(payload, asked, {});
+        }
         const tlm::tlm_sync_enum reply = out_->nb_transport_fw(payload, phase, delay);
-        const bool answered = reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP;
-        if (starts && (answered || payload.is_write())) {
-            show(payload, payload.is_write() ? asked : delay, !answered || delay != asked);
+        if (!shows_at_once_ && (reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP)) {
+            watcher_(payload, after(delay), after(delay) - asked);
+        } else if (!shows_at_once_) {
+            unanswered_[&payload] = asked;
         }
         return reply;
     }
 
     tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override {
-        if (phase == tlm::BEGIN_RESP && payload.is_read()) {
-            show(payload, delay, true);
+        if (phase == tlm::BEGIN_RESP && !shows_at_once_) {
+            watcher_(payload, after(delay), after(delay) - unanswered_.extract(&payload).mapped());
         }
         return in_->nb_transport_bw(payload, phase, delay);
     }
 
     void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
-        const Duration asked = now() + to_duration(delay);
+        const Duration asked = after(delay);
         out_->b_transport(payload, delay);
-        show(payload, delay, now() + to_duration(delay) != asked);
+        watcher_(payload, after(delay), after(delay) - asked);
     }
 
-    void show(const tlm::tlm_generic_payload& payload, const sc_core::sc_time& delay, bool delayed) const {
-        watcher_(payload, now() + to_duration(delay), delayed);
-    }
+    static Duration after(const sc_core::sc_time& delay) { return now() + to_duration(delay); }
 
     /// Direct access would go unseen.
     bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& /*dmi*/) override {
@@ -73,6 +80,8 @@ class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, t
     tlm::tlm_target_socket<> in_{"in"};
     tlm::tlm_initiator_socket<> out_{"out"};
     Watcher watcher_;
+    bool shows_at_once_ = false;
+    std::unordered_map<const tlm::tlm_generic_payload*, Duration> unanswered_;
 };
 
 }  // namespace stormsim

@@ -9,7 +9,7 @@ TEST_F(TraceFile, EveryLineFitsThePublishedSchema) {
     if (shell("/usr/bin/python3 -c 'import jsonschema'").code != 0) {
         GTEST_SKIP() << "python3-jsonschema is missing";
     }
-    Lines lines = lines_of(record_script("send 100\nread 100\ndelay read 1 by 1us\n"));
+    Lines lines = lines_of(record_script("send 100\nread 100\ndelay dma_read 1 by=1us\n"));
     Line schema = Line::parse(std::ifstream(STORMSIM_SOURCE_DIR "/schemas/trace.schema.json"));
     schema["items"]["oneOf"] = schema["oneOf"];
     schema.erase("oneOf");
@@ -51,11 +51,13 @@ TEST_F(TraceFile, ACutReplaysUpToThereAndFailsUnlessAllowed) {
 TEST_F(TraceFile, AsOtherToolsSaveItGivesTheSameResult) {
     const std::string trace = record(kMix);
     const Line expected = result("replay " + trace)["replay"];
-    shell("zstdcat " + trace + R"( >plain.jsonl; (printf '\357\273\277'; sed 's/$/\r/' plain.jsonl) >windows.jsonl;
+    shell("zstdcat " + trace +
+          R"sh( >plain.jsonl; (printf '\357\273\277'; sed 's/$/\r/' plain.jsonl) >windows.jsonl;
         head -c -1 plain.jsonl >unterminated.txt; (cat plain.jsonl; echo; echo ' ') >blank.jsonl;
         (head -n 9 plain.jsonl | zstd; tail -n +10 plain.jsonl | zstd -19) >two_frames.zst;
-        sed -E 's/"data":"([0-9a-f]*)"/"data": "\U\1"/; s/"node":1/"node":"0x1"/' plain.jsonl >capitals.jsonl)");
-    for (const std::string name : {"plain.jsonl", "windows.jsonl", "unterminated.txt", "blank.jsonl", "two_frames.zst", "capitals.jsonl"}) {
+        sed -E 's/"data":"([0-9a-f]*)"/"data": "\U\1"/; s/"node":1/"node":"0x1"/' plain.jsonl >capitals.jsonl)sh");
+    for (const std::string name : {"plain.jsonl", "windows.jsonl", "unterminated.txt", "blank.jsonl",
+                                   "two_frames.zst", "capitals.jsonl"}) {
         EXPECT_EQ(result("replay " + name)["replay"], expected) << name;
     }
     EXPECT_EQ(result("cosim unterminated.txt --rtl cstorm")["replay"]["content"], "match");

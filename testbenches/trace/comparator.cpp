@@ -46,9 +46,6 @@ bool Comparator::is_incidental(const Record& record, bool& after_event) const {
 
 void Comparator::add(Record record) {
     overflowed_ = overflowed_ || record.overflowed;
-    if (record.delayed) {
-        backlog_.lose_step();
-    }
     const std::optional<TransportHeaders> packet = packet_of(record);
     if (record.channel == Channel::FrameIn && packet) {
         effects(*record.qp).add_arrival(record, *packet);

@@ -8,8 +8,8 @@
 namespace stormsim::trace_json {
 namespace {
 
-constexpr const char* kEdgeKeys[] = {"time_ps", "node", "channel", "note",       "purpose", "qp",     "cq",
-                                     "address", "data", "fields",  "overflowed", "refused", "delayed"};
+constexpr const char* kEdgeKeys[] = {"time_ps", "node", "channel", "note",       "purpose", "qp",        "cq",
+                                     "address", "data", "fields",  "overflowed", "refused", "latency_ps"};
 constexpr u32 kMostQpNumber = 0xffffff;
 
 void contradict(Record& record, std::string_view field, u64 stated, std::optional<u64> derived) {
@@ -76,8 +76,8 @@ void parse_edge(Object line, Record& record) {
             fields = object(key, value);
         } else if (key == "refused") {
             record.refused = flag(key, value);
-        } else if (key == "delayed") {
-            record.delayed = flag(key, value);
+        } else if (key == "latency_ps") {
+            record.latency = Duration(number(key, value, record.time.count()));
         } else if (key == "overflowed") {
             record.overflowed = flag(key, value);
         } else if (std::ranges::find(kEdgeKeys, key) == std::end(kEdgeKeys)) {

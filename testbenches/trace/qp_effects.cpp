@@ -9,9 +9,6 @@
 namespace stormsim {
 namespace {
 
-constexpr const char* kRetransmission = "a retransmission";
-constexpr const char* kFailure = "the QP's failure";
-
 /// Whether one CQE may stand for several.
 bool is_cumulative(const CompletionView& completion) {
     return completion.status == Status::Flushed ||
@@ -61,8 +58,18 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
         const auto written = std::span(actual.data).subspan(done);
         const auto [left, right] = std::ranges::mismatch(rest, written);
         if (left != rest.end() && right != written.end()) {
-            return Finding::about(record, {fmt::format("data[{}]", &*left - record.data.data()),
-                                           fmt::format("{:#x}", *left), fmt::format("{:#x}", *right)});
+            // It may have taken a Send that the trace refused, and the peer's memory changed before the
+            // retry.
+            const bool took_it_early =
+                !backlog_.in_step() && std::ranges::any_of(answers_, [&](const auto& answer) {
+                    return !answer->settled && answer->leeway == Expected::Leeway::NotReady &&
+                           answer->record.line < record.line;
+                });
+            Finding finding =
+                Finding::about(record, {fmt::format("data[{}]", &*left - record.data.data()),
+                                        fmt::format("{:#x}", *left), fmt::format("{:#x}", *right)});
+            finding.race = took_it_early ? kReceiveDoorbell : "";
+            return finding;
         }
         done += right - written.begin();
         expected->matched_bytes += static_cast<u32>(left - rest.begin());
@@ -119,9 +126,9 @@ bool QpEffects::excuse(Expected& overdue) {
         }
         backlog_.note_race(overdue.record, kRetransmission);
     } else if (overdue.leeway == Expected::Leeway::NotReady) {
-        backlog_.note_race(overdue.record, race_ = "a receive doorbell");
+        backlog_.note_race(overdue.record, race_ = kReceiveDoorbell);
     } else if (overdue.rewinds && backlog_.same_inputs()) {
-        backlog_.note_race(overdue.record, race_ = "a timer");
+        backlog_.note_race(overdue.record, race_ = kTimer);
     }
     backlog_.excuse(overdue);
     return true;

@@ -36,6 +36,12 @@ class QpEffects {
     [[nodiscard]] bool fails_on_either_side() const { return fails_ || met_fault_; }
 
   private:
+    // What a chip can race with.
+    static constexpr const char* kTimer = "a timer";
+    static constexpr const char* kReceiveDoorbell = "a receive doorbell";
+    static constexpr const char* kRetransmission = "a retransmission";
+    static constexpr const char* kFailure = "the QP's failure";
+
     /// The PSNs that one side has sent in one direction.
     struct Sequence {
         std::optional<Psn> last;

@@ -169,7 +169,7 @@ std::optional<Finding> QpEffects::check_request(const Record& actual, Psn psn) {
         return backlog_.match(*found, actual, {free});
     }
     if (timed_out) {
-        backlog_.note_race(actual, race_ = "a timer");
+        backlog_.note_race(actual, race_ = kTimer);
         return std::nullopt;
     }
     if (repeats && (race_ != nullptr || !backlog_.same_inputs() || (recovers_ && !backlog_.in_step()))) {
@@ -227,7 +227,7 @@ void QpEffects::cover_answers(Psn acknowledged) {
             continue;
         }
         if (each->leeway == Expected::Leeway::NotReady) {
-            backlog_.note_race(each->record, race_ = "a receive doorbell");
+            backlog_.note_race(each->record, race_ = kReceiveDoorbell);
         }
         backlog_.excuse(*each);
     }
@@ -265,7 +265,7 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
         return finding && either_not_ready ? judged(*finding) : finding;
     }
     if (is_rnr_nak(headers.syndrome) && !backlog_.in_step() && backlog_.same_inputs()) {
-        race_ = "a receive doorbell";
+        race_ = kReceiveDoorbell;
     }
     const bool refused =
         next != nullptr && is_fatal(next->headers.syndrome) && !precedes(psn, next->headers.psn);

@@ -63,7 +63,7 @@ struct Record {
     u64 address = 0;  ///< On the bus, or in the BAR
     std::vector<u8> data;
     bool refused = false;     ///< The host answered a read with an error
-    bool delayed = false;     ///< The host did not answer at once
+    Duration latency{};       ///< How long the host had taken over a DMA by then
     bool overflowed = false;  ///< The RX buffer has dropped a frame since the last record that said so
 
     // Of a storm. Under another layout these stay empty, and `foreign` has the line.

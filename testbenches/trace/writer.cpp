@@ -127,8 +127,8 @@ void TraceWriter::add_edge(const Record& record) {
     if (record.refused) {
         members.key("refused") += "true";
     }
-    if (record.delayed) {
-        members.key("delayed") += "true";
+    if (record.latency != Duration{}) {
+        members.number("latency_ps", record.latency.count());
     }
     if (record.overflowed) {
         members.key("overflowed") += "true";
