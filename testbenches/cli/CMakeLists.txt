@@ -1,24 +1,15 @@
-# One file for the compiler, without optimisation, because CLI11 is slow to parse and slower to optimise.
-add_executable(stormsim
-    command_line.cpp
-    main.cpp
-    regress_commands.cpp
-    report_commands.cpp
-    run_commands.cpp
-    sweep_commands.cpp
-    trace_commands.cpp)
-target_link_libraries(stormsim PRIVATE
-    CLI11::CLI11
-    PkgConfig::systemc
-    stormsim_page
-    stormsim_regress
-    stormsim_replay
-    stormsim_run
-    stormsim_sweep)
-set_target_properties(stormsim PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-stormsim_own_code(stormsim)
-target_compile_options(stormsim PRIVATE -O0)
+stormsim_library(cli UNITY COLD
+    SOURCES command_line.cpp main.cpp regress_commands.cpp report_commands.cpp
+            run_commands.cpp sweep_commands.cpp trace_commands.cpp
+    USES CLI11::CLI11 stormsim_page stormsim_regress stormsim_replay stormsim_run stormsim_sweep)
+target_link_libraries(stormsim_cli PRIVATE PkgConfig::systemc)
+
+# Of a template that several objects instantiate, the linker keeps the first copy. That must be an optimised one.
+set(optimised soc kernel storm_cost microcode cache wire driver host workload system profile trace tap)
+list(TRANSFORM optimised REPLACE "(.+)" "$<TARGET_OBJECTS:stormsim_\\1>")
+add_executable(stormsim ${optimised})
+target_link_libraries(stormsim PRIVATE stormsim_cli)
+set_target_properties(stormsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(BUILD_TESTING)
     # For tests that run the program as a user would.

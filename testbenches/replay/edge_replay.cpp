@@ -281,7 +281,7 @@ class NodeReplay {
         while (!comparator_.excuse(blocker)) {
             const std::size_t target = 2 * waiting();
             if (!read_ahead()) {
-                if (has_stalled({}, QpEffects::follows_timer(blocker))) {
+                if (has_stalled({}, comparator_.follows_timer(blocker))) {
                     finish(comparator_.missing(blocker));
                 }
                 return false;

@@ -135,7 +135,8 @@ class Replay {
         const TraceHeader& recorded = reader_.header();
         const TraceHeader ours = storms_.trace_header(scenario_);
         return recorded.source == ours.source && recorded.layout == ours.layout &&
-               recorded.microcode == ours.microcode && recorded.parameters == ours.parameters;
+               recorded.microcode == ours.microcode &&
+               std::ranges::is_permutation(recorded.parameters, ours.parameters);
     }
 
     void replay_edge_records() {

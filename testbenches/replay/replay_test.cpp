@@ -60,10 +60,11 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& each) { return each.param.name; });
 
 TEST_F(Replay, RandomScriptsNeverDiverge) {
-    // The first seeds read memory that is being written, delay DMA, and deregister keys that are in use.
     for (const u64 seed : {1, 3, 14, 26, 88}) {
         const std::string trace = record_script(random_script({}, seed));
-        EXPECT_EQ(result("replay " + trace)["replay"]["content"], "match") << seed;
+        const Line same = result("replay " + trace)["replay"];
+        EXPECT_EQ(same["content"], "match") << seed;
+        EXPECT_EQ(same["timing"], "exact") << seed;
         for (const char* chip : {kSlowerChip, kFasterChip}) {
             EXPECT_EQ(result("replay " + trace + chip)["replay"]["divergences"], 0) << seed << chip;
         }
@@ -148,18 +149,15 @@ TEST_F(Replay, AnEffectThatOnlyOneSideHasIsADivergence) {
             EXPECT_THAT(divergence(save(fewer) + chip)["field"],
                         ::testing::AnyOf("unexpected", "psn", "address"))
                 << pattern << chip;
-            // A request that is sent twice looks like a timeout that the chip did not have.
-            if (lines[at]["channel"] != "frame_out" || *chip == 0) {
-                EXPECT_THAT(divergence(save(more) + chip)["field"], ::testing::AnyOf("missing", "address"))
-                    << pattern << chip;
-            }
+            EXPECT_THAT(divergence(save(more) + chip)["field"], ::testing::AnyOf("missing", "address"))
+                << pattern << chip;
         }
     }
 }
 
 TEST_F(Replay, ANakThatBringsNoRetransmissionIsNoRace) {
     Lines lines = lines_of(record_script("write 4KiB\ndrop frame 2\n"));
-    // The chip drops a NAK with a wrong checksum, and so acts like one that ignores NAKs.
+    // The chip drops a frame for another MAC address, and so acts like one that ignores NAKs.
     const std::size_t nak = find_last(lines, R"({"channel": "frame_in", "fields": {"syndrome": 96}})");
     Line& frame = lines[nak];
     flip_byte(frame, 0);
@@ -220,11 +218,12 @@ TEST_F(Replay, StormRecordsOfAnotherLayoutAreListedButNotReplayed) {
 }
 
 TEST_F(Replay, AContextThatSendsAHandlerAstrayIsADivergenceAndNoCrash) {
-    Lines lines =
-        lines_of(record("workload.size=1MiB workload.messages=1 workload.inline_size=0"), " | head -n 400");
-    Line& turn = lines[find_last(lines, R"({"handler": "send_turn", "out": [{"message": "SendPacket"}]})")];
-    turn["in"]["body"]["packets"] = 1000;
-    turn["context"]["common.mtu_log2"] = 0;
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the sanitizer would stop the handler first";
+#endif
+    Lines lines = lines_of(record(kMix));
+    lines[find_last(lines, R"({"channel": "xstorm", "handler": "wqes_arrived"})")]["in"]["body"]["bytes"] =
+        1000000;
     EXPECT_EQ(divergence(save(lines) + " --channels storms")["field"], "outcome");
 }
 
@@ -255,7 +254,10 @@ TEST_F(Replay, ItsOwnTraceIsTheOneThatItReplayed) {
 }
 
 TEST_F(Replay, TracesStoredWithVersion1StillReplay) {
-    for (const auto& file : std::filesystem::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/traces")) {
+    const std::vector<std::filesystem::directory_entry> files(
+        std::filesystem::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/traces"), {});
+    ASSERT_FALSE(files.empty());
+    for (const auto& file : files) {
         for (const char* chip : {"", kSlowerChip}) {
             EXPECT_EQ(result("replay '" + file.path().string() + "'" + chip)["replay"]["content"], "match")
                 << file.path();

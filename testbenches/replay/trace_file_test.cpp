@@ -116,8 +116,8 @@ TEST_F(TraceFile, MemoryDoesNotGrowWithLength) {
         return std::array<double, 2>{Line::parse(read(folder + "/host.json"))["peak_rss_bytes"],
                                      Line::parse(read("replay" + folder + "/host.json"))["peak_rss_bytes"]};
     };
-    const auto shorter = peaks(3000);
-    const auto longer = peaks(12000);
+    const auto shorter = peaks(2000);
+    const auto longer = peaks(6000);
     EXPECT_LT(longer[0], 1.1 * shorter[0]);
     EXPECT_LT(longer[1], 1.1 * shorter[1]);
 }

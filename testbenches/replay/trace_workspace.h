@@ -43,8 +43,8 @@ class TraceWorkspace : public ::testing::Test, public Workspace {
     }
 
     /// Decompressed by zstd's own program. Line n of the file is element n - 1.
-    Lines lines_of(const std::string& trace, const std::string& filter = "") const {
-        std::istringstream text(shell("zstdcat -f " + trace + filter).out);
+    Lines lines_of(const std::string& trace) const {
+        std::istringstream text(shell("zstdcat -f " + trace).out);
         Lines lines;
         for (std::string line; std::getline(text, line);) {
             lines.push_back(Line::parse(line));

@@ -22,6 +22,7 @@ struct Expected {
     Leeway leeway{};
     bool rewinds = false;    ///< A request that goes back to an earlier PSN
     bool prompted = false;   ///< A NAK asked for that rewind, so no timer did
+    Duration silence{};      ///< Before that rewind: the longest that an ACK timer can have run
     bool unfounded = false;  ///< An ACK that no arrival accounts for, so no other can stand for it
     u64 cause = 0;           ///< The line of the input that a repeated answer or response is owed to
     u32 matched_bytes = 0;   ///< Of payload

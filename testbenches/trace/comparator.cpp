@@ -211,6 +211,9 @@ void Comparator::observe(const Message& input) {
     const QpNumber qp = qp_number(input.header.object.index);
     if (is<TimerExpired>(input)) {
         effects(qp).timer_expired();
+    } else if (is<XstormConnectQp>(input)) {
+        effects(qp).connected(
+            std::chrono::microseconds(input.body<XstormConnectQp>().settings.ack_timeout_microseconds));
     } else if (is<QpFault>(input) ||
                (is<RequestsSent>(input) && input.body<RequestsSent>().failure != Status::Success)) {
         effects(qp).met_fault();

@@ -39,6 +39,10 @@ class Comparator {
 
     /// Settles an overdue effect if other timing accounts for its absence.
     bool excuse(Expected& overdue);
+    /// Whether a timer that is still running may yet bring it.
+    bool follows_timer(const Expected& overdue) {
+        return overdue.record.qp && effects(*overdue.record.qp).follows_timer(overdue);
+    }
     [[nodiscard]] Finding missing(const Expected& overdue);
     /// What can only be said when the other side has ended.
     [[nodiscard]] std::optional<Finding> conclude() const;

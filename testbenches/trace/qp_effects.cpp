@@ -105,7 +105,8 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
 }
 
 bool QpEffects::excuse(Expected& overdue) {
-    if (backlog_.in_step() || overdue.unfounded) {
+    const bool rewinds_for_nothing = overdue.rewinds && !may_be_prompted_ && !follows_timer(overdue);
+    if (backlog_.in_step() || overdue.unfounded || rewinds_for_nothing) {
         return false;
     }
     // A QP that fails stops wherever it has got to.
@@ -134,14 +135,19 @@ bool QpEffects::excuse(Expected& overdue) {
     return true;
 }
 
-bool QpEffects::follows_timer(const Expected& overdue) {
-    const auto completion = view_completion(overdue.record);
-    return completion ? completion->status == Status::RetryExceeded : overdue.rewinds && !overdue.prompted;
+bool QpEffects::follows_timer(const Expected& overdue) const {
+    if (const auto completion = view_completion(overdue.record)) {
+        return completion->status == Status::RetryExceeded;
+    }
+    // The timer starts before its request has left the chip, so the trace shows less than the whole of it.
+    return overdue.rewinds && !overdue.prompted && (was_told_to_wait_ || overdue.silence >= ack_timeout_ / 2);
 }
 
 Finding QpEffects::missing(const Expected& overdue) const {
     const Finding finding = backlog_.missing(overdue);
-    return (overdue.prompted && race_ == nullptr) || overdue.unfounded ? finding : judged(finding);
+    const bool had_to_rewind =
+        overdue.rewinds && race_ == nullptr && (overdue.prompted || !follows_timer(overdue));
+    return had_to_rewind || overdue.unfounded ? finding : judged(finding);
 }
 
 std::optional<Finding> QpEffects::surplus(const Record& actual) const {

@@ -23,12 +23,13 @@ class QpEffects {
     std::optional<Finding> check_placement(const Record& actual);
     std::optional<Finding> check_completion(const Record& actual, const CompletionView& completion);
     void timer_expired() { timer_expired_ = true; }
+    void connected(Duration ack_timeout) { ack_timeout_ = ack_timeout; }
     void met_fault() { met_fault_ = true; }
 
     /// Settles an overdue effect if other timing accounts for its absence.
     bool excuse(Expected& overdue);
     /// Whether a timer that is still running may yet bring it.
-    [[nodiscard]] static bool follows_timer(const Expected& overdue);
+    [[nodiscard]] bool follows_timer(const Expected& overdue) const;
     [[nodiscard]] Finding missing(const Expected& overdue) const;
 
     /// Whether the other side has grouped completions into another number of CQEs.
@@ -82,12 +83,18 @@ class QpEffects {
     u64 asking_line_ = 0;
     u64 repeated_read_line_ = 0;
     std::optional<Psn> sequence_nak_;
-    bool recovers_ = false;  ///< From loss, or from a want of receives
+    /// When the last two responses that acknowledged something new arrived. The last may have crossed a
+    /// rewind.
+    std::optional<Duration> progress_[2];
+    bool was_told_to_wait_ = false;
+    bool may_be_prompted_ = false;  ///< A NAK or a Read Response has arrived
+    bool recovers_ = false;         ///< From loss, or from a want of receives
     bool fails_ = false;
 
     // On the other side.
     Sequence sent_requests_;
     Sequence sent_responses_;
+    Duration ack_timeout_{};
     bool timer_expired_ = false;
     bool met_fault_ = false;
     bool regrouped_ = false;

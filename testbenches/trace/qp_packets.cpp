@@ -31,7 +31,12 @@ void QpEffects::Sequence::add(Psn psn) {
 
 void QpEffects::add_arrival(const Record& record, const TransportHeaders& headers) {
     if (is_response(headers.opcode)) {
+        if (!acknowledged_.has_reached(acknowledged_by(headers))) {
+            progress_[0] = std::exchange(progress_[1], record.time);
+        }
         acknowledged_.add(acknowledged_by(headers));
+        was_told_to_wait_ = was_told_to_wait_ || (is_nak(headers) && is_rnr_nak(headers.syndrome));
+        may_be_prompted_ = may_be_prompted_ || is_nak(headers) || is_read_response(headers.opcode);
         if (is_nak(headers)) {
             (is_fatal(headers.syndrome) ? fails_ : recovers_) = true;
             sequence_nak_ =
@@ -79,7 +84,11 @@ void QpEffects::add_request(Expected& request) {
     const bool resumes = request.headers.opcode == Opcode::ReadRequest && acknowledged_.has_reached(psn);
     request.rewinds = requested_.goes_back_with(psn) || resumes;
     requested_.add(psn);
+    if (!progress_[0]) {
+        progress_[0] = progress_[1] = request.record.time;
+    }
     if (request.rewinds) {
+        request.silence = request.record.time - *progress_[0];
         recovers_ = true;
         request.prompted = std::exchange(sequence_nak_, std::nullopt) == psn;
         for (auto earlier = requests_.rbegin() + 1; earlier != requests_.rend() && !(*earlier)->rewinds;
