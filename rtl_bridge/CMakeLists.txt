@@ -45,6 +45,6 @@ stormsim_verilate(stormsim_bridge Vstorm_traced SOURCES ${rtl_sources} FLAGS --t
 if(BUILD_TESTING)
     add_subdirectory(testing)
 endif()
-stormsim_test(bridge
+stormsim_test(bridge UNITY
     SOURCES bridge_test.cpp core_test.cpp shell_test.cpp
     USES stormsim_bridge_testing stormsim_verilator)

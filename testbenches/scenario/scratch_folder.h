@@ -9,7 +9,7 @@
 
 namespace stormsim {
 
-/// A temporary folder for a test.
+/// A temporary folder, which goes with this object.
 class ScratchFolder {
   public:
     ScratchFolder() {

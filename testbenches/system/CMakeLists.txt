@@ -1,4 +1,4 @@
-stormsim_library(system_config
+stormsim_library(system_config UNITY
     SOURCES bottleneck.cpp caveats.cpp system_config.cpp
     USES stormsim_wire stormsim_workload)
 stormsim_library(system
@@ -6,10 +6,10 @@ stormsim_library(system
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
-stormsim_test(simulation SYSTEMC SOURCES performance_test.cpp simulation_test.cpp workloads_test.cpp 
+stormsim_test(simulation SYSTEMC UNITY SOURCES performance_test.cpp simulation_test.cpp workloads_test.cpp
     USES stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp USES stormsim_system stormsim_bridge_testing)
-stormsim_test(transport SYSTEMC
+stormsim_test(transport SYSTEMC UNITY
     SOURCES lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
             transfer_test.cpp testing/checked_memory.cpp testing/transport.cpp testing/wire_log.cpp
     USES stormsim_system stormsim_bridge)
