@@ -64,6 +64,9 @@ struct PostResult {
 
 enum class CompletionKind : u8 { Write, Read, Send, Receive };
 
+// The storms have a message of the same name.
+inline namespace verbs_api {
+
 struct Completion {
     u64 id = 0;
     QpNumber qp{};
@@ -71,6 +74,8 @@ struct Completion {
     CompletionKind kind = CompletionKind::Send;
     u32 bytes = 0;  ///< Of a request that succeeded
 };
+
+}  // namespace verbs_api
 
 struct AsyncReport {
     AsyncEvent event = AsyncEvent::None;

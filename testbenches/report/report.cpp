@@ -45,7 +45,8 @@ void check_costs(Report& report) {
             uncalibrated += storm->uncalibrated;
         }
     }
-    if (const double share = share_of(uncalibrated, activations).value(); share > kMostUncalibrated) {
+    if (const double share = share_of(uncalibrated, activations).value();
+        report.run.rates && share > kMostUncalibrated) {
         report.run.warnings.push_back(fmt::format(
             "{:.1f}% of activations took a path that the cost table lacks, so their time is an estimate; "
             "`run --rtl storms` measures it",

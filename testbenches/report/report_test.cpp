@@ -62,6 +62,7 @@ TEST(Verdict, MismatchFailsAndIsReported) {
 TEST(Verdict, WarnsOfEstimatedCosts) {
     Report report;
     report.run.nodes[0].xstorm.activations = 1000;
+    report.run.rates.emplace();
     report.run.nodes[1].cstorm = {.activations = 1000, .uncalibrated = 20};
     EXPECT_THAT(concluded(report).run.warnings, IsEmpty());
     report.run.nodes[1].cstorm.uncalibrated = 22;

@@ -68,6 +68,16 @@ constexpr const char* kForOneOperation[] = {
     "op=read size=700 messages=40 roce.read_limit=2",
 };
 
+constexpr const char* kMix = "workload.mix.write=1 workload.mix.read=1 workload.mix.send=1";
+constexpr const char* kMixed[] = {
+    "size=80 messages=400 qps=3 bidirectional=true",
+    "size=3500 messages=150 qps=2 bidirectional=true",
+    "size=33000 messages=50 bidirectional=true link.rate=100Gb/s link.mtu=4200",
+    "size_cdf=mixed messages=500 qps=6 depth=6 bidirectional=true batch=3 regions=9",
+    "size=4000 messages=300 qps=20 qp_choice=zipf regions=50 context_cache.entries=24",
+    "size_cdf=mixed messages=200 qps=2 sges=3 bidirectional=true link.loss=0.02 roce.ack_timeout=300us",
+};
+
 constexpr const char* kFailing[] = {
     "op=write size=2000 link.loss=1",
     "op=send size=100 receive_depth=1 roce.rnr_retries=0",
@@ -123,6 +133,9 @@ std::vector<TrainingWorkload> training_workloads() {
     }
     for (const char* settings : kFailing) {
         add(settings, RunStatus::Fail);
+    }
+    for (const char* settings : kMixed) {
+        add(fmt::format("{} {}", kMix, settings));
     }
     return workloads;
 }
