@@ -5,6 +5,8 @@
 #include "testbenches/replay/input_queue.h"
 #include "testbenches/replay/lone_chip.h"
 #include "testbenches/replay/recorded_memory.h"
+#include "testbenches/replay/software_alarm.h"
+#include "testbenches/replay/stall_watch.h"
 #include "testbenches/trace/comparator.h"
 #include "testbenches/trace/reader.h"
 #include "tlm/pcie/dma_purpose.h"
@@ -21,41 +23,6 @@ struct Proceedings {
     EdgeResult result;
 };
 
-/// Longer than anything takes that neither shows at the edge nor counts as a block's unfinished work.
-Duration quiet_time(const ChipConfig& chip, const LinkConfig& link) {
-    const Cycles pipeline =
-        chip.packet_builder.latency + chip.parser.latency + chip.doorbell.service + Cycles(link.mtu.count());
-    return 2 * (chip.pcie.read_latency + chip.mac.latency + pipeline / chip.core.clock +
-                link.mtu * 2 / link.rate);
-}
-
-/// Calls back at the start, and then as an Alarm does. It is a thread, as host software is, so that it too
-/// comes after all that the chip does at the same instant.
-class SoftwareAlarm : public sc_core::sc_module {
-  public:
-    SC_HAS_PROCESS(SoftwareAlarm);
-    explicit SoftwareAlarm(std::function<void()> callback,
-                           const sc_core::sc_module_name& name = sc_core::sc_gen_unique_name("replay"))
-        : sc_module(name), callback_(std::move(callback)) {
-        SC_THREAD(run);
-        set_stack_size(kStackBytes);
-    }
-
-    void ring_at(Duration time) { event_.notify(to_sc_time(time - now())); }
-
-  private:
-    static constexpr std::size_t kStackBytes = 1U << 20U;
-
-    void run() {
-        for (;; wait(event_)) {
-            callback_();
-        }
-    }
-
-    std::function<void()> callback_;
-    sc_core::sc_event event_;
-};
-
 /// Releases one node's inputs, each after the effects that it followed, and compares what the chip does.
 class NodeReplay {
   public:
@@ -64,8 +31,7 @@ class NodeReplay {
           shared_(shared),
           options_(shared.options),
           channels_(options_.channels & (options_.same_chip ? kAllChannels : kEdgeChannels)),
-          quiet_(quiet_time(config.nodes.at(raw(node)).chip, config.link)),
-          hopeless_(1000 * quiet_ + Bytes(u64{2} * 0xffff * kPauseQuantumBytes) / config.link.rate),
+          watch_(config.nodes.at(raw(node)).chip, config.link),
           reader_(options_.trace),
           memory_(options_.channels[raw(Channel::HostWrite)]),
           inputs_(config.link.rate),
@@ -174,7 +140,7 @@ class NodeReplay {
         inputs_.observe(effect);
         memory_.observe(effect);
         if (effect.qp || effect.channel != Channel::FrameOut) {
-            last_activity_ = std::max(last_activity_, effect.time);
+            watch_.note_activity(effect.time);
         }
         if (const auto finding = comparator_.check(effect)) {
             finish(finding);
@@ -184,7 +150,7 @@ class NodeReplay {
     }
 
     void observe(const Message& input) {
-        last_activity_ = std::max(last_activity_, now());
+        watch_.note_activity(now());
         inputs_.observe(input);
         comparator_.observe(input);
         if (is<ReceiveDoorbell>(input) && blocked_) {
@@ -236,17 +202,17 @@ class NodeReplay {
         }
         if (!backlog().in_step() && inputs_.is_held(now())) {
             blocked_ = true;
-            if (now() - last_activity_ > hopeless_) {
+            if (watch_.is_hopeless()) {
                 finish(Finding::about(next,
                                       {"not_taken", describe(next), "waits: " + chip_->unfinished_work()}));
             }
-            alarm_.ring_at(std::min(now() + quiet_, inputs_.paused_until(now())));
+            alarm_.ring_at(std::min(now() + watch_.quiet(), inputs_.paused_until(now())));
             return false;
         }
         Record input = inputs_.release(now(), comparator_.regrouped(), !backlog().in_step());
         if (input.channel == Channel::Mmio || input.channel == Channel::FrameIn) {
             backlog().released(input.line, backlog().in_step() ? Duration{} : now() - recorded);
-            last_activity_ = std::max(last_activity_, now());
+            watch_.note_activity(now());
             memory_.reach(input);
             chip_->give(input);
         } else if (auto difference = memory_.reach(input)) {
@@ -258,19 +224,13 @@ class NodeReplay {
         return true;
     }
 
-    /// Whether the chip has had nothing to do for a while after `due`. If not, sets the alarm.
+    /// If not, sets the alarm.
     bool has_stalled(Duration due, bool timers_count) {
-        if (const Duration deadline = std::max(last_activity_, due) + quiet_; now() < deadline) {
-            alarm_.ring_at(deadline);
-            return false;
+        const std::optional<Duration> next = watch_.next_look(*chip_, due, timers_count);
+        if (next) {
+            alarm_.ring_at(*next);
         }
-        const Duration idle = now() - last_activity_;
-        if ((idle < hopeless_ && !chip_->unfinished_work().empty()) ||
-            (timers_count && chip_->has_timers_running())) {
-            alarm_.ring_at(now() + std::max(quiet_, idle / 8));
-            return false;
-        }
-        return true;
+        return !next;
     }
 
     bool await(Expected& blocker) {
@@ -330,8 +290,7 @@ class NodeReplay {
             warnings.push_back(
                 fmt::format("the chip read payload at {:#x}, which the trace does not hold", *address));
         }
-        if (const std::string work = chip_->unfinished_work();
-            !work.empty() && now() - last_activity_ >= hopeless_) {
+        if (const std::string work = chip_->unfinished_work(); !work.empty() && watch_.is_hopeless()) {
             warnings.push_back("the chip has stopped with work left: " + work);
         }
         if (waiting() >= Comparator::kMostWaiting) {
@@ -349,8 +308,7 @@ class NodeReplay {
     Proceedings& shared_;
     const EdgeOptions& options_;
     Channels channels_;
-    Duration quiet_;
-    Duration hopeless_;  ///< Longer than any pause, so that unfinished work is a deadlock
+    StallWatch watch_;
     TraceReader reader_;
     RecordedMemory memory_;
     InputQueue inputs_;
@@ -359,7 +317,6 @@ class NodeReplay {
     SoftwareAlarm alarm_;
     std::optional<LoneChip> chip_;
     Duration last_time_{};
-    Duration last_activity_{};
     u64 steps_ = 0;
     bool at_end_ = false;
     bool blocked_ = false;
@@ -377,6 +334,9 @@ EdgeResult replay_edge(const SystemConfig& config, const EdgeOptions& options) {
     sc_core::sc_start();
     if (shared.exception) {
         std::rethrow_exception(shared.exception);
+    }
+    if (shared.running > 0 && !options.stopped()) {
+        throw std::logic_error("the replay ended before its trace");
     }
     for (const NodeReplay& node : nodes) {
         node.add_to(shared.result);

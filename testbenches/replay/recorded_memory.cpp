@@ -170,7 +170,9 @@ void RecordedMemory::write(Purpose purpose, u64 address, std::span<const u8> byt
 
 void RecordedMemory::observe(const Record& effect) {
     if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload) {
-        fetched_[effect.qp.value()].push_back(effect);
+        std::deque<Record>& reads = fetched_[effect.qp.value()];
+        // What a refused read left in its packet is unknown, so that packet would never be found.
+        effect.refused ? reads.clear() : reads.push_back(effect);
     } else if (effect.channel == Channel::FrameOut && effect.qp) {
         // Packets leave in the order of their reads. An inline one has none.
         std::deque<Record>& reads = fetched_[*effect.qp];

@@ -16,7 +16,7 @@ bool is_write_of(const Record& record, Purpose purpose) {
 }
 
 std::optional<TransportHeaders> packet_of(const Record& record) {
-    if ((record.channel != Channel::FrameIn && record.channel != Channel::FrameOut) || !record.qp) {
+    if (!is_frame(record.channel) || !record.qp) {
         return std::nullopt;
     }
     const FrameView view = view_frame(record.data);

@@ -88,7 +88,7 @@ void parse_edge(Object line, Record& record) {
     if (channel == Channel::DmaRead || channel == Channel::DmaWrite) {
         record.purpose = Purpose{choice("purpose", required(line, "purpose"), kPurposeNames)};
     }
-    if (channel != Channel::FrameIn && channel != Channel::FrameOut) {
+    if (!is_frame(channel)) {
         record.address = number("address", required(line, "address"));
     }
     check_form(record);

@@ -7,6 +7,9 @@
 namespace stormsim {
 namespace {
 
+/// Bounds memory where no ACK is ever compared.
+constexpr std::size_t kMostAsked = 1U << 18U;
+
 bool is_fatal(Syndrome syndrome) {
     return !is_ack(syndrome) && !is_rnr_nak(syndrome) && syndrome != Syndrome::SequenceError;
 }
@@ -53,6 +56,9 @@ void QpEffects::add_arrival(const Record& record, const TransportHeaders& header
         asking_line_ = record.line;
         if (!recovers_ && headers.opcode != Opcode::ReadRequest) {
             asked_.push_back(headers.psn);
+        }
+        if (asked_.size() > kMostAsked) {
+            asked_.pop_front();
         }
     }
 }

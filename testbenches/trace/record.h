@@ -28,6 +28,9 @@ inline constexpr const char* kChannelNames[kChannelCount] = {
 
 constexpr const char* name_of(Channel channel) { return kChannelNames[raw(channel)]; }
 constexpr bool is_storm(Channel channel) { return channel >= Channel::FirstStorm; }
+constexpr bool is_frame(Channel channel) {
+    return channel == Channel::FrameIn || channel == Channel::FrameOut;
+}
 constexpr StormId storm_of(Channel channel) { return StormId(raw(channel) - raw(Channel::FirstStorm)); }
 constexpr Channel channel_of(StormId storm) { return Channel(raw(Channel::FirstStorm) + raw(storm)); }
 

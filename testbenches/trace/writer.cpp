@@ -121,7 +121,7 @@ void TraceWriter::add_edge(const Record& record) {
     if (record.cq) {
         members.number("cq", raw(*record.cq));
     }
-    if (record.channel != Channel::FrameIn && record.channel != Channel::FrameOut) {
+    if (!is_frame(record.channel)) {
         members.number("address", record.address, /*wide=*/true);
     }
     if (record.refused) {

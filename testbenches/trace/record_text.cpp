@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/context/catalogue.h"
+#include "testbenches/trace/fields.h"
+
+namespace stormsim {
+namespace {
+
+const char* opcode_name(u64 opcode) {
+    constexpr const char* kNames[] = {"SendFirst",          "SendMiddle",
+                                      "SendLast",           "",
+                                      "SendOnly",           "",
+                                      "WriteFirst",         "WriteMiddle",
+                                      "WriteLast",          "",
+                                      "WriteOnly",          "",
+                                      "ReadRequest",        "ReadResponseFirst",
+                                      "ReadResponseMiddle", "ReadResponseLast",
+                                      "ReadResponseOnly",   "Acknowledge"};
+    return opcode < std::size(kNames) ? kNames[opcode] : "";
+}
+
+std::string describe_activation(const Record& record) {
+    if (!record.foreign.empty()) {
+        return record.foreign;
+    }
+    std::string text = to_string(record.message());
+    const char* lead = " -> ";
+    record.outbox().for_each([&](const Message& output) {
+        text += std::exchange(lead, ", ") + message_layouts()[raw(output.header.kind)].name;
+    });
+    return text;
+}
+
+}  // namespace
+
+std::string describe(const Record& record) {
+    if (is_storm(record.channel)) {
+        return describe_activation(record);
+    }
+    std::string text;
+    const auto add = [&](std::string_view word) { (text += text.empty() ? "" : " ") += word; };
+    const auto doorbell = record.channel == Channel::Mmio ? doorbell_of(record) : std::nullopt;
+    const std::vector<NamedField> fields = named_fields(record);
+    if (doorbell) {
+        add(message_layouts()[raw(doorbell->kind)].name);
+    } else if (record.channel == Channel::DmaRead || record.channel == Channel::DmaWrite) {
+        add(name_of(record.purpose));
+    } else if (!fields.empty() && fields[0].name == "opcode") {
+        add(opcode_name(fields[0].value));
+    }
+    if (record.qp) {
+        add(fmt::format("qp {}", raw(*record.qp)));
+    }
+    if (record.cq) {
+        add(fmt::format("cq {}", raw(*record.cq)));
+    }
+    if (!doorbell && record.channel != Channel::Interrupt) {
+        add(is_frame(record.channel) ? fmt::format("{} bytes", record.data.size())
+                                     : fmt::format("{} bytes at {:#x}", record.data.size(), record.address));
+    }
+    for (const NamedField& field : fields) {
+        const bool usual =
+            field.name == "icrc_ok" ? field.value == 1 : field.value == 0 && field.name != "psn";
+        if (!usual && !(field.name == "opcode" && *opcode_name(field.value) != 0)) {
+            add(fmt::format("{}={:#x}", field.name, field.value));
+        }
+    }
+    return record.refused ? text + " refused" : text;
+}
+
+}  // namespace stormsim
