@@ -24,16 +24,21 @@ Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
         throw InputError(std::string(run.waves ? "--waves" : "--microcode") +
                          " applies to RTL only; add --rtl storms, or use cosim");
     }
+    if (file.ends_with(".pcap") || file.ends_with(".pcapng")) {
+        throw InputError(file + ": this version cannot replay packet captures");
+    }
     if (kind == Simulation::Replay ? !script::is_script(file) : is_trace_file(file)) {
         if (kind == Simulation::Run) {
             throw InputError(file + " is a trace; use replay or cosim");
         }
         return replay_trace(request);
     }
-    if (request.node || request.channels || request.timing_tolerance || request.allow_truncated) {
+    if (request.node || request.channels || request.timing_tolerance || request.allow_truncated ||
+        request.fail_on_race) {
         throw InputError(
-            "--node, --channels, --timing-tolerance and --allow-truncated apply to traces, and " + file +
-            " is none");
+            "--node, --channels, --timing-tolerance, --allow-truncated and --fail-on-race apply to traces, "
+            "and " +
+            file + " is none");
     }
     return run_scenario(run);
 }
@@ -80,6 +85,8 @@ void add_simulation(CommandLine& line, Simulation kind, const char* name, const 
             command, "--timing-tolerance", request.timing_tolerance, "T",
             "Fail if timing differs from the trace's by more than this time, or this percentage of its span");
         command.add_flag("--allow-truncated", request.allow_truncated, "Accept a trace that was cut off");
+        command.add_flag("--fail-on-race", request.fail_on_race,
+                         "Fail if a legal race leaves the rest of a trace uncompared");
     }
     command.footer(
         std::string("BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms and all.\n") +

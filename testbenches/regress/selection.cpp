@@ -179,6 +179,9 @@ std::vector<std::string> Selection::arguments(u64 run, const std::filesystem::pa
     const char* alone = each.kind == CaseKind::Trace ? "replay" : "run";
     std::vector<std::string> words = {each.rtl == kNoRtl ? alone : "cosim", as_operand(input_of(run, folder)),
                                       "--json"};
+    if (each.kind == CaseKind::Trace) {
+        words.emplace_back("--fail-on-race");
+    }
     if (const auto seed = plan_.cases[plan_.case_of(run)].seed_of(run)) {
         add_option(words, "--seed", std::to_string(*seed));
     }

@@ -30,14 +30,13 @@ class Diff {
         channels_ = first.header().channels & second.header().channels & wanted;
         if ((first.is_foreign() || second.is_foreign()) && (channels_ & kStormChannels).any()) {
             channels_ &= kEdgeChannels;
-            result_.warnings.emplace_back(
-                "storm records of another layout than this program's were not compared");
+            warn("storm records of another layout than this program's were not compared");
         }
         std::ranges::copy_if(first.header().nodes, std::back_inserter(nodes_),
                              [&](NodeId node) { return second.header().has(node); });
         if (((first.header().channels ^ second.header().channels) & wanted).any() ||
             first.header().nodes != second.header().nodes) {
-            result_.warnings.emplace_back("nodes and channels that only one trace holds were not compared");
+            warn("nodes and channels that only one trace holds were not compared");
         }
         same_microcode_ = first.header().layout == second.header().layout &&
                           first.header().microcode == second.header().microcode;
@@ -48,6 +47,11 @@ class Diff {
             if (!compare_exactly(node)) {
                 if ((channels_ & kEdgeChannels).any()) {
                     compare_effects(node);
+                    if ((channels_ & kStormChannels).any()) {
+                        warn(
+                            "the timing differs, so only the edge was compared; replay checks each trace's "
+                            "storm records");
+                    }
                 } else {
                     compare_activations(node);
                 }
@@ -70,9 +74,15 @@ class Diff {
         TraceReader second;
     };
 
+    void warn(const std::string& text) {
+        if (std::ranges::find(result_.warnings, text) == result_.warnings.end()) {
+            result_.warnings.push_back(text);
+        }
+    }
+
     void report(const Finding& finding, bool is_in_second = false) {
         if (!finding.race.empty()) {
-            result_.warnings.push_back(
+            warn(
                 fmt::format("the traces took different legal sides of a race with {}, so node {} was not "
                             "compared after line {}",
                             finding.race, raw(finding.node), finding.line));
@@ -176,8 +186,15 @@ class Diff {
             }
             found = found ? found : comparator->conclude();
         } else if (!found && !result_.difference) {
-            result_.warnings.push_back(fmt::format(
-                "the run of {} did not finish, so what it lacks is no difference", request_.second));
+            warn(fmt::format("the run of {} did not finish, so what it lacks is no difference",
+                             request_.second));
+        }
+        if (backlog.beyond_end() > 0) {
+            warn(fmt::format("the run of {} did not finish, so what it lacks is no difference",
+                             request_.first));
+        }
+        if (backlog.races() > 0) {
+            warn("a race " + backlog.first_race());
         }
         result_.compared += backlog.timing().count;
         if (found) {
@@ -206,7 +223,10 @@ class Diff {
                 return;
             }
             bool is_in_second = false;
-            if (const auto found = difference_between(queue.front(), right, is_in_second)) {
+            if (auto found = difference_between(queue.front(), right, is_in_second)) {
+                const bool same_stimulus = queue.front().input == right.input &&
+                                           queue.front().context_before == right.context_before;
+                found->race = same_stimulus || queue.front().time == right.time ? "" : "the other blocks";
                 report(*found, is_in_second);
                 return;
             }

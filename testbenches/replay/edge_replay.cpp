@@ -60,6 +60,12 @@ class NodeReplay {
         result.excused += backlog.excused();
         result.races += backlog.races();
         result.delay = std::max(result.delay, backlog.shift());
+        if (backlog.beyond_end() > 0) {
+            result.warnings.push_back(
+                fmt::format("the trace's run did not finish, so {} effects that only the chip of node {} has "
+                            "were taken to lie beyond its end",
+                            backlog.beyond_end(), raw(node_)));
+        }
         if (backlog.races() > 0) {
             result.warnings.push_back(fmt::format(
                 "a race {}. Both outcomes are legal, and the comparison went on", backlog.first_race()));

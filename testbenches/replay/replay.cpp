@@ -57,6 +57,7 @@ class Replay {
                 "frames");
         }
         leave_out_what_cannot_be_replayed();
+        warn_of_idle_settings();
         result_.report.input_hashes["trace"] = inputs_.emplace_back(InputFile::hash_only(path_)).hash();
         if (const OutputRequest& output = request.run.output; output.folder) {
             folder_.emplace(*output.folder, output.force, inputs_);
@@ -83,6 +84,20 @@ class Replay {
   private:
     void warn(std::string text) { result_.report.run.warnings.push_back(std::move(text)); }
     void fail(std::string text) { result_.report.run.failures.push_back(std::move(text)); }
+
+    void warn_of_idle_settings() {
+        for (const std::string_view setting : request_.run.scenario.settings) {
+            const std::string_view key = trimmed(setting.substr(0, setting.find('=')));
+            for (const char* outside :
+                 {"workload.", "roce.", "limits.", "host.", "link.loss", "link.delay"}) {
+                if (key.find(outside) != std::string_view::npos) {
+                    warn(fmt::format(
+                        "--set {} has no effect: what the host, the link and the peer did is in the trace",
+                        key));
+                }
+            }
+        }
+    }
 
     void leave_out_what_cannot_be_replayed() {
         Channels& channels = result_.channels;
@@ -115,6 +130,7 @@ class Replay {
         Record record;
         while (!result_.divergence && !storms_.stop_token().stop_requested() && reader_.next(record)) {
             ++result_.records;
+            seen_[record.node].set(raw(record.channel));
             result_.span = std::max(result_.span, record.time);
             if (record.contradiction) {
                 result_.divergence = Finding::of_contradiction(record);
@@ -199,16 +215,23 @@ class Replay {
             fail("the replay compared nothing");
         }
         for (const Finding& race : result_.edge.endings) {
-            warn(fmt::format(
-                "the chip of node {} took the other legal side of a race with {}, so its edge was not "
-                "compared after line {} of {}",
-                raw(race.node), race.race, race.line, result_.last_line));
+            (request_.fail_on_race ? result_.report.run.failures : result_.report.run.warnings)
+                .push_back(fmt::format(
+                    "the chip of node {} took the other legal side of a race with {}, so its edge was not "
+                    "compared after line {} of {}",
+                    raw(race.node), race.race, race.line, result_.last_line));
         }
         if (result_.truncated) {
             const std::string text =
                 fmt::format("the trace is cut off after line {}, at {}, and was replayed up to there",
                             result_.last_line, rounded(result_.span));
             request_.allow_truncated ? warn(text) : fail(text + "; --allow-truncated accepts that");
+        }
+        for (const NodeId node : result_.nodes) {
+            if (const Channels empty = result_.channels & ~seen_[node]; empty.any() && reader_.end()) {
+                warn(fmt::format("the header lists channels of which node {} has no record: {}", raw(node),
+                                 to_string(empty)));
+            }
         }
         if (const u64 count = reader_.unlisted_records(); count > 0) {
             warn(fmt::format(
@@ -244,6 +267,7 @@ class Replay {
     std::optional<OutputFolder> folder_;
     Storms storms_;
     std::optional<double> tolerated_share_;
+    std::map<NodeId, Channels> seen_;
 };
 
 }  // namespace

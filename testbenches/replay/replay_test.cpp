@@ -60,7 +60,7 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& each) { return each.param.name; });
 
 TEST_F(Replay, RandomScriptsNeverDiverge) {
-    for (const u64 seed : {1, 3, 14, 26, 88}) {
+    for (const u64 seed : {1, 3, 14, 26, 88, 95}) {
         const std::string trace = record_script(random_script({}, seed));
         const Line same = result("replay " + trace)["replay"];
         EXPECT_EQ(same["content"], "match") << seed;
@@ -153,6 +153,74 @@ TEST_F(Replay, AnEffectThatOnlyOneSideHasIsADivergence) {
                 << pattern << chip;
         }
     }
+}
+
+/// As another testbench would write it: the edge alone, and not to the model's picosecond.
+Lines from_another_bench(Lines lines) {
+    std::erase_if(lines, [](const Line& line) { return line.contains("handler"); });
+    lines[0]["channels"] = {"mmio",     "host_write", "dma_read", "dma_write",
+                            "frame_in", "frame_out",  "interrupt"};
+    lines[0].erase("source");
+    lines.back().erase("finished");
+    for (Line& line : std::span(lines).subspan(1)) {
+        line["time_ps"] = line["time_ps"].get<u64>() / 1000 * 1000;
+    }
+    return lines;
+}
+
+TEST_F(Replay, LossOrALaterFailureExcusesNoFault) {
+    const auto remove = [](const char* channel, const char* purpose, u32 node) {
+        return [=](Lines& lines) {
+            std::erase_if(lines, [&](const Line& line) {
+                return line.value("channel", "") == channel && line.value("purpose", "") == purpose &&
+                       line["node"] == node;
+            });
+        };
+    };
+    const std::vector<std::pair<const char*, std::function<void(Lines&)>>> faults = {
+        {"no packets", remove("frame_out", "", 0)},
+        {"no answers", remove("frame_out", "", 1)},
+        {"no payload", remove("dma_write", "payload", 1)},
+        {"no receive completions", remove("dma_write", "completion", 1)},
+        {"a flush for a success",
+         [](Lines& lines) {
+             Line& cqe = lines[find_last(
+                 lines, R"({"purpose": "completion", "node": 1, "fields": {"status": 0}})", 1)];
+             cqe["data"] = cqe["data"].get<std::string>().replace(62, 2, "07");
+             cqe.erase("fields");
+         }},
+        {"a wrong address",
+         [](Lines& lines) {
+             lines[find_last(lines, R"({"channel": "dma_write", "purpose": "payload"})", 2)]["address"] =
+                 4096;
+         }},
+        {"a completion twice", [](Lines& lines) {
+             const std::size_t index =
+                 find_last(lines, R"({"purpose": "completion", "node": 1, "fields": {"status": 0}})");
+             lines.insert(lines.begin() + static_cast<std::ptrdiff_t>(index), Line(lines[index]));
+         }}};
+    for (const std::string more :
+         {"drop frame 2\n",
+          "wait\nwrite 64 remote=bad_key expect=remote_access\nexpect event access_violation\n"}) {
+        const Lines sound = from_another_bench(lines_of(record_script("send 2000 repeat=4\n" + more)));
+        EXPECT_THAT(result("replay " + save(sound))["warnings"], ::testing::IsEmpty());
+        for (const auto& [name, plant] : faults) {
+            Lines faulty = sound;
+            plant(faulty);
+            EXPECT_EQ(stormsim("replay " + save(faulty)).code, 1) << name << " in " << more;
+        }
+    }
+}
+
+TEST_F(Replay, ARaceThatEndsTheComparisonFailsOnRequestAndInARegression) {
+    // No retry is allowed, so the slow chip's timeout ends the QP.
+    const std::string trace = record_script("set roce.ack_timeout=10us\nset roce.retries=0\nwrite 100\n");
+    const std::string slow = trace + " --set pcie.read_latency=12us";
+    EXPECT_EQ(result("replay " + slow)["replay"]["content"], "race");
+    EXPECT_EQ(result("replay " + slow + " --fail-on-race", 1)["replay"]["divergences"], 0);
+    write("suite.json", R"({"cases": [{"name": "slow", "trace": "run/trace.jsonl.zst", "rtl": "none"}]})");
+    result("regress suite.json");
+    result("regress suite.json --set pcie.read_latency=12us", 1);
 }
 
 TEST_F(Replay, ANakThatBringsNoRetransmissionIsNoRace) {

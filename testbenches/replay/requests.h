@@ -13,6 +13,7 @@ struct ReplayRequest {
     std::optional<std::string> channels;
     std::optional<std::string> timing_tolerance;
     bool allow_truncated = false;
+    bool fail_on_race = false;  ///< One that ends the comparison
 };
 
 /// `replay`, and `cosim` of a trace. SystemC allows one call per process.

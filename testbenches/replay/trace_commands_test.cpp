@@ -33,7 +33,8 @@ TEST_F(TraceCommands, DiffIgnoresTimingAndLossAndNamesTheFirstRealDifference) {
         for (const std::string& pair : {first + " " + second, second + " " + first}) {
             const Line diff = result("trace diff " + pair);
             EXPECT_EQ(diff["diff"]["same_timing"], false);
-            EXPECT_THAT(diff["warnings"], ::testing::IsEmpty());
+            EXPECT_THAT(diff["warnings"],
+                        ::testing::ElementsAre(::testing::HasSubstr("only the edge was compared")));
         }
         Lines lines = lines_of(second);
         flip_byte(lines[find_last(lines, R"({"channel": "dma_write", "purpose": "payload"})", 3)], 7);

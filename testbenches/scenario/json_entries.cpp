@@ -51,7 +51,7 @@ class EntryReader final : public Json::json_sax_t {
             refuse("this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
         }
         if (trimmed(file_.contents).empty()) {
-            refuse("the file is empty; the smallest scenario is {}");
+            refuse("the file is empty; it must hold a JSON object, such as {}");
         }
         Json::sax_parse(stream_, this, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
         return std::move(entries_);

@@ -75,7 +75,9 @@ void SweepInputs::check_settings() const {
     for (std::string note : first.notes()) {
         for (const Axis& axis : plan_.axes) {
             if (const std::string start = "--set " + axis.key() + ' '; note.starts_with(start)) {
-                note.replace(0, start.find(' '), "--vary");
+                // Its rows would be labelled with a value that the node did not have.
+                throw InputError(fmt::format("{}; remove that value, or vary nodes.N.{}",
+                                             note.replace(0, start.find(' '), "--vary"), axis.key()));
             }
         }
         tell_user("note: " + note);

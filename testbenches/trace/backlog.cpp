@@ -82,10 +82,15 @@ Finding Backlog::missing(const Expected& expected) const {
     return Finding::about(expected.record, {"missing", describe(expected.record), "nothing"});
 }
 
-std::optional<Finding> Backlog::unexpected(const Record& actual) const {
+std::optional<Finding> Backlog::unexpected(const Record& actual) {
     if (end_ && (in_step_ ? actual.time >= end_->time : !end_->finished)) {
+        beyond_end_ += in_step_ ? 0 : 1;
         return std::nullopt;
     }
+    return unexpected_here(actual);
+}
+
+Finding Backlog::unexpected_here(const Record& actual) const {
     Finding finding = Finding::about(actual, {"unexpected", "nothing", describe(actual)});
     finding.line = std::max(released_line_, passed_line_);
     finding.has_record = false;

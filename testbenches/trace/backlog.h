@@ -66,7 +66,8 @@ class Backlog {
     [[nodiscard]] const Expected* twin_of(const Record& actual) const;
     [[nodiscard]] Finding missing(const Expected& expected) const;
     /// Nothing if it may lie beyond the end of the trace.
-    [[nodiscard]] std::optional<Finding> unexpected(const Record& actual) const;
+    [[nodiscard]] std::optional<Finding> unexpected(const Record& actual);
+    [[nodiscard]] Finding unexpected_here(const Record& actual) const;
 
     /// The input on that line has been released, `postponed` later than `shift` had made it due.
     void released(u64 line, Duration postponed);
@@ -86,6 +87,8 @@ class Backlog {
     [[nodiscard]] std::size_t settled_ahead() const { return all_.size() - unsettled_; }
     [[nodiscard]] const TimingErrors& timing() const { return timing_; }
     [[nodiscard]] u64 excused() const { return excused_; }
+    /// Effects that went uncompared because the trace says that its run did not finish.
+    [[nodiscard]] u64 beyond_end() const { return beyond_end_; }
     [[nodiscard]] u64 races() const { return races_; }
     [[nodiscard]] const std::string& first_race() const { return first_race_; }
 
@@ -103,6 +106,7 @@ class Backlog {
     std::optional<TraceEnd> end_;
     TimingErrors timing_;
     u64 excused_ = 0;
+    u64 beyond_end_ = 0;
     u64 races_ = 0;
     std::string first_race_;
 };

@@ -50,6 +50,9 @@ void Comparator::add(Record record) {
     if (record.channel == Channel::FrameIn && packet) {
         effects(*record.qp).add_arrival(record, *packet);
     }
+    if (const auto qp = qp_stopped_by(record)) {
+        effects(*qp).add_stop_command();
+    }
     if (is_input(record.channel) || !compared_[raw(record.channel)]) {
         return;
     }
@@ -208,15 +211,8 @@ std::optional<Finding> Comparator::check_incidental(const Record& actual) {
 }
 
 void Comparator::observe(const Message& input) {
-    const QpNumber qp = qp_number(input.header.object.index);
-    if (is<TimerExpired>(input)) {
-        effects(qp).timer_expired();
-    } else if (is<XstormConnectQp>(input)) {
-        effects(qp).connected(
-            std::chrono::microseconds(input.body<XstormConnectQp>().settings.ack_timeout_microseconds));
-    } else if (is<QpFault>(input) ||
-               (is<RequestsSent>(input) && input.body<RequestsSent>().failure != Status::Success)) {
-        effects(qp).met_fault();
+    if (input.header.object.type == ObjectType::Qp) {
+        effects(qp_number(input.header.object.index)).observe(input);
     }
     revoked_key_ = revoked_key_ || is<DeregisterRegion>(input);
 }
@@ -257,8 +253,7 @@ Finding Comparator::explained(Finding finding) const {
     }
     const auto qp = finding.qp ? qps_.find(*finding.qp) : qps_.end();
     const bool is_of_bytes = finding.difference.field.ends_with(']');
-    if (revoked_key_ && !backlog_.in_step() && !is_of_bytes && qp != qps_.end() &&
-        qp->second.fails_on_either_side()) {
+    if (revoked_key_ && !backlog_.in_step() && !is_of_bytes && qp != qps_.end() && qp->second.met_fault()) {
         finding.race = "a deregistration";
     }
     return finding;

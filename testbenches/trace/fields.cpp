@@ -76,6 +76,20 @@ std::optional<Doorbell> doorbell_of(const Record& record) {
     return qed::decode_bar_write(record.address, value, static_cast<u32>(record.data.size()));
 }
 
+std::optional<QpNumber> qp_stopped_by(const Record& record) {
+    using qed::Command;
+    using qed::Ramrod;
+    if (record.channel != Channel::DmaRead || record.purpose != Purpose::Ring || record.qp ||
+        record.data.size() != Ramrod::kBytes) {
+        return std::nullopt;
+    }
+    const u8* ramrod = record.data.data();
+    const Command command{Ramrod::command.get(ramrod)};
+    const bool stops =
+        command == Command::DestroyQp || (command == Command::ModifyQp && Ramrod::data.get(ramrod) == 0);
+    return stops ? std::optional(qp_number(Ramrod::object.get(ramrod))) : std::nullopt;
+}
+
 void set_count(Record& doorbell, u32 count) {
     if (doorbell.address == qed::bar::kCqDoorbell) {
         qed::CqDoorbell::consumer.set(doorbell.data.data(), count);

@@ -23,6 +23,9 @@ std::vector<NamedField> named_fields(const Record& record);
 /// What an MMIO record means to the chip.
 std::optional<Doorbell> doorbell_of(const Record& record);
 
+/// The QP that a record moves to the error state or destroys, if it is the read of such a command.
+std::optional<QpNumber> qp_stopped_by(const Record& record);
+
 /// Changes the count that a CQ doorbell or a producer or consumer register is given.
 void set_count(Record& doorbell, u32 count);
 

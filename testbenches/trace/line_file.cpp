@@ -133,32 +133,41 @@ LineWriter::LineWriter(int descriptor)
 
 void LineWriter::write(std::string_view text) {
     if (zstd_) {
-        compress(text, false);
+        compress(text, ZSTD_e_continue);
     } else {
         put(text);
     }
 }
 
+void LineWriter::flush() {
+    if (zstd_) {
+        compress({}, ZSTD_e_flush);
+    }
+    if (std::fflush(file_.get()) != 0) {
+        fail();
+    }
+}
+
 void LineWriter::close() {
     if (zstd_) {
-        compress({}, true);
+        compress({}, ZSTD_e_end);
     }
     if (std::fclose(file_.release()) != 0) {
         fail();
     }
 }
 
-void LineWriter::compress(std::string_view text, bool last) {
+void LineWriter::compress(std::string_view text, int directive) {
     ZSTD_inBuffer in{text.data(), text.size(), 0};
     for (bool more = true; more;) {
         ZSTD_outBuffer out{packed_.data(), packed_.size(), 0};
         const std::size_t left =
-            ZSTD_compressStream2(zstd_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
+            ZSTD_compressStream2(zstd_.get(), &out, &in, static_cast<ZSTD_EndDirective>(directive));
         if (ZSTD_isError(left) != 0) {
             throw std::runtime_error(fmt::format("cannot compress {}: {}", name_, ZSTD_getErrorName(left)));
         }
         put({packed_.data(), out.pos});
-        more = last ? left > 0 : in.pos < in.size;
+        more = directive != ZSTD_e_continue ? left > 0 : in.pos < in.size;
     }
 }
 

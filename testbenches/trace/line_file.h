@@ -65,10 +65,12 @@ class LineWriter {
     explicit LineWriter(int descriptor);
 
     void write(std::string_view text);
+    /// Makes all so far readable, should the file never be closed.
+    void flush();
     void close();
 
   private:
-    void compress(std::string_view text, bool last);
+    void compress(std::string_view text, int directive);
     void put(std::string_view bytes);
     [[noreturn]] void fail() const;
 

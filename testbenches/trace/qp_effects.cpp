@@ -18,8 +18,42 @@ bool is_cumulative(const CompletionView& completion) {
 }  // namespace
 
 void QpEffects::add_completion(Record record, const CompletionView& completion) {
-    fails_ = fails_ || completion.status != Status::Success;
-    backlog_.add(completions_[completion.is_receive ? 1 : 0], std::move(record));
+    const std::size_t queue = completion.is_receive ? 1 : 0;
+    if (completion.status == Status::Success) {
+        success_lines_[queue] = record.line;
+        requests_finished_ = completion.is_receive ? requests_finished_ : completion.finished;
+    } else if (completion.status != Status::Flushed) {
+        fails_ = true;
+        refuses_key_ = refuses_key_ || completion.status == Status::LocalProtection;
+    }
+    backlog_.add(completions_[queue], std::move(record));
+}
+
+void QpEffects::observe(const Message& input) {
+    if (is<TimerExpired>(input)) {
+        timer_expired_ = true;
+    } else if (is<XstormConnectQp>(input)) {
+        ack_timeout_ =
+            std::chrono::microseconds(input.body<XstormConnectQp>().settings.ack_timeout_microseconds);
+    } else if (is<InboundRequest>(input) &&
+               input.body<InboundRequest>().sequence == stormsim::Sequence::InOrder) {
+        executing_ = input.body<InboundRequest>().headers.psn;
+    } else if (is<ReadResponse>(input)) {
+        placing_read_ = static_cast<u16>(input.body<ReadResponse>().request_number);
+    } else if (is<QpFault>(input) ||
+               (is<RequestsSent>(input) && input.body<RequestsSent>().failure != Status::Success)) {
+        met_fault_ = true;
+    } else if (is<TstormStopQp>(input)) {
+        add_stop_command();
+    } else if (is<UstormStopQp>(input)) {
+        stopped_ = true;
+    }
+}
+
+bool QpEffects::failed_before_placing() const {
+    const bool is_unfinished = (executing_ && !answered_.has_reached(*executing_)) ||
+                               (placing_read_ && static_cast<i16>(*placing_read_ - requests_finished_) >= 0);
+    return fails_ && !backlog_.in_step() && (is_unfinished || !backlog_.same_inputs());
 }
 
 /// Payload is a stream of bytes, which PCIe cuts into transfers by its own settings.
@@ -30,12 +64,12 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
             return !each->settled && each->record.address + each->matched_bytes == address;
         };
         Expected* expected = backlog_.front(placements_);
-        if (expected == nullptr && fails_ && !backlog_.in_step()) {
+        if (expected == nullptr && failed_before_placing()) {
             backlog_.note_race(actual, kFailure);
             return std::nullopt;
         }
         if (expected == nullptr) {
-            return surplus(actual);
+            return backlog_.unexpected(actual);
         }
         if ((recovers_ || !backlog_.same_inputs()) && !backlog_.in_step()) {
             // Recovery may have changed how the peer's requests and its responses interleave.
@@ -49,10 +83,14 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
         }
         const Record& record = expected->record;
         if (!continues(expected)) {
-            const Finding finding = Finding::about(
+            Finding finding = Finding::about(
                 record, {"address", fmt::format("{:#x}", record.address + expected->matched_bytes),
                          fmt::format("{:#x}", address)});
-            return judged(finding);
+            // A side that failed or timed out has left out what the other placed.
+            finding.race = (stopped_ && fails_) || failed_before_placing() ? kFailure
+                           : raced_timer_ && placing_read_                 ? kTimer
+                                                                           : "";
+            return finding;
         }
         const auto rest = std::span(record.data).subspan(expected->matched_bytes);
         const auto written = std::span(actual.data).subspan(done);
@@ -81,7 +119,9 @@ std::optional<Finding> QpEffects::check_placement(const Record& actual) {
 }
 
 std::optional<Finding> QpEffects::check_completion(const Record& actual, const CompletionView& completion) {
-    while (Expected* expected = backlog_.front(completions_[completion.is_receive ? 1 : 0])) {
+    const std::size_t queue = completion.is_receive ? 1 : 0;
+    stopped_ = stopped_ || completion.status != Status::Success;
+    while (Expected* expected = backlog_.front(completions_[queue])) {
         const CompletionView recorded = view_completion(expected->record).value();
         const auto lead = static_cast<i16>(completion.finished - recorded.finished);
         const bool on_time = backlog_.in_step() && expected->record.time == actual.time;
@@ -96,12 +136,19 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
         }
         // Its place in the CQ depends on the other QPs, and is checked with theirs.
         auto finding = backlog_.match(*expected, actual, {"address", "toggle"});
-        const bool cut_elsewhere =
-            recorded.status == Status::Flushed || completion.status == Status::Flushed || lead != 0;
-        return finding && (race_ != nullptr || (fails_ && cut_elsewhere)) ? judged(*finding) : finding;
+        const bool is_flushed_sooner =
+            completion.status == Status::Flushed
+                ? recorded.status != Status::Flushed
+                : recorded.status == Status::Flushed && success_lines_[queue] < expected->record.line;
+        if (finding && fails_ && is_flushed_sooner && !backlog_.in_step()) {
+            finding->race = kFailure;
+        }
+        const bool ran_out_of_retries = completion.status == Status::RetryExceeded ||
+                                        recorded.status == Status::RetryExceeded ||
+                                        completion.status == Status::Flushed;
+        return finding && ran_out_of_retries ? judged(*finding, Half::Requester) : finding;
     }
-    const auto finding = backlog_.unexpected(actual);
-    return finding ? std::optional(judged(*finding)) : std::nullopt;
+    return backlog_.unexpected(actual);
 }
 
 bool QpEffects::excuse(Expected& overdue) {
@@ -110,13 +157,15 @@ bool QpEffects::excuse(Expected& overdue) {
         return false;
     }
     // A QP that fails stops wherever it has got to.
-    if (fails_ && overdue.record.channel == Channel::DmaWrite && overdue.record.purpose == Purpose::Payload) {
+    const bool both_failed = fails_ && (stopped_ || met_fault_);
+    if (both_failed && overdue.record.channel == Channel::DmaWrite &&
+        overdue.record.purpose == Purpose::Payload) {
         backlog_.note_race(overdue.record, kFailure);
         backlog_.excuse(overdue);
         return true;
     }
     const bool cut_short =
-        fails_ && overdue.record.channel == Channel::FrameOut && !overdue.rewinds &&
+        both_failed && overdue.record.channel == Channel::FrameOut && !follows_timer(overdue) &&
         (overdue.headers.opcode != Opcode::Acknowledge || is_ack(overdue.headers.syndrome));
     // A repeated Read makes the responder drop what it had queued, and no input depends on that.
     const bool abandoned = repeated_read_line_ != 0 && overdue.record.channel == Channel::FrameOut &&
@@ -127,9 +176,11 @@ bool QpEffects::excuse(Expected& overdue) {
         }
         backlog_.note_race(overdue.record, kRetransmission);
     } else if (overdue.leeway == Expected::Leeway::NotReady) {
-        backlog_.note_race(overdue.record, race_ = kReceiveDoorbell);
+        raced_doorbell_ = true;
+        backlog_.note_race(overdue.record, kReceiveDoorbell);
     } else if (overdue.rewinds && backlog_.same_inputs()) {
-        backlog_.note_race(overdue.record, race_ = kTimer);
+        raced_timer_ = true;
+        backlog_.note_race(overdue.record, kTimer);
     }
     backlog_.excuse(overdue);
     return true;
@@ -144,23 +195,39 @@ bool QpEffects::follows_timer(const Expected& overdue) const {
 }
 
 Finding QpEffects::missing(const Expected& overdue) const {
-    const Finding finding = backlog_.missing(overdue);
-    const bool had_to_rewind =
-        overdue.rewinds && race_ == nullptr && (overdue.prompted || !follows_timer(overdue));
-    return had_to_rewind || overdue.unfounded ? finding : judged(finding);
+    Finding finding = backlog_.missing(overdue);
+    const auto completion = view_completion(overdue.record);
+    const bool is_packet = overdue.record.channel == Channel::FrameOut;
+    if (overdue.unfounded) {
+        return finding;
+    }
+    if (fails_ && stopped_ && is_packet && !backlog_.in_step() && !follows_timer(overdue)) {
+        finding.race = kFailure;  // Each side had two reasons to fail, and this NAK tells of the other one
+        return finding;
+    }
+    const bool is_requesters = is_packet    ? !is_response(overdue.headers.opcode)
+                               : completion ? !completion->is_receive
+                                            : placing_read_.has_value();
+    return judged(finding, is_requesters ? Half::Requester : Half::Responder);
 }
 
-std::optional<Finding> QpEffects::surplus(const Record& actual) const {
-    if (fails_ && !backlog_.in_step() && actual.channel == Channel::FrameOut) {
+std::optional<Finding> QpEffects::surplus(const Record& actual, const TransportHeaders& headers) const {
+    const bool is_request = !is_response(headers.opcode);
+    // It got further before it failed, which it cannot have if the trace has gone beyond that packet.
+    if (fails_ && !backlog_.in_step() && !(is_request ? acknowledged_ : answered_).has_reached(headers.psn)) {
         return std::nullopt;
     }
     const auto finding = backlog_.unexpected(actual);
-    return finding ? std::optional(judged(*finding)) : std::nullopt;
+    return finding ? std::optional(judged(*finding, is_request ? Half::Requester : Half::Responder))
+                   : std::nullopt;
 }
 
-Finding QpEffects::judged(Finding finding) const {
-    if (!backlog_.in_step()) {
-        finding.race = race_ != nullptr ? race_ : fails_ ? kFailure : recovers_ ? kRetransmission : "";
+Finding QpEffects::judged(Finding finding, Half half) const {
+    if ((raced_timer_ || (timer_expired_ && stopped_)) && !backlog_.in_step() &&
+        (half == Half::Requester || stopped_)) {
+        finding.race = kTimer;
+    } else if (raced_doorbell_ && half == Half::Responder) {
+        finding.race = kReceiveDoorbell;
     }
     return finding;
 }

@@ -16,15 +16,15 @@ class QpEffects {
     void add_packet(Record record, const TransportHeaders& headers);
     void add_placement(Record record) { backlog_.add(placements_, std::move(record)); }
     void add_completion(Record record, const CompletionView& completion);
+    void add_stop_command() { fails_ = true; }
 
     // The other side's.
 
     std::optional<Finding> check_packet(const Record& actual, const TransportHeaders& headers);
     std::optional<Finding> check_placement(const Record& actual);
     std::optional<Finding> check_completion(const Record& actual, const CompletionView& completion);
-    void timer_expired() { timer_expired_ = true; }
-    void connected(Duration ack_timeout) { ack_timeout_ = ack_timeout; }
-    void met_fault() { met_fault_ = true; }
+    /// A message into one of its storms, which shows the races that its edge does not.
+    void observe(const Message& input);
 
     /// Settles an overdue effect if other timing accounts for its absence.
     bool excuse(Expected& overdue);
@@ -34,7 +34,8 @@ class QpEffects {
 
     /// Whether the other side has grouped completions into another number of CQEs.
     [[nodiscard]] bool regrouped() const { return regrouped_; }
-    [[nodiscard]] bool fails_on_either_side() const { return fails_ || met_fault_; }
+    /// Whether either side has refused a key, or may have.
+    [[nodiscard]] bool met_fault() const { return refuses_key_ || met_fault_; }
 
   private:
     // What a chip can race with.
@@ -42,6 +43,8 @@ class QpEffects {
     static constexpr const char* kReceiveDoorbell = "a receive doorbell";
     static constexpr const char* kRetransmission = "a retransmission";
     static constexpr const char* kFailure = "the QP's failure";
+
+    enum class Half : u8 { Requester, Responder };
 
     /// The PSNs that one side has sent in one direction.
     struct Sequence {
@@ -55,17 +58,19 @@ class QpEffects {
 
     void add_request(Expected& request);
     void add_answer(Expected& answer);
-    std::optional<Finding> check_request(const Record& actual, Psn psn);
+    std::optional<Finding> check_request(const Record& actual, const TransportHeaders& headers);
     Expected* find_request(Psn psn, bool rewinds);
-    std::optional<Finding> check_response(const Record& actual, Psn psn);
+    std::optional<Finding> check_response(const Record& actual, const TransportHeaders& headers);
     std::optional<Finding> check_answer(const Record& actual, const TransportHeaders& headers);
     void cover_answers(Psn acknowledged);
     bool was_asked_for(Psn psn);
     Expected* find_packet(Stream& stream, Psn psn);
-    /// For an effect that the trace lacks.
-    [[nodiscard]] std::optional<Finding> surplus(const Record& actual) const;
-    /// Marks the finding as a race if the QP was in one.
-    [[nodiscard]] Finding judged(Finding finding) const;
+    /// For a packet that the trace lacks.
+    [[nodiscard]] std::optional<Finding> surplus(const Record& actual, const TransportHeaders& headers) const;
+    /// Whether the trace's QP failed before it had finished what the other side is placing.
+    [[nodiscard]] bool failed_before_placing() const;
+    /// Marks the finding as a race if that half of the QP is known to have been in one.
+    [[nodiscard]] Finding judged(Finding finding, Half half) const;
 
     Backlog& backlog_;
     Stream requests_;
@@ -89,7 +94,10 @@ class QpEffects {
     bool was_told_to_wait_ = false;
     bool may_be_prompted_ = false;  ///< A NAK or a Read Response has arrived
     bool recovers_ = false;         ///< From loss, or from a want of receives
-    bool fails_ = false;
+    bool fails_ = false;            ///< For a reason that the trace shows
+    bool refuses_key_ = false;
+    u64 success_lines_[2] = {};  ///< The last in each queue
+    u16 requests_finished_ = 0;
 
     // On the other side.
     Sequence sent_requests_;
@@ -98,7 +106,11 @@ class QpEffects {
     bool timer_expired_ = false;
     bool met_fault_ = false;
     bool regrouped_ = false;
-    const char* race_ = nullptr;
+    bool stopped_ = false;
+    std::optional<Psn> executing_;     ///< The request packet that Ustorm took last
+    std::optional<u16> placing_read_;  ///< The number of the Read whose response it took last
+    bool raced_timer_ = false;
+    bool raced_doorbell_ = false;
 };
 
 }  // namespace stormsim

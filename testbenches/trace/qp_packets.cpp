@@ -69,6 +69,7 @@ void QpEffects::add_packet(Record record, const TransportHeaders& headers) {
                                                       : requests_;
     Expected& packet = backlog_.add(stream, std::move(record));
     packet.headers = headers;
+    refuses_key_ = refuses_key_ || (is_nak(headers) && headers.syndrome == Syndrome::RemoteAccessError);
     if (&stream == &requests_) {
         add_request(packet);
         return;
@@ -131,9 +132,9 @@ void QpEffects::add_answer(Expected& answer) {
 std::optional<Finding> QpEffects::check_packet(const Record& actual, const TransportHeaders& headers) {
     if (is_read_response(headers.opcode)) {
         cover_answers(previous(headers.psn));
-        return check_response(actual, headers.psn);
+        return check_response(actual, headers);
     }
-    return is_response(headers.opcode) ? check_answer(actual, headers) : check_request(actual, headers.psn);
+    return is_response(headers.opcode) ? check_answer(actual, headers) : check_request(actual, headers);
 }
 
 Expected* QpEffects::find_packet(Stream& stream, Psn psn) {
@@ -170,13 +171,14 @@ Expected* QpEffects::find_request(Psn psn, bool rewinds) {
     return nullptr;
 }
 
-std::optional<Finding> QpEffects::check_request(const Record& actual, Psn psn) {
+std::optional<Finding> QpEffects::check_request(const Record& actual, const TransportHeaders& headers) {
+    const Psn psn = headers.psn;
     const bool rewinds = sent_requests_.goes_back_with(psn);
     const bool repeats = sent_requests_.has_reached(psn);
     sent_requests_.add(psn);
     const bool timed_out = rewinds && std::exchange(timer_expired_, false);
     // Which packets ask for an ACK depends on how many were sent before a rewind.
-    const std::string_view free = !backlog_.in_step() && (recovers_ || race_ != nullptr) ? "ack_request" : "";
+    const std::string_view free = !backlog_.in_step() && (recovers_ || raced_timer_) ? "ack_request" : "";
     if (Expected* found = find_request(psn, rewinds)) {
         for (; requests_.front().get() != found; requests_.pop_front()) {
             backlog_.excuse(*requests_.front());
@@ -184,27 +186,29 @@ std::optional<Finding> QpEffects::check_request(const Record& actual, Psn psn) {
         return backlog_.match(*found, actual, {free});
     }
     if (timed_out) {
-        backlog_.note_race(actual, race_ = kTimer);
+        raced_timer_ = true;
+        backlog_.note_race(actual, kTimer);
         return std::nullopt;
     }
-    if (repeats && (race_ != nullptr || !backlog_.same_inputs() || (recovers_ && !backlog_.in_step()))) {
+    if (repeats && (raced_timer_ || !backlog_.same_inputs() || (recovers_ && !backlog_.in_step()))) {
         backlog_.lose_step();
         return std::nullopt;
     }
     Expected* next = backlog_.front(requests_);
     if (next != nullptr && !next->rewinds && next->leeway == Expected::Leeway::None) {
         const auto finding = backlog_.match(*next, actual);
-        return finding && race_ != nullptr ? judged(*finding) : finding;
+        return finding && finding->difference.field == "psn" ? judged(*finding, Half::Requester) : finding;
     }
     // It has got further than the trace had when that rewound.
     if (const Expected* later = next != nullptr ? find_packet(requests_, psn) : nullptr) {
         backlog_.lose_step();
         return backlog_.compare(later->record, actual, {"ack_request"});
     }
-    return surplus(actual);
+    return surplus(actual, headers);
 }
 
-std::optional<Finding> QpEffects::check_response(const Record& actual, Psn psn) {
+std::optional<Finding> QpEffects::check_response(const Record& actual, const TransportHeaders& headers) {
+    const Psn psn = headers.psn;
     const bool repeats = sent_responses_.has_reached(psn);
     sent_responses_.add(psn);
     Expected* next = backlog_.front(responses_);
@@ -216,11 +220,11 @@ std::optional<Finding> QpEffects::check_response(const Record& actual, Psn psn) 
     if (repeats && (next == nullptr || std::ranges::none_of(responses_, [&](const auto& each) {
                         return !each->settled && each->headers.psn == psn;
                     }))) {
-        return recovers_ || !backlog_.same_inputs() ? std::nullopt : surplus(actual);
+        return recovers_ || !backlog_.same_inputs() ? std::nullopt : surplus(actual, headers);
     }
     Expected* found = find_packet(responses_, psn);
     if (found == nullptr) {
-        return surplus(actual);
+        return surplus(actual, headers);
     }
     // A resumed Read starts with First again, and tells of the messages that have arrived since.
     auto finding = backlog_.match(*found, actual, {"opcode", "msn"});
@@ -242,7 +246,8 @@ void QpEffects::cover_answers(Psn acknowledged) {
             continue;
         }
         if (each->leeway == Expected::Leeway::NotReady) {
-            backlog_.note_race(each->record, race_ = kReceiveDoorbell);
+            raced_doorbell_ = true;
+            backlog_.note_race(each->record, kReceiveDoorbell);
         }
         backlog_.excuse(*each);
     }
@@ -257,6 +262,7 @@ bool QpEffects::was_asked_for(Psn psn) {
 
 std::optional<Finding> QpEffects::check_answer(const Record& actual, const TransportHeaders& headers) {
     const Psn psn = headers.psn;
+    stopped_ = stopped_ || (is_fatal(headers.syndrome) && !backlog_.same_inputs());
     while (!answered_.has_reached(acknowledged_by(headers)) && backlog_.read_ahead()) {
     }
     const bool asked_for = is_nak(headers) || was_asked_for(psn);
@@ -277,10 +283,14 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
             cover_answers(acknowledged_by(headers));
         }
         const bool either_not_ready = is_rnr_nak(headers.syndrome) != is_rnr_nak(next->headers.syndrome);
-        return finding && either_not_ready ? judged(*finding) : finding;
+        return finding && either_not_ready ? judged(*finding, Half::Responder) : finding;
     }
-    if (is_rnr_nak(headers.syndrome) && !backlog_.in_step() && backlog_.same_inputs()) {
-        race_ = kReceiveDoorbell;
+    // A doorbell that the trace's chip had in time may have been released after the Send.
+    const bool lacked_receive = is_rnr_nak(headers.syndrome) && !backlog_.in_step() && backlog_.same_inputs();
+    if (lacked_receive && answered_.has_reached(psn)) {
+        Finding finding = backlog_.unexpected_here(actual);
+        finding.race = kReceiveDoorbell;
+        return finding;
     }
     const bool refused =
         next != nullptr && is_fatal(next->headers.syndrome) && !precedes(psn, next->headers.psn);
@@ -291,7 +301,10 @@ std::optional<Finding> QpEffects::check_answer(const Record& actual, const Trans
                                              (!backlog_.same_inputs() || (recovers_ && !backlog_.in_step()))
                                        : asked_for && answered_.has_reached(psn);
     if (!legal) {
-        return surplus(actual);
+        return surplus(actual, headers);
+    }
+    if (is_nak(headers) && backlog_.same_inputs()) {
+        backlog_.note_race(actual, kRetransmission);
     }
     backlog_.lose_step();
     cover_answers(acknowledged_by(headers));

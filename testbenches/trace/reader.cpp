@@ -49,7 +49,8 @@ struct TraceReader::State {
             }
             if (file.was_terminated() || line == 0) {
                 throw InputError(fmt::format("{}:{}: {}each line must be one JSON object, in UTF-8: {}",
-                                             path.string(), file.number(), line == 0 ? "not a trace: " : "",
+                                             path.string(), file.number(),
+                                             line == 0 ? "not a trace, plain or compressed with zstd: " : "",
                                              simdjson::error_message(error)));
             }
         }
@@ -65,7 +66,7 @@ struct TraceReader::State {
         const Duration time(number("time_ps", required(object, "time_ps"), kLatestTime));
         if (Value last; object["end"].get(last) == simdjson::SUCCESS && flag("end", last)) {
             Value finished;
-            end = {time, object["finished"].get(finished) == simdjson::SUCCESS && flag("finished", finished)};
+            end = {time, object["finished"].get(finished) != simdjson::SUCCESS || flag("finished", finished)};
             return false;
         }
         const Channel channel{choice("channel", required(object, "channel"), kChannelNames)};

@@ -90,6 +90,7 @@ void add_message(std::string& line, const Message& message) {
 
 TraceWriter::TraceWriter(LineWriter file, const TraceHeader& header) : file_(std::move(file)) {
     file_.write(header_line(header) + '\n');
+    file_.flush();
 }
 
 void TraceWriter::write(const Record& record) {

@@ -51,7 +51,7 @@ TEST(ItemPicker, TourEndsOnAnItemAsOftenAsThatItemIsPicked) {
 TEST(PostSchedule, QuotasAreWhatThePostsAddUpTo) {
     for (const Pick pick : {Pick::RoundRobin, Pick::Uniform, Pick::Zipf}) {
         const WorkloadConfig config{
-            .qps = 7, .messages = 1001, .batch = 3, .bidirectional = true, .qp_choice = pick};
+            .qps = 7, .messages = 1001, .warmup = 100, .batch = 3, .bidirectional = true, .qp_choice = pick};
         for (const u32 node : {0, 1}) {
             const PostSchedule schedule(config, 1, node);
             ASSERT_EQ(schedule.messages(), 501 - node);

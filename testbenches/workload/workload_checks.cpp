@@ -138,6 +138,8 @@ std::vector<std::string> idle_settings(const WorkloadConfig& config) {
          "workload.qp_skew has no effect unless workload.qp_choice is zipf"},
         {config.region_skew != usual.region_skew && config.region_choice != Pick::Zipf,
          "workload.region_skew has no effect unless workload.region_choice is zipf"},
+        {config.region_choice != usual.region_choice && config.regions == 1,
+         "workload.region_choice has no effect unless workload.regions is above 1"},
         {config.open_loop.arrivals != usual.open_loop.arrivals && !is_open_loop(config),
          "workload.open_loop.arrivals has no effect without a load, data_rate or message_rate beside it"}};
     std::vector<std::string> lines;

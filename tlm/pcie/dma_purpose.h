@@ -12,7 +12,9 @@ struct DmaPurpose final : tlm::tlm_extension<DmaPurpose> {
     ObjectId object{};
 
     [[nodiscard]] tlm_extension_base* clone() const override { return new DmaPurpose(*this); }
-    void copy_from(const tlm_extension_base& other) override { *this = static_cast<const DmaPurpose&>(other); }
+    void copy_from(const tlm_extension_base& other) override {
+        *this = static_cast<const DmaPurpose&>(other);
+    }
 };
 
 }  // namespace stormsim
