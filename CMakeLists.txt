@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(BUILD_TESTING "Build the tests" ON)
+option(STORMSIM_COMMAND_TESTS "Also build the tests that run the program, which take longest" ON)
 option(STORMSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
 set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH

@@ -15,4 +15,5 @@ sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$page" >.commands
 grep -q stormsim .commands
 # A command that the page expects to fail must fail.
 sed -i -E 's/^(.*) \|\| test \$\? = 1$/status=0; \1 || status=$?; test $status = 1/' .commands
-bash -eux -o pipefail .commands
+# A sanitizer's usual exit code, 1, would pass for a failed check.
+ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 bash -eux -o pipefail .commands

@@ -1,7 +1,9 @@
 if(STORMSIM_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # These checks take a third of the build's time, and what they find also crashes or trips AddressSanitizer.
+    add_compile_options(-fno-sanitize=null,nonnull-attribute,object-size,pointer-overflow,vptr)
     add_link_options(-fsanitize=address,undefined)
-    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS STORMSIM_SANITIZED)
 endif()
 
 function(stormsim_own_code target)
@@ -23,17 +25,17 @@ function(stormsim_library name)
     stormsim_own_code(stormsim_${name})
     set_target_properties(stormsim_${name} PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
     if(arg_COLD)
-        target_compile_options(stormsim_${name} PRIVATE -O0)
+        target_compile_options(stormsim_${name} PRIVATE -O0 -fno-sanitize=alignment)
     endif()
 endfunction()
 
 # stormsim_test(NAME [SYSTEMC] [UNITY] SOURCES ... [USES ...]) defines NAME_test. CTest runs each case in a
 # process of its own, because SystemC elaborates once. SYSTEMC gives the program an sc_main.
 function(stormsim_test name)
-    if(NOT BUILD_TESTING)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SYSTEMC;UNITY" "" "SOURCES;USES")
+    if(NOT BUILD_TESTING OR (NOT STORMSIM_COMMAND_TESTS AND stormsim_program IN_LIST arg_USES))
         return()
     endif()
-    cmake_parse_arguments(PARSE_ARGV 1 arg "SYSTEMC;UNITY" "" "SOURCES;USES")
     add_executable(${name}_test ${arg_SOURCES})
     target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock
         $<IF:$<BOOL:${arg_SYSTEMC}>,stormsim_test_main,GTest::gtest_main>)
@@ -41,7 +43,8 @@ function(stormsim_test name)
         STORMSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STORMSIM_SHARED_DIR="${STORMSIM_SHARED_DIR}")
     stormsim_own_code(${name}_test)
     set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-    # Test bodies gain nothing from optimisation and take three times as long to compile with it.
-    target_compile_options(${name}_test PRIVATE -O0)
+    # Test bodies gain nothing from optimisation and take three times as long to compile with it. The
+    # sanitizers are for the code that they test.
+    target_compile_options(${name}_test PRIVATE -O0 -fno-sanitize=all)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()

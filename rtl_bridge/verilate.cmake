@@ -23,8 +23,8 @@ target_include_directories(stormsim_verilator SYSTEM PUBLIC ${runtime_dir} ${run
 target_compile_definitions(stormsim_verilator
     PUBLIC VL_TIME_CONTEXT PRIVATE VL_PRINTF=stormsim::print_to_rtl_console)
 target_compile_options(stormsim_verilator PRIVATE -O1 -include ${CMAKE_CURRENT_LIST_DIR}/rtl_console.h)
-# Its tracing makes unaligned accesses on purpose, here and in the generated models.
-target_compile_options(stormsim_verilator PRIVATE -fno-sanitize=alignment)
+# It is not our code, and its tracing makes unaligned accesses on purpose, here and in the generated models.
+target_compile_options(stormsim_verilator PRIVATE -fno-sanitize=all)
 stormsim_library(rtl_console SOURCES rtl_console.cpp)
 target_link_libraries(stormsim_verilator PUBLIC stormsim_rtl_console PRIVATE Threads::Threads ZLIB::ZLIB)
 
@@ -41,7 +41,7 @@ function(stormsim_verilate target model)
         COMMENT "Verilating ${model}"
         VERBATIM)
     target_sources(${target} PRIVATE ${directory}.cpp ${directory}/${model}.h)
-    set_source_files_properties(${directory}.cpp PROPERTIES COMPILE_OPTIONS "-w;-fno-sanitize=alignment")
+    set_source_files_properties(${directory}.cpp PROPERTIES COMPILE_OPTIONS "-w;-fno-sanitize=all")
     target_include_directories(${target} SYSTEM PRIVATE ${directory})
     target_link_libraries(${target} PRIVATE stormsim_verilator)
 endfunction()

@@ -106,7 +106,7 @@ TEST_F(TraceFile, DamagedCompressedDataIsNotTakenForACut) {
 }
 
 TEST_F(TraceFile, MemoryDoesNotGrowWithLength) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef STORMSIM_SANITIZED
     GTEST_SKIP() << "the sanitizer holds on to freed memory";
 #endif
     const auto peaks = [&](u32 messages) {

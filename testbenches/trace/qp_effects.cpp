@@ -9,10 +9,13 @@
 namespace stormsim {
 namespace {
 
-/// Whether one CQE may stand for several.
-bool is_cumulative(const CompletionView& completion) {
-    return completion.status == Status::Flushed ||
-           (completion.status == Status::Success && !completion.is_receive);
+/// Whether a later CQE of a queue says all that an earlier one does. An error implies that the requests
+/// before it succeeded.
+bool stands_for(const CompletionView& later, const CompletionView& earlier) {
+    if (earlier.status == Status::Flushed || later.status == Status::Flushed) {
+        return earlier.status == later.status;
+    }
+    return earlier.status == Status::Success && !earlier.is_receive;
 }
 
 }  // namespace
@@ -40,8 +43,17 @@ void QpEffects::observe(const Message& input) {
         executing_ = input.body<InboundRequest>().headers.psn;
     } else if (is<ReadResponse>(input)) {
         placing_read_ = static_cast<u16>(input.body<ReadResponse>().request_number);
-    } else if (is<QpFault>(input) ||
-               (is<RequestsSent>(input) && input.body<RequestsSent>().failure != Status::Success)) {
+    } else if (is<PacketArrived>(input) && is_response(input.body<PacketArrived>().headers.opcode)) {
+        const TransportHeaders& headers = input.body<PacketArrived>().headers;
+        if (is_ack(headers.syndrome)) {
+            responded_.add(headers.psn);
+        }
+    } else if (is<RequestsSent>(input)) {
+        const auto& sent = input.body<RequestsSent>();
+        met_fault_ = met_fault_ || sent.failure != Status::Success;
+        has_rewound_ = has_rewound_ || sent.pass != 0;
+        raced_rewind_ = raced_rewind_ || (sent.pass != 0 && responded_.has_reached(previous(sent.next_psn)));
+    } else if (is<QpFault>(input)) {
         met_fault_ = true;
     } else if (is<TstormStopQp>(input)) {
         add_stop_command();
@@ -125,7 +137,8 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
         const CompletionView recorded = view_completion(expected->record).value();
         const auto lead = static_cast<i16>(completion.finished - recorded.finished);
         const bool on_time = backlog_.in_step() && expected->record.time == actual.time;
-        if (lead != 0 && recorded.status == completion.status && is_cumulative(completion) && !on_time) {
+        if (lead != 0 && !on_time &&
+            (lead > 0 ? stands_for(completion, recorded) : stands_for(recorded, completion))) {
             regrouped_ = true;
             backlog_.lose_step();
             if (lead < 0) {
@@ -198,7 +211,7 @@ Finding QpEffects::missing(const Expected& overdue) const {
     Finding finding = backlog_.missing(overdue);
     const auto completion = view_completion(overdue.record);
     const bool is_packet = overdue.record.channel == Channel::FrameOut;
-    if (overdue.unfounded) {
+    if (overdue.unfounded || (overdue.prompted && !raced_timer_ && !stopped_)) {
         return finding;
     }
     if (fails_ && stopped_ && is_packet && !backlog_.in_step() && !follows_timer(overdue)) {
@@ -228,6 +241,12 @@ Finding QpEffects::judged(Finding finding, Half half) const {
         finding.race = kTimer;
     } else if (raced_doorbell_ && half == Half::Responder) {
         finding.race = kReceiveDoorbell;
+    } else if (half == Half::Requester && !backlog_.in_step()) {
+        // Whether a Read Response of an old pass counts, or shows a gap, depends on how far the new one has
+        // got.
+        const bool crossed =
+            finding.channel == Channel::DmaWrite ? raced_rewind_ : has_rewound_ && placing_read_;
+        finding.race = crossed ? kRetransmission : "";
     }
     return finding;
 }

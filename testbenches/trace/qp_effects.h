@@ -109,6 +109,10 @@ class QpEffects {
     bool stopped_ = false;
     std::optional<Psn> executing_;     ///< The request packet that Ustorm took last
     std::optional<u16> placing_read_;  ///< The number of the Read whose response it took last
+    Sequence responded_;
+    bool has_rewound_ = false;
+    bool raced_rewind_ =
+        false;  ///< It has sent again what a response had covered, so it had ignored that one
     bool raced_timer_ = false;
     bool raced_doorbell_ = false;
 };

@@ -9,7 +9,7 @@ namespace stormsim {
 /// For tests that are shell scripts, because they start, watch and kill sweeps.
 class SweepWorkspace : public ::testing::Test, protected Workspace {
   protected:
-#ifdef __SANITIZE_ADDRESS__
+#ifdef STORMSIM_SANITIZED
     static constexpr int kSizes = 6;  // A process takes ten times as long
 #else
     static constexpr int kSizes = 50;
