@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the `sh` blocks of a page in order, in an empty folder, as a reader would.
 # Usage: run_tutorial.sh PAGE PROGRAM
+# shellcheck disable=SC2016 # The dollar signs and backquotes are the page's
 set -euo pipefail
 page=$(readlink -f "$1")
 PATH=$(dirname "$(readlink -f "$2")"):$PATH
@@ -10,7 +11,6 @@ trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 ln -s "$(dirname "$page")/../vectors" vectors
 
-# shellcheck disable=SC2016 # The backquotes are Markdown's
 sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$page" >.commands
 grep -q stormsim .commands
 # A command that the page expects to fail must fail.

@@ -60,6 +60,7 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
     Loads blocks;
     Loads pauses;
     Loads credits;
+    Loads caches;
     Loads queues;
     Loads lanes;
     for (u32 node = 0; node < nodes.size(); ++node) {
@@ -78,6 +79,7 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
                                      {"timers", node, chip.timers.waiting.value()}});
         pauses.push_back({"rx_buffer", node, nodes[nodes.size() - 1 - node].mac.paused.value()});
         credits.push_back({"pcie", node, chip.pcie.starved.value()});
+        caches.push_back({"context_cache", node, chip.context_cache.utilization.value()});
         queues.push_back({"dma", node, chip.dma.utilization.value()});
         lanes.insert(lanes.end(), {{"tstorm", node, chip.tstorm.blocked.value()},
                                    {"ustorm", node, chip.ustorm.blocked.value()},
@@ -92,9 +94,10 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
 
     // A queue is also full when what drains it is saturated, so the queues come last.
     const std::pair<const Loads&, double> suspects[] = {
-        {links, kSaturated}, {buses, kSaturated}, {blocks, kNearSaturation}, {credits, kMostly},
-        {queues, kMostly},   {lanes, kMostly},    {pauses, kOftenPaused},    {blocks, kBusyUnderSkew}};
-    constexpr std::size_t kSuspectsByDemand[] = {7, 3, 0, 8};
+        {links, kSaturated}, {buses, kSaturated},    {blocks, kNearSaturation},
+        {credits, kMostly},  {caches, kMostly},      {queues, kMostly},
+        {lanes, kMostly},    {pauses, kOftenPaused}, {blocks, kBusyUnderSkew}};
+    constexpr std::size_t kSuspectsByDemand[] = {8, 3, 0, 9};
     for (const auto& [loads, threshold] : std::span(suspects).first(kSuspectsByDemand[raw(demand)])) {
         if (highest(loads).load >= threshold) {
             return highest(loads);

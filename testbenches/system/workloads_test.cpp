@@ -151,6 +151,11 @@ TEST(Workloads, UniformQpsMissAsOftenAsTheCacheLacksThem) {
     EXPECT_THAT(result.warnings, IsEmpty());
 }
 
+TEST(Workloads, ThrashingIsTheCacheEvenIfItLeavesTheStormsSomeRoom) {
+    EXPECT_EQ(limit_of(passed(".size=64 .qps=64 .qp_choice=uniform .messages=2000 context_cache.entries=32")),
+              "context_cache");
+}
+
 TEST(Workloads, MoreOutstandingThanTheCacheHoldsWarns) {
     const RunResult result =
         passed(".size=64 .qps=400 .qp_choice=uniform context_cache.entries=200 .outstanding=256");
