@@ -5,7 +5,7 @@ set -euo pipefail
 build=$1
 
 # A library that is compiled as one file is checked as one, too.
-mapfile -t files < <(find "$build" -name 'unity_*.cxx' | sort)
+mapfile -t files < <(sed -nE 's/.*"file": "(.*unity_[^"]*\.cxx)".*/\1/p' "$build/compile_commands.json" | sort)
 unities=("${files[@]}")
 while read -r file; do
     if grep -q "\"file\": \".*/$file\"" "$build/compile_commands.json"; then

@@ -70,11 +70,11 @@ class RecordedMemory {
     static void for_each_page(u64 address, u64 bytes, Visitor visit);
     void add_sighting(const Record& read, u64 address, std::span<const u8> data);
     Sighting* choose(u64 address);
-    void mark_changed(u64 address, u64 bytes);
+    void mark_changed(u64 start, u64 bytes);
     void forget_old_reads();
-    void store(u64 address, std::span<const u8> bytes, bool by_chip);
+    void store(u64 start, std::span<const u8> bytes, bool by_chip);
     /// False if nothing was ever written to some page of it.
-    bool load(u64 address, std::span<u8> bytes) const;
+    bool load(u64 start, std::span<u8> bytes) const;
 
     bool has_host_writes_;
     u64 position_ = 0;
