@@ -9,7 +9,7 @@ namespace stormsim {
 namespace {
 
 CaseRecord record_of(int code, const std::string& out, const std::string& err = "") {
-    return CaseRecord::of({.code = code, .out = out, .err = err}, "/work/dir 7/a.verbs");
+    return CaseRecord::of({.code = code, .out = out, .err = err}, "/farm/dir 7/a.verbs");
 }
 
 TEST(Signature, DropsNumbersButNotTheDigitsOfNames) {
@@ -34,7 +34,7 @@ TEST(Signature, OfAHangIsItsCauseAndOfARefusalNamesNoFolder) {
     EXPECT_EQ(
         record_of(3, R"({"status": "hang", "failures": ["late"], "waiting": ["idle for 5 ms"]})").signature,
         "hang: idle for N ms");
-    EXPECT_EQ(record_of(2, "", "stormsim: note: hello\nstormsim: /work/dir 7/a.verbs:3: bad\n").message,
+    EXPECT_EQ(record_of(2, "", "stormsim: note: hello\nstormsim: /farm/dir 7/a.verbs:3: bad\n").message,
               "a.verbs:3: bad");
 }
 

@@ -246,7 +246,7 @@ Finding QpEffects::judged(Finding finding, Half half) const {
         // got.
         const bool crossed =
             finding.channel == Channel::DmaWrite ? raced_rewind_ : has_rewound_ && placing_read_;
-        finding.race = crossed ? kRetransmission : "";
+        finding.race = crossed ? kRetransmission : finding.race;
     }
     return finding;
 }
