@@ -42,7 +42,9 @@ function(stormsim_test name)
     target_compile_definitions(${name}_test PRIVATE
         STORMSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STORMSIM_SHARED_DIR="${STORMSIM_SHARED_DIR}")
     stormsim_own_code(${name}_test)
-    set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+    # Beside bin/, so that they find the RTL plug-ins as the program does.
+    set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     # Test bodies gain nothing from optimisation and take three times as long to compile with it. The
     # sanitizers are for the code that they test.
     target_compile_options(${name}_test PRIVATE -O0 -fno-sanitize=all)

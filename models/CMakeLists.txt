@@ -1,3 +1,4 @@
+add_subdirectory(io)
 add_subdirectory(cache)
 add_subdirectory(pcie)
 add_subdirectory(wire)

@@ -18,6 +18,10 @@ class Random {
         MessageChoice,
         Arrival,
         Stimulus,
+        RtlStall,
+        RtlReset,
+        RtlState,
+        Mutation,
     };
 
     constexpr Random(u64 seed, Stream stream, u64 instance = 0)

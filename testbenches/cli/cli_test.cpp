@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "models/io/input_file.h"
 #include "rtl_bridge/testing/planted_bugs.h"
 #include "testbenches/cli/program.h"
-#include "testbenches/scenario/input_file.h"
 
 namespace stormsim {
 namespace {

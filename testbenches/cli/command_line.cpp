@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 

@@ -6,8 +6,8 @@
 #include <systemc>
 
 #include "models/base/input_error.h"
+#include "models/io/interruption.h"
 #include "testbenches/cli/command_line.h"
-#include "testbenches/jobs/interruption.h"
 #include "testbenches/report/json_text.h"
 
 namespace stormsim {

@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "testbenches/scenario/scratch_folder.h"
+#include "models/io/scratch_folder.h"
 
 namespace stormsim {
 

@@ -8,14 +8,14 @@
 #include <thread>
 
 #include "models/base/input_error.h"
-#include "testbenches/jobs/interruption.h"
+#include "models/io/interruption.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/local_jobs.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/slurm_client.h"
 #include "testbenches/jobs/slurm_jobs.h"
 #include "testbenches/report/format.h"
 #include "testbenches/scenario/quantity.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {
@@ -75,17 +75,6 @@ u64 parse_count(const char* option, const std::string& text, u64 most) {
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", option, error.what()));
     }
-}
-
-std::string describe_end(const JobResult& result) {
-    switch (result.end) {
-        case JobResult::End::Exited: return fmt::format("exited with code {}", result.code);
-        case JobResult::End::TimedOut: return "passed the wall-time limit of --timeout";
-        case JobResult::End::Lost: return "lost by the cluster each time that it was submitted";
-        case JobResult::End::Signalled: break;
-    }
-    const char* name = sigabbrev_np(result.code);
-    return fmt::format("killed by signal {} (SIG{})", result.code, name != nullptr ? name : "RT");
 }
 
 Executor::Executor(const ExecutorRequest& request) : slurm_arguments_(request.slurm_arguments) {

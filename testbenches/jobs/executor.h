@@ -2,14 +2,13 @@
 
 // Runs this program many times, each in a process of its own, here or on a cluster.
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "models/base/integers.h"
+#include "models/io/process.h"
 
 namespace stormsim {
 
@@ -23,22 +22,6 @@ struct ExecutorRequest {
 
 /// The value of an option such as -j or --seeds, from 1 to `most`. Throws InputError.
 u64 parse_count(const char* option, const std::string& text, u64 most);
-
-struct JobResult {
-    enum class End : u8 { Exited, Signalled, TimedOut, Lost };
-
-    End end{};
-    int code = 0;     ///< The exit code or the signal
-    std::string out;  ///< Standard output
-    std::string err;  ///< The end of standard error
-    double wall_seconds = 0;
-};
-
-/// How a job ended, as in `killed by signal 11 (SIGSEGV)`. It names no time and no machine.
-std::string describe_end(const JobResult& result);
-
-/// The running build, even once its file has been replaced.
-inline constexpr const char* kThisProgram = "/proc/self/exe";
 
 struct Batch {
     std::vector<u64> jobs;  ///< The caller's own numbers
@@ -55,8 +38,6 @@ struct Batch {
     std::filesystem::path directory = ".";  ///< Where jobs run
     std::filesystem::path program = kThisProgram;
 };
-
-using Timeout = std::optional<std::chrono::microseconds>;
 
 class Executor {
   public:

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "models/base/input_error.h"
-#include "testbenches/jobs/process.h"
+#include "models/io/process.h"
+#include "models/io/scratch_folder.h"
 #include "testbenches/jobs/shell_words.h"
 #include "testbenches/jobs/slurm_client.h"
 #include "testbenches/jobs/slurm_spool.h"
 #include "testbenches/jobs/slurm_task.h"
-#include "testbenches/scenario/scratch_folder.h"
 
 namespace stormsim {
 namespace {

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "testbenches/jobs/process.h"
+#include "models/io/process.h"
 
 namespace stormsim {
 

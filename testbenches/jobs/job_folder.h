@@ -2,11 +2,11 @@
 
 #include <functional>
 
+#include "models/io/input_file.h"
 #include "testbenches/jobs/journal.h"
 #include "testbenches/jobs/manifest.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/run/request.h"
-#include "testbenches/scenario/input_file.h"
 
 namespace stormsim {
 

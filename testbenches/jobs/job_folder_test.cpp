@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/scratch_folder.h"
+#include "models/io/scratch_folder.h"
 
 namespace stormsim {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 
 // A line is `CHECKSUM JOB RECORD`. In the record, newlines and backslashes are escaped.
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "testbenches/jobs/file.h"
+#include "models/io/file.h"
 
 namespace stormsim {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "testbenches/jobs/interruption.h"
-#include "testbenches/jobs/process.h"
+#include "models/io/interruption.h"
+#include "models/io/process.h"
 
 namespace stormsim {
 namespace {

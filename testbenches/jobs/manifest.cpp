@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/file.h"
+#include "models/io/input_file.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/executor.h"
-#include "testbenches/jobs/file.h"
 #include "testbenches/report/json_text.h"
-#include "testbenches/scenario/input_file.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

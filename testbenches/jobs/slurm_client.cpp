@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/progress_line.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

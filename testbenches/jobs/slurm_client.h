@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "testbenches/jobs/process.h"
+#include "models/io/process.h"
 
 namespace stormsim {
 

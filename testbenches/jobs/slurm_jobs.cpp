@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "testbenches/jobs/interruption.h"
+#include "models/io/interruption.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/local_jobs.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/slurm_client.h"
 #include "testbenches/jobs/slurm_spool.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

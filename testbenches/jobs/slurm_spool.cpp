@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "testbenches/jobs/file.h"
+#include "models/io/file.h"
 
 namespace stormsim {
 namespace {

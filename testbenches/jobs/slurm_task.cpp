@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <map>
 
-#include "testbenches/jobs/interruption.h"
+#include "models/io/interruption.h"
 #include "testbenches/jobs/local_jobs.h"
 #include "testbenches/jobs/slurm_spool.h"
 

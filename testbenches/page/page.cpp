@@ -8,9 +8,9 @@
 #include <span>
 
 #include "models/base/input_error.h"
-#include "testbenches/jobs/file.h"
+#include "models/io/file.h"
+#include "models/io/text.h"
 #include "testbenches/page/page_data.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 

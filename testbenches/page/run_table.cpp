@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "testbenches/scenario/json_entries.h"
+#include "models/io/json_entries.h"
 
 namespace stormsim {
 namespace {

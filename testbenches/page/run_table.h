@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "models/io/input_file.h"
 #include "testbenches/report/json_text.h"
-#include "testbenches/scenario/input_file.h"
 
 namespace stormsim {
 

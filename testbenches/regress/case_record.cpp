@@ -5,8 +5,8 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "models/io/text.h"
 #include "testbenches/report/json_text.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

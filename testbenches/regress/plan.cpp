@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/executor.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 

@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/regress/evidence.h"
 #include "testbenches/regress/shard_folder.h"
 #include "testbenches/report/format.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

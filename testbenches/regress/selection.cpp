@@ -7,14 +7,14 @@
 #include <cerrno>
 
 #include "models/base/input_error.h"
+#include "models/io/file.h"
+#include "models/io/scratch_folder.h"
+#include "models/io/text.h"
 #include "rtl_bridge/microcode_image.h"
-#include "testbenches/jobs/file.h"
 #include "testbenches/jobs/shell_words.h"
 #include "testbenches/report/format.h"
 #include "testbenches/run/run.h"
 #include "testbenches/scenario/scenario.h"
-#include "testbenches/scenario/scratch_folder.h"
-#include "testbenches/scenario/text.h"
 #include "testbenches/trace/reader.h"
 
 namespace stormsim {

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/report/format.h"
 #include "testbenches/run/rtl_blocks.h"
 #include "testbenches/scenario/scenario.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

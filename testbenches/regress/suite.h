@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 #include "testbenches/script/stimulus.h"
 
 namespace stormsim {

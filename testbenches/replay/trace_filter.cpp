@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/io/text.h"
 #include "testbenches/replay/option_values.h"
 #include "testbenches/replay/replay.h"
 
@@ -15,10 +16,10 @@ FilteredTrace::FilteredTrace(const TraceFilterRequest& request)
             fmt::format("--block: {} holds only {}", file_, to_string(reader_.header().channels)));
     }
     reader_.select(header_.channels, request.node ? std::optional(header_.nodes[0]) : std::nullopt);
-    for (std::size_t start = 0; request.qps && start <= request.qps->size();) {
-        const std::size_t end = lesser(request.qps->find(',', start), request.qps->size());
-        qps_.insert(parse_count_option("--qp", request.qps->substr(start, end - start)));
-        start = end + 1;
+    if (request.qps) {
+        for (const std::string_view qp : comma_list(*request.qps)) {
+            qps_.insert(parse_count_option("--qp", std::string(qp)));
+        }
     }
     from_ = request.from ? parse_time_option("--from", *request.from) : from_;
     to_ = request.to ? parse_time_option("--to", *request.to) : to_;

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "models/io/input_file.h"
 #include "testbenches/profile/stages.h"
 #include "testbenches/report/statistics.h"
-#include "testbenches/scenario/input_file.h"
 #include "testbenches/scenario/parameters.h"
 #include "testbenches/scenario/scenario_schema.h"
 

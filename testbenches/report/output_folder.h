@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 
 namespace stormsim {
 

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/report/json_text.h"
 #include "testbenches/scenario/parameters.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/scratch_folder.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/output_folder.h"
-#include "testbenches/scenario/scratch_folder.h"
 
 namespace stormsim {
 namespace {

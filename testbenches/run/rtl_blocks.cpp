@@ -5,7 +5,7 @@
 #include <array>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 namespace {

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/scenario/parameters.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

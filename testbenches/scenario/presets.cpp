@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 

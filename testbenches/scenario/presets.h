@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 
 namespace stormsim {
 

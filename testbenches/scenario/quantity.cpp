@@ -9,7 +9,7 @@
 #include <span>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/scenario/presets.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/scenario/input_file.h"
-#include "testbenches/scenario/json_entries.h"
+#include "models/io/input_file.h"
+#include "models/io/json_entries.h"
 #include "testbenches/scenario/parameters.h"
 
 namespace stormsim {

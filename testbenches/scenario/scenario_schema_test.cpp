@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/scratch_folder.h"
 #include "testbenches/scenario/scenario.h"
-#include "testbenches/scenario/scratch_folder.h"
 
 namespace stormsim {
 namespace {

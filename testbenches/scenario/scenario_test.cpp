@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/scratch_folder.h"
+#include "models/io/scratch_folder.h"
 
 namespace stormsim {
 namespace {

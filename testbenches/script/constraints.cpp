@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/scenario/scenario.h"
-#include "testbenches/scenario/text.h"
 #include "testbenches/script/stimulus.h"
 
 namespace stormsim {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim::script {
 namespace {

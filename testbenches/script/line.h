@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 #include "testbenches/scenario/quantity.h"
 
 namespace stormsim::script {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 #include "testbenches/script/counts.h"
 #include "testbenches/script/request_parser.h"
 

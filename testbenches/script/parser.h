@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "testbenches/scenario/json_entries.h"
+#include "models/io/json_entries.h"
 #include "testbenches/script/script.h"
 
 namespace stormsim::script {

@@ -1,7 +1,7 @@
 #include "testbenches/script/settings.h"
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 #include "testbenches/script/parser.h"
 
 namespace stormsim::script {

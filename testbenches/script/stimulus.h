@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/scenario/json_entries.h"
+#include "models/io/json_entries.h"
 
 namespace stormsim {
 

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/scenario/scenario.h"
-#include "testbenches/scenario/text.h"
 
 namespace stormsim {
 namespace {
@@ -57,10 +57,8 @@ Axis::Axis(std::string_view assignment) {
     key_ = trimmed(assignment.substr(0, equals));
     parameter_ = &parameter_named(key_);
     try {
-        for (std::size_t start = equals + 1; start <= assignment.size();) {
-            const std::size_t end = lesser(assignment.find(',', start), assignment.size());
-            add(trimmed(assignment.substr(start, end - start)));
-            start = end + 1;
+        for (const std::string_view item : comma_list(std::string_view(assignment).substr(equals + 1))) {
+            add(item);
         }
     } catch (const InputError& error) {
         throw InputError(fmt::format("--vary: {}: {}", key_, error.what()));

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/job_folder.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/json_text.h"
-#include "testbenches/scenario/text.h"
 #include "testbenches/sweep/results_table.h"
 #include "testbenches/sweep/sweep_tally.h"
 

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
+#include "models/io/text.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/shell_words.h"
 #include "testbenches/run/rtl_blocks.h"
 #include "testbenches/run/run.h"
-#include "testbenches/scenario/text.h"
 #include "testbenches/script/settings.h"
 
 namespace stormsim {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 namespace {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/hsi/control.h"
+#include "rtl_bridge/pressure_config.h"
 #include "testbenches/host/host_config.h"
 #include "testbenches/workload/workload_config.h"
 #include "tlm/config/chip_config.h"
@@ -74,6 +75,7 @@ struct SystemConfig {
     STORMSIM_FIELD(RoceConfig, roce);
     STORMSIM_FIELD(WorkloadConfig, workload);
     STORMSIM_FIELD(LimitsConfig, limits);
+    STORMSIM_FIELD(PressureConfig, rtl);
     std::array<NodeConfig, kNodes> nodes;
 };
 

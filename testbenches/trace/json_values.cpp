@@ -7,7 +7,7 @@
 #include <charconv>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 #include "testbenches/trace/record.h"
 
 namespace stormsim::trace_json {

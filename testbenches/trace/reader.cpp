@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 #include "testbenches/trace/line_file.h"
 #include "testbenches/trace/record_parser.h"
 

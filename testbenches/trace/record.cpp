@@ -7,8 +7,8 @@
 
 #include "models/base/input_error.h"
 #include "models/context/catalogue.h"
-#include "testbenches/scenario/input_file.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/input_file.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 
@@ -51,10 +51,8 @@ const std::string& layout_hash() {
 
 Channels parse_channels(std::string_view list, std::string_view option) {
     Channels channels;
-    for (std::size_t start = 0; start <= list.size();) {
-        const std::size_t end = lesser(list.find(',', start), list.size());
-        const std::string name = lower_case(trimmed(list.substr(start, end - start)));
-        start = end + 1;
+    for (const std::string_view item : comma_list(list)) {
+        const std::string name = lower_case(item);
         if (const auto* found = std::ranges::find(kChannelNames, name); found != std::end(kChannelNames)) {
             channels.set(found - kChannelNames);
         } else if (name == "edge" || name == "storms" || name == "all") {

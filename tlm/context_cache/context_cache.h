@@ -5,6 +5,7 @@
 
 #include "models/base/fifo.h"
 #include "models/base/meters.h"
+#include "tlm/boundary/boundary.h"
 #include "tlm/context_cache/context_request.h"
 #include "tlm/hmc/hmc.h"
 #include "tlm/kernel/pump.h"
@@ -24,6 +25,8 @@ class ContextCache : public sc_core::sc_module {
                  const Probes& probes);
 
     Target<ContextRequest>& client(u32 number) { return *clients_.at(number); }
+
+    void use_rtl(const BoundaryFactory& /*make*/) {}
 
     [[nodiscard]] ContextCacheStatistics statistics() const;
     [[nodiscard]] std::string waiting() const;

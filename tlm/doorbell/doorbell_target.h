@@ -4,6 +4,7 @@
 
 #include "models/base/meters.h"
 #include "models/doorbell/doorbell_fifo.h"
+#include "tlm/boundary/boundary.h"
 #include "tlm/fabric/fabric.h"
 #include "tlm/kernel/alarm.h"
 #include "tlm/pcie/dma_request.h"
@@ -17,6 +18,8 @@ class DoorbellTarget : public sc_core::sc_module {
     Target<BarWrite> from_pcie{"from_pcie", [this](BarWrite& write) { return accept(write); }};
 
     DoorbellTarget(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric);
+
+    void use_rtl(const BoundaryFactory& /*make*/) {}
 
     [[nodiscard]] DoorbellStatistics statistics() const;
     [[nodiscard]] std::string waiting() const;

@@ -2,6 +2,7 @@
 
 #include "models/base/meters.h"
 #include "models/wire/frame.h"
+#include "tlm/boundary/boundary.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/ethernet/frame.h"
 #include "tlm/kernel/socket.h"
@@ -33,6 +34,8 @@ class CrcEngine : public sc_core::sc_module {
 
     CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes)
         : sc_module(name), probes_(probes), width_(config.crc.width), clock_(config.core.clock) {}
+
+    void use_rtl(const BoundaryFactory& /*make*/) {}
 
     [[nodiscard]] CrcStatistics statistics() const {
         return {.transmit_utilization = transmit_path_.share(now()),

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "models/cache/private_memory.h"
+#include "tlm/boundary/boundary.h"
 #include "tlm/fabric/fabric.h"
 #include "tlm/kernel/alarm.h"
 #include "tlm/pcie/dma_request.h"
@@ -33,6 +34,8 @@ class Hmc : public sc_core::sc_module {
     Initiator<DmaRequest> dma{"dma", [this](DmaRequest& request) { host_answered(request); }};
 
     Hmc(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric);
+
+    void use_rtl(const BoundaryFactory& /*make*/) {}
 
     [[nodiscard]] HmcStatistics statistics() const { return counts_; }
 

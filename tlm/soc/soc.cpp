@@ -109,6 +109,13 @@ Soc::Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chi
 
 Soc::~Soc() = default;
 
+void Soc::use_rtl(const BoundaryFactory& make) {
+    blocks_->doorbell.use_rtl(make);
+    blocks_->context_cache.use_rtl(make);
+    blocks_->hmc.use_rtl(make);
+    blocks_->crc.use_rtl(make);
+}
+
 Probes& Soc::probes() { return blocks_->probes; }
 
 ChipStatistics Soc::statistics() const {

@@ -6,6 +6,7 @@
 #include <tlm>
 #include <vector>
 
+#include "tlm/boundary/boundary.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
 #include "tlm/kernel/agenda.h"
@@ -34,6 +35,9 @@ class Soc : public Agenda {
     ~Soc() override;
 
     [[nodiscard]] ChipPorts ports() { return {&bar, &dma, &interrupt, &ethernet_out, &ethernet_in}; }
+
+    /// Gives each fixed-function block the RTL that `make` has for it. Called before the simulation starts.
+    void use_rtl(const BoundaryFactory& make);
 
     /// To be set before the simulation starts.
     [[nodiscard]] Probes& probes();

@@ -1,4 +1,4 @@
-#include "testbenches/jobs/interruption.h"
+#include "models/io/interruption.h"
 
 namespace stormsim {
 namespace {

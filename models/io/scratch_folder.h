@@ -13,7 +13,7 @@ namespace stormsim {
 class ScratchFolder {
   public:
     ScratchFolder() {
-        std::string name = std::filesystem::temp_directory_path() / "stormsim-test-XXXXXX";
+        std::string name = std::filesystem::temp_directory_path() / "stormsim-XXXXXX";
         if (mkdtemp(name.data()) == nullptr) {
             throw std::runtime_error("cannot make " + name);
         }

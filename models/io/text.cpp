@@ -1,4 +1,4 @@
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 #include <algorithm>
 #include <cctype>
@@ -52,6 +52,16 @@ std::string_view trimmed(std::string_view text) {
         }
     }
     return text;
+}
+
+std::vector<std::string_view> comma_list(std::string_view text) {
+    std::vector<std::string_view> items;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t end = std::min(text.find(',', start), text.size());
+        items.push_back(trimmed(text.substr(start, end - start)));
+        start = end + 1;
+    }
+    return items;
 }
 
 std::string in_quotes(std::string_view text) {

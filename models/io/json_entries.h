@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 
 namespace stormsim {
 

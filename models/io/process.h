@@ -2,10 +2,31 @@
 
 #include <sys/types.h>
 
-#include "testbenches/jobs/executor.h"
-#include "testbenches/jobs/file.h"
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "models/io/file.h"
 
 namespace stormsim {
+
+struct JobResult {
+    enum class End : u8 { Exited, Signalled, TimedOut, Lost };
+
+    End end{};
+    int code = 0;     ///< The exit code or the signal
+    std::string out;  ///< Standard output
+    std::string err;  ///< The end of standard error
+    double wall_seconds = 0;
+};
+
+/// How a job ended, as in `killed by signal 11 (SIGSEGV)`. It names no time and no machine.
+std::string describe_end(const JobResult& result);
+
+/// The running build, even once its file has been replaced.
+inline constexpr const char* kThisProgram = "/proc/self/exe";
+
+using Timeout = std::optional<std::chrono::microseconds>;
 
 /// For a child just forked: it is killed when `parent` ends, however that happens.
 void die_with(pid_t parent);

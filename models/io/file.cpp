@@ -1,4 +1,4 @@
-#include "testbenches/jobs/file.h"
+#include "models/io/file.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

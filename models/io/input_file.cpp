@@ -1,4 +1,4 @@
-#include "testbenches/scenario/input_file.h"
+#include "models/io/input_file.h"
 
 #include <fmt/format.h>
 #include <openssl/evp.h>

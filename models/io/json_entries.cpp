@@ -1,4 +1,4 @@
-#include "testbenches/scenario/json_entries.h"
+#include "models/io/json_entries.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "models/base/input_error.h"
-#include "testbenches/scenario/text.h"
+#include "models/io/text.h"
 
 namespace stormsim {
 namespace {

@@ -1,6 +1,7 @@
-#include "testbenches/jobs/process.h"
+#include "models/io/process.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,9 +9,10 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <system_error>
 
-#include "testbenches/jobs/interruption.h"
+#include "models/io/interruption.h"
 
 namespace stormsim {
 namespace {
@@ -40,6 +42,17 @@ constexpr std::size_t kErrorBytesKept = 16384;
 }
 
 }  // namespace
+
+std::string describe_end(const JobResult& result) {
+    switch (result.end) {
+        case JobResult::End::Exited: return fmt::format("exited with code {}", result.code);
+        case JobResult::End::TimedOut: return "passed the wall-time limit of --timeout";
+        case JobResult::End::Lost: return "lost by the cluster each time that it was submitted";
+        case JobResult::End::Signalled: break;
+    }
+    const char* name = sigabbrev_np(result.code);
+    return fmt::format("killed by signal {} (SIG{})", result.code, name != nullptr ? name : "RT");
+}
 
 void die_with(pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
