@@ -7,6 +7,7 @@ stormsim_library(soc UNITY
     SOURCES
         context_cache/context_cache.cpp context_cache/key_reader.cpp dma/dma_engine.cpp
         doorbell/doorbell_target.cpp ethernet/link.cpp ethernet/mac.cpp fabric/fabric.cpp hmc/hmc.cpp
+        hmc/hmc_rtl.cpp
         pcie/bar_window.cpp pcie/pcie_link.cpp receive/parser.cpp receive/rx_buffer.cpp
         scheduler/scheduler.cpp soc/soc.cpp storm/storm.cpp timers/timers.cpp transmit/packet_builder.cpp
     USES
@@ -14,3 +15,4 @@ stormsim_library(soc UNITY
         stormsim_microcode stormsim_pcie stormsim_wire)
 
 stormsim_test(pcie_link SYSTEMC SOURCES pcie/pcie_link_test.cpp USES stormsim_soc)
+stormsim_test(hmc SYSTEMC SOURCES hmc/hmc_test.cpp USES stormsim_soc)

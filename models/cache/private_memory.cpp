@@ -5,7 +5,7 @@
 namespace stormsim {
 namespace {
 
-constexpr u64 kFunctionBytes = hmc::kSegmentBytes * hmc::kMostSegments;
+constexpr u64 kFunctionBytes = PrivateMemory::kFunctionBytes;
 constexpr u64 kLineBytes = PrivateMemory::kLineBytes;
 
 PrivateAddress base_of(FunctionId function) { return PrivateAddress{raw(function) * kFunctionBytes}; }
@@ -30,47 +30,44 @@ bool for_each_line(PrivateAddress address, std::size_t size, Visitor visit) {
 PrivateMemory::PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways)
     : lines_(cache_size.count() / kLineBytes, ways), pages_(descriptor_entries, ways) {}
 
-PrivateMemory::Function& PrivateMemory::tables_of(FunctionId function) {
-    functions_.resize(std::max<std::size_t>(functions_.size(), raw(function) + 1U));
-    return functions_[raw(function)];
-}
-
 void PrivateMemory::set(FunctionId function, const SetSegment& setting) {
-    std::vector<SetSegment>& segments = tables_of(function).segments;
+    if (raw(function) >= kFunctions || setting.segment >= hmc::kMostSegments) {
+        return;
+    }
+    std::vector<SetSegment>& segments = functions_[raw(function)].segments;
     segments.resize(std::max<std::size_t>(segments.size(), setting.segment + 1));
     if (segments[setting.segment].valid) {
-        const u64 start = raw(base_of(function) + setting.segment * hmc::kSegmentBytes);
-        for (u64 address = start; address < start + hmc::kSegmentBytes; address += kLineBytes) {
-            lines_.erase(address / kLineBytes);
-            pages_.erase(address / hmc::kPageBytes);
-        }
+        const u64 first = raw(base_of(function) + setting.segment * hmc::kSegmentBytes);
+        const u64 last = first + hmc::kSegmentBytes - 1;
+        lines_.erase(first / kLineBytes, last / kLineBytes);
+        pages_.erase(first / hmc::kPageBytes, last / hmc::kPageBytes);
     }
     segments[setting.segment] = setting;
 }
 
 void PrivateMemory::set(FunctionId function, const SetObjectRange& setting) {
-    tables_of(function).ranges.at(raw(setting.type)) = setting;
+    if (raw(function) < kFunctions && raw(setting.type) < hmc::kObjectTypes) {
+        functions_[raw(function)].ranges[raw(setting.type)] = setting;
+    }
 }
 
-void PrivateMemory::forget(FunctionId function, const ForgetPageList& range) {
-    constexpr u32 kEntryBytes = hmc::bytes_of(hmc::Object::PageAddress);
-    constexpr u32 kPerLine = kLineBytes / kEntryBytes;
-    for (u64 index = range.first; index < u64{range.first} + range.count;
-         index += kPerLine - index % kPerLine) {
-        const auto address = locate(function, hmc::Object::PageAddress, static_cast<u32>(index), kEntryBytes);
-        if (!address) {
-            break;
-        }
-        lines_.erase(raw(*address) / kLineBytes);
+void PrivateMemory::forget(FunctionId function, const ForgetPageList& range, hmc::Object type) {
+    const auto first = locate(function, type, range.first, 1);
+    if (!first || range.count == 0) {
+        return;
     }
+    const u64 count = std::min(range.count, functions_[raw(function)].ranges[raw(type)].count - range.first);
+    const PrivateAddress end =
+        std::min(*first + count * hmc::bytes_of(type), base_of(function) + kFunctionBytes);
+    lines_.erase(raw(*first) / kLineBytes, (raw(end) - 1) / kLineBytes);
 }
 
 std::optional<PrivateAddress> PrivateMemory::locate(FunctionId function, hmc::Object type, u32 index,
-                                                    u32 bytes) {
-    if (raw(type) >= hmc::kObjectTypes || bytes == 0) {
+                                                    u32 bytes) const {
+    if (raw(function) >= kFunctions || raw(type) >= hmc::kObjectTypes || bytes == 0) {
         return std::nullopt;
     }
-    const SetObjectRange& range = tables_of(function).ranges[raw(type)];
+    const SetObjectRange& range = functions_[raw(function)].ranges[raw(type)];
     const u64 offset = u64{range.first_page} * hmc::kPageBytes + u64{index} * hmc::bytes_of(type);
     if (index >= range.count || offset >= kFunctionBytes ||
         offset % hmc::kPageBytes + bytes > hmc::kPageBytes) {

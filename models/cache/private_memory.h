@@ -22,6 +22,8 @@ constexpr PrivateAddress operator+(PrivateAddress base, u64 offset) {
 class PrivateMemory {
   public:
     static constexpr u32 kLineBytes = 64;
+    static constexpr u32 kFunctions = 16;
+    static constexpr u64 kFunctionBytes = hmc::kSegmentBytes * hmc::kMostSegments;
 
     /// The first step from a private address to the host's.
     struct Walk {
@@ -32,12 +34,15 @@ class PrivateMemory {
 
     PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways);
 
+    /// A setting for a function, segment or type that does not exist does nothing.
     void set(FunctionId function, const SetSegment& setting);
     void set(FunctionId function, const SetObjectRange& setting);
-    void forget(FunctionId function, const ForgetPageList& range);
+    void forget(FunctionId function, const ForgetPageList& range,
+                hmc::Object type = hmc::Object::PageAddress);
 
     /// Nothing unless `bytes` from that object on are in range and within one page.
-    std::optional<PrivateAddress> locate(FunctionId function, hmc::Object type, u32 index, u32 bytes);
+    [[nodiscard]] std::optional<PrivateAddress> locate(FunctionId function, hmc::Object type, u32 index,
+                                                       u32 bytes) const;
 
     Walk walk(PrivateAddress address);
     /// Finishes a walk with the descriptor that was missing. Only valid ones are kept.
@@ -58,9 +63,7 @@ class PrivateMemory {
         u64 valid;  ///< A bit for each byte, since a write does not fetch the rest of its line
     };
 
-    Function& tables_of(FunctionId function);
-
-    std::vector<Function> functions_;
+    std::array<Function, kFunctions> functions_;
     SetAssociative<Line> lines_;
     SetAssociative<HostAddress> pages_;
 };

@@ -38,8 +38,11 @@ class SetAssociative {
         return way.value;
     }
 
-    void erase(u64 tag) {
-        std::erase_if(set_of(tag), [tag](const Way& way) { return way.tag == tag; });
+    /// Both ends are included. It visits no set twice.
+    void erase(u64 first, u64 last) {
+        for (u64 tag = first; tag <= last && tag - first < sets_.size(); ++tag) {
+            std::erase_if(set_of(tag), [&](const Way& way) { return way.tag >= first && way.tag <= last; });
+        }
     }
 
   private:

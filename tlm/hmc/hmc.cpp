@@ -1,5 +1,7 @@
 #include "tlm/hmc/hmc.h"
 
+#include "tlm/hmc/hmc_mirror.h"
+
 namespace stormsim {
 namespace {
 
@@ -15,12 +17,17 @@ bool Hmc::Job::overlaps(const Job& other) const {
            other.address < address + request->data.size();
 }
 
+HmcCommand Hmc::Job::command(HmcOp op) const {
+    return {.op = op, .tag = tag, .bytes = static_cast<u16>(request->data.size()), .address = raw(address)};
+}
+
 Hmc::Hmc(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric)
     : sc_module(name),
       latency_(config.hmc.latency / config.core.clock),
       memory_(config.hmc.cache_size, config.hmc.descriptor_entries, config.hmc.ways),
       port_(fabric, {Lane::HmcReads, Lane::HmcWrites, Lane::HmcControl},
-            [this](Envelope& envelope) { receive(envelope); }) {}
+            [this](Envelope& envelope) { receive(envelope); }),
+      clock_("clock", config.core.clock, [this] { return tick(); }) {}
 
 void Hmc::receive(Envelope& envelope) {
     Message& message = envelope.message;
@@ -37,8 +44,10 @@ void Hmc::receive(Envelope& envelope) {
         request.type = write.type;
         request.index = write.index;
         request.is_write = true;
-        request.data = {reinterpret_cast<u8*>(write.words),
-                        message.header.bytes - sizeof(MessageHeader) - size_with(&WriteHmc::words, 0)};
+        // Microcode may give any length. An empty request faults.
+        const std::size_t bytes =
+            message.header.bytes - sizeof(MessageHeader) - size_with(&WriteHmc::words, 0);
+        request.data = {reinterpret_cast<u8*>(write.words), bytes <= sizeof write.words ? bytes : 0};
     } else {
         configure(message);
         port_.recycle(envelope);
@@ -51,33 +60,72 @@ void Hmc::configure(const Message& message) {
     const FunctionId function = message.header.object.function;
     ++invalidations_;
     if (is<SetSegment>(message)) {
-        memory_.set(function, message.body<SetSegment>());
+        const auto& setting = message.body<SetSegment>();
+        const u64 segment = u64{raw(function)} * hmc::kMostSegments + setting.segment;
+        for (Job* job : unordered_) {
+            job->remapped = job->remapped || raw(job->address) / hmc::kSegmentBytes == segment;
+        }
+        issue(hmc_command(function, setting));
     } else if (is<SetObjectRange>(message)) {
-        memory_.set(function, message.body<SetObjectRange>());
+        issue(hmc_command(function, message.body<SetObjectRange>()));
     } else {
-        memory_.forget(function, message.body<ForgetPageList>());
+        issue(hmc_command(function, message.body<ForgetPageList>()));
     }
 }
 
 void Hmc::start(HmcRequest& request, Envelope* envelope) {
     ++counts_.requests;
     Job& job = jobs_.take();
-    job = {.own = request,
+    if (jobs_.in_use() > tagged_.size()) {
+        job.tag = static_cast<u32>(tagged_.size());
+        tagged_.push_back(&job);
+    }
+    job = {.tag = job.tag,
+           .own = request,
            .request = envelope != nullptr ? &job.own : &request,
            .envelope = envelope,
            .received = now()};
-    pipeline_.add(now() + latency_, &job);
+    if (in_the_loop_) {
+        locate(job);
+    } else {
+        pipeline_.add(now() + latency_, &job);
+    }
 }
 
-void Hmc::admit(Job& job) {
-    const HmcRequest& request = *job.request;
-    const auto address =
-        memory_.locate(request.function, request.type, request.index, static_cast<u32>(request.data.size()));
-    if (!address) {
+void Hmc::issue(const HmcCommand& command, std::span<u8> data, Job* job) {
+    if (in_the_loop_) {
+        issue_to_rtl(command, data, job);
+        return;
+    }
+    const HmcReply reply = execute(memory_, command, data);
+    if (rtl_ != nullptr) {
+        mirror(*rtl_, command, data, reply);
+        rtl_->settle();
+    }
+    if (job == nullptr) {
+        return;
+    }
+    if (const auto* location = std::get_if<HmcLocation>(&reply)) {
+        admit(*job, *location);
+    } else {
+        proceed(*job, std::get<HmcAnswer>(reply));
+    }
+}
+
+void Hmc::locate(Job& job) {
+    HmcCommand command = job.command(HmcOp::Locate);
+    command.function_id = job.request->function;
+    command.object_type = job.request->type;
+    command.index = job.request->index;
+    issue(command, {}, &job);
+}
+
+void Hmc::admit(Job& job, const HmcLocation& location) {
+    if (location.found == 0) {
         fault(job);
         return;
     }
-    job.address = *address;
+    job.address = PrivateAddress{location.address};
     job.earlier_conflicts = static_cast<u32>(
         std::ranges::count_if(unordered_, [&](const Job* other) { return other->overlaps(job); }));
     unordered_.push_back(&job);
@@ -87,50 +135,56 @@ void Hmc::admit(Job& job) {
 }
 
 void Hmc::look_up(Job& job) {
-    const HmcRequest& request = *job.request;
-    if (job.is_cached() && !request.is_write) {
-        const bool hit = memory_.read_cached(job.address, request.data);
-        count_lookup(counts_.miss_rate, !hit);
-        if (hit) {
-            finish(job);
-            return;
-        }
+    // A descriptor from a table that has been replaced is of no use, and the walk starts again.
+    job.fetching_descriptor = job.fetching_descriptor && !job.remapped;
+    job.remapped = false;
+    job.invalidations = invalidations_;
+    HmcCommand command = job.command(HmcOp::Translate);
+    if (job.is_cached() && job.request->is_write) {
+        command.op = HmcOp::Write;
+    } else if (job.is_cached() && !job.fetching_descriptor) {
+        command.op = HmcOp::Read;
     }
-    using Kind = PrivateMemory::Walk::Kind;
-    const PrivateMemory::Walk walk = memory_.walk(job.address);
-    if (walk.kind == Kind::Fault) {
-        fault(job);
-        return;
+    if (job.fetching_descriptor) {
+        command.fetched = 1;
+        command.descriptor = job.descriptor;
     }
-    if (walk.kind != Kind::Direct) {
-        count_lookup(counts_.descriptor_miss_rate, walk.kind == Kind::MissingDescriptor);
-    }
-    if (walk.kind != Kind::MissingDescriptor) {
-        move_data(job, walk.address);
-        return;
-    }
-    ++counts_.host_reads;
-    job.reading_descriptor = true;
-    job.transfer = {DmaKind::Read,
-                    Traffic::Hmc,
-                    walk.address,
-                    {reinterpret_cast<u8*>(&job.descriptor), sizeof job.descriptor},
-                    &job};
-    dma.send(job.transfer);
+    issue(command, job.request->data, &job);
 }
 
-void Hmc::move_data(Job& job, HostAddress address) {
+void Hmc::proceed(Job& job, const HmcAnswer& answer) {
+    using enum HmcOutcome;
     const HmcRequest& request = *job.request;
-    ++(request.is_write ? counts_.host_writes : counts_.host_reads);
-    job.invalidations = invalidations_;
-    job.transfer = {request.is_write ? DmaKind::Write : DmaKind::Read,
-                    job.is_cached() ? Traffic::Hmc : Traffic::Context, address, request.data, &job};
-    dma.send(job.transfer);
-    if (request.is_write) {
-        if (job.is_cached()) {
-            memory_.write_cached(job.address, request.data);
+    if (!job.fetching_descriptor) {
+        if (job.is_cached_read()) {
+            count_lookup(counts_.miss_rate, answer.outcome != Hit);
         }
-        unblock_later(job);  // From here on PCIe keeps later reads behind it
+        if (answer.outcome == Paged || answer.outcome == MissingDescriptor) {
+            count_lookup(counts_.descriptor_miss_rate, answer.outcome == MissingDescriptor);
+        }
+    }
+    job.fetching_descriptor = answer.outcome == MissingDescriptor;
+    if (answer.outcome == Fault) {
+        fault(job);
+    } else if (answer.outcome == Hit) {
+        finish(job);
+    } else if (job.fetching_descriptor) {
+        ++counts_.host_reads;
+        job.transfer = {DmaKind::Read,
+                        Traffic::Hmc,
+                        HostAddress{answer.address},
+                        {reinterpret_cast<u8*>(&job.descriptor), sizeof job.descriptor},
+                        &job};
+        dma.send(job.transfer);
+    } else {
+        ++(request.is_write ? counts_.host_writes : counts_.host_reads);
+        job.transfer = {request.is_write ? DmaKind::Write : DmaKind::Read,
+                        job.is_cached() ? Traffic::Hmc : Traffic::Context, HostAddress{answer.address},
+                        request.data, &job};
+        dma.send(job.transfer);
+        if (request.is_write) {
+            unblock_later(job);  // From here on PCIe keeps later reads behind it
+        }
     }
 }
 
@@ -138,17 +192,12 @@ void Hmc::host_answered(DmaRequest& transfer) {
     Job& job = *static_cast<Job*>(transfer.owner);
     if (!transfer.ok) {
         fault(job);
-    } else if (job.reading_descriptor) {
-        job.reading_descriptor = false;
-        if (const auto address = memory_.accept_descriptor(job.address, job.descriptor)) {
-            move_data(job, *address);
-        } else {
-            fault(job);
-        }
+    } else if (job.fetching_descriptor) {
+        look_up(job);
     } else {
         // The driver may have rewritten these bytes since they were read.
-        if (job.is_cached() && !job.request->is_write && job.invalidations == invalidations_) {
-            memory_.write_cached(job.address, job.request->data);
+        if (job.is_cached_read() && job.invalidations == invalidations_) {
+            issue(job.command(HmcOp::Fill), job.request->data);
         }
         finish(job);
     }
