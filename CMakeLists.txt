@@ -17,6 +17,8 @@ option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
 set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Other people's captures and workloads; tests that need them are skipped without it")
 
+set(STORMSIM_RTL_CACHE "${PROJECT_BINARY_DIR}/rtl-cache" CACHE PATH "Where the build and the tests keep Verilated RTL")
+
 enable_testing()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
@@ -32,6 +34,6 @@ if(BUILD_TESTING)
     foreach(user architect verification farm)
         add_test(NAME Tutorials.${user} COMMAND ${PROJECT_SOURCE_DIR}/cmake/run_tutorial.sh
                  ${PROJECT_SOURCE_DIR}/docs/tutorial-${user}.md $<TARGET_FILE:stormsim>)
-        set_tests_properties(Tutorials.${user} PROPERTIES TIMEOUT 300)
+        set_tests_properties(Tutorials.${user} PROPERTIES TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
     endforeach()
 endif()

@@ -48,5 +48,6 @@ function(stormsim_test name)
     # Test bodies gain nothing from optimisation and take three times as long to compile with it. The
     # sanitizers are for the code that they test.
     target_compile_options(${name}_test PRIVATE -O0 -fno-sanitize=all)
-    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                         PROPERTIES TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
 endfunction()

@@ -1,16 +1,12 @@
-add_executable(layout_generator layout_generator.cpp)
-target_link_libraries(layout_generator PRIVATE stormsim_catalogue fmt::fmt)
-stormsim_own_code(layout_generator)
+stormsim_library(packages COLD SOURCES plugin/packages.cpp USES stormsim_catalogue stormsim_io)
+add_executable(symbols_generator image/symbols_generator.cpp)
+target_link_libraries(symbols_generator PRIVATE stormsim_packages)
+stormsim_own_code(symbols_generator)
 
-set(layout_package ${CMAKE_CURRENT_BINARY_DIR}/storm_layout_pkg.sv)
 set(linker_symbols ${CMAKE_CURRENT_BINARY_DIR}/storm_symbols.ld)
-add_custom_command(OUTPUT ${layout_package} ${linker_symbols}
-    COMMAND layout_generator ${layout_package} ${linker_symbols}
-    DEPENDS layout_generator
-    VERBATIM)
+add_custom_command(OUTPUT ${linker_symbols} COMMAND symbols_generator ${linker_symbols} DEPENDS symbols_generator VERBATIM)
 
 include(image/image.cmake)
-include(verilate.cmake)
 
 get_target_property(microcode_dir stormsim_microcode SOURCE_DIR)
 get_target_property(microcode_sources stormsim_microcode SOURCES)
@@ -21,30 +17,37 @@ list(JOIN microcode_sources "\n" microcode_includes)
 file(CONFIGURE OUTPUT all_handlers.cpp CONTENT "${microcode_includes}\n")
 stormsim_image(microcode image/start.S image/memory.cpp ${CMAKE_CURRENT_BINARY_DIR}/all_handlers.cpp)
 
-set(rtl_sources
-    storm_pkg.sv storm_decoder.sv storm_register_file.sv storm_alu.sv storm_multiplier.sv storm_divider.sv
-    storm_load_store.sv storm_core.sv storm_image.sv storm_buffer.sv storm_inbox.sv storm_section.sv
-    storm_outbox.sv storm_stack.sv storm_address_map.sv storm.sv storm_bench.sv)
-list(TRANSFORM rtl_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/rtl/)
-list(PREPEND rtl_sources ${layout_package})
-
-add_custom_target(lint_rtl
-    COMMAND ${VERILATOR_BIN} --lint-only -Wall --assert --top-module storm_bench ${rtl_sources}
-    DEPENDS ${rtl_sources}
+file(GLOB bundled CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} rtl/*/*.sv rtl/*/manifest.json)
+list(APPEND bundled plugin/abi.h plugin/glue.cpp.in image/start.S image/storm.ld)
+add_custom_command(OUTPUT bundled_files.cpp
+    COMMAND ${CMAKE_COMMAND} -Droot=${CMAKE_CURRENT_SOURCE_DIR} "-Dfiles=${bundled}" -Doutput=bundled_files.cpp
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/plugin/bundle.cmake
+    DEPENDS ${bundled} plugin/bundle.cmake
     VERBATIM)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/bundled_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-stormsim_library(bridge
-    SOURCES bridge.cpp microcode_image.cpp scoreboard.cpp storm_rtl.cpp
-    USES stormsim_storm_cost)
+stormsim_library(interfaces COLD SOURCES interfaces.cpp
+    USES stormsim_cache stormsim_catalogue stormsim_doorbell stormsim_wire)
+
+stormsim_library(plugin UNITY COLD
+    SOURCES choice.cpp plugin/cache.cpp plugin/design.cpp plugin/manifest.cpp plugin/manifest_copy.cpp
+            plugin/port_list.cpp plugin/recipe.cpp plugin/settings.cpp plugin/toolchain.cpp plugin/wiring.cpp
+            ${CMAKE_CURRENT_BINARY_DIR}/bundled_files.cpp
+    USES stormsim_interfaces stormsim_packages ${CMAKE_DL_LIBS})
+
+stormsim_library(bridge UNITY
+    SOURCES block_boundary.cpp bridge.cpp bridged_core.cpp channel_ends.cpp microcode_image.cpp mismatch.cpp
+            reset_journal.cpp rtl_instance.cpp scoreboard.cpp storm_rtl.cpp
+    USES stormsim_plugin stormsim_storm_cost)
+target_compile_options(stormsim_bridge PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
-stormsim_embed(stormsim_bridge layout_package_file ${layout_package})
-stormsim_verilate(stormsim_bridge Vstorm SOURCES ${rtl_sources})
-stormsim_verilate(stormsim_bridge Vstorm_traced SOURCES ${rtl_sources} FLAGS --trace-fst --trace-structs)
+
+stormsim_library(exercise UNITY COLD
+    SOURCES exercise/exercise.cpp
+    USES stormsim_bridge)
 
 if(BUILD_TESTING)
     add_subdirectory(testing)
 endif()
-stormsim_test(bridge UNITY
-    SOURCES bridge_test.cpp core_test.cpp shell_test.cpp
-    USES stormsim_bridge_testing stormsim_verilator)
+stormsim_test(bridge UNITY SOURCES bridge_test.cpp core_test.cpp shell_test.cpp USES stormsim_bridge_testing)

@@ -3,244 +3,176 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <utility>
+#include <list>
 
-#include "models/context/catalogue.h"
-#include "rtl_bridge/scoreboard.h"
-#include "rtl_bridge/storm_rtl.h"
+#include "rtl_bridge/block_boundary.h"
+#include "rtl_bridge/bridged_core.h"
 #include "tlm/storm/model_core.h"
 
 namespace stormsim {
-namespace {
 
-/// The last few inputs of one storm.
-class History {
-  public:
-    void add(const Activation& activation) {
-        Entry& entry = entries_[count_++ % kLength];
-        entry.time = activation.time;
-        std::memcpy(&entry.message, &activation.input, activation.input.header.bytes);
-    }
-
-    [[nodiscard]] std::vector<std::string> lines() const {
-        std::vector<std::string> lines;
-        for (u64 index = count_ - lesser(count_, kLength); index < count_; ++index) {
-            const Entry& entry = entries_[index % kLength];
-            lines.push_back(
-                fmt::format("{:.3f} ns  {}", in_nanoseconds(entry.time), to_string(entry.message)));
-        }
-        return lines;
-    }
-
-  private:
-    static constexpr u64 kLength = 8;
-    struct Entry {
-        Duration time;
-        Message message;
+struct Bridge::State {
+    struct Block {
+        const RtlChoice& choice;
+        RtlTally tally;
+        std::vector<const Design*> designs;  ///< By node
     };
 
-    std::array<Entry, kLength> entries_{};
-    u64 count_ = 0;
-};
-
-/// The chip indexes tables by a message's kind and object type, and in the loop no model vouches for them.
-std::string find_unknown_message(const Outbox& outbox) {
-    std::string found;
-    outbox.for_each([&](const Message& message) {
-        const MessageHeader& header = message.header;
-        if (raw(header.kind) >= message_layouts().size() || raw(header.object.type) >= kObjectTypes) {
-            found = "malformed outbox: " + to_string(message);
-        }
-    });
-    return found;
-}
-
-/// The RTL and the verdicts on it. A core keeps nothing between activations, so one Verilated storm serves
-/// every core of every storm on every node.
-struct Bench {
-    explicit Bench(BridgeOptions chosen) : options(std::move(chosen)) {
-        const RtlSetup setup{.image = options.microcode ? MicrocodeImage::load(*options.microcode)
-                                                        : MicrocodeImage::built_in(),
-                             .waves = options.waves};
-        measured = CostTable(setup.image.hash());
-        rtl = options.make_rtl ? options.make_rtl(setup) : make_bundled_storm(setup);
-    }
-
-    RtlOutput output{};
-    BridgeOptions options;
-    std::unique_ptr<StormRtl> rtl;
-    std::array<StormCounts, kStormCount> counts{};
-    std::optional<Mismatch> first_mismatch;
-    CostTable measured;
-    bool waves_cut_short = false;
-};
-
-class BridgedCore final : public StormCore {
-  public:
-    BridgedCore(Bench& bench, NodeId node, StormId storm)
-        : bench_(bench),
-          counts_(bench.counts[raw(storm)]),
-          node_(node),
-          storm_(storm),
-          model_(storm, bench.options.costs) {}
-
-    ActivationCost run(const Activation& activation) override {
-        history_.add(activation);
-        run_rtl(activation);
-        return bench_.options.mode == BridgeMode::InTheLoop ? follow_rtl(activation) : check_rtl(activation);
-    }
-
-  private:
-    void run_rtl(const Activation& activation) {
-        wave_cycle_.reset();
-        if (bench_.options.waves) {
-            if (const Cycles recorded = bench_.rtl->cycles_recorded();
-                recorded < bench_.options.most_wave_cycles) {
-                wave_cycle_ = recorded.count();
-            } else {
-                bench_.waves_cut_short = true;
-                section_before_.assign(activation.section.begin(), activation.section.end());
+    explicit State(BridgeOptions chosen)
+        : options(std::move(chosen)),
+          image(options.microcode ? *options.microcode : MicrocodeImage::built_in()),
+          measured(image.hash()) {
+        // Every setting is checked before anything is built.
+        std::vector<RtlSettings> settings;
+        for (const RtlChoice& choice : options.blocks) {
+            for (const ChipConfig& chip : options.chips) {
+                settings.push_back(settings_for(*choice.manifest, chip, options.designs.syntax));
             }
         }
-        bench_.rtl->run(
-            {activation.time, node_, storm_, activation.input, activation.section, wave_cycle_.has_value()},
-            bench_.output);
-        ++counts_.activations;
-        counts_.rtl_cycles += bench_.output.cycles;
+        auto next = settings.begin();
+        for (const RtlChoice& choice : options.blocks) {
+            Block& block = blocks.emplace_back(Block{choice, {.block = choice.name}});
+            block.tally.on_mismatch = [this](Mismatch mismatch) { report(std::move(mismatch)); };
+            while (block.designs.size() < options.chips.size()) {
+                block.designs.push_back(&design_for(*choice.manifest, *next++));
+            }
+        }
     }
 
-    ActivationCost follow_rtl(const Activation& activation) {
-        RtlOutput& output = bench_.output;
-        const ActivationCost cost{output.cycles};
-        if (output.failure.empty()) {
-            output.failure = find_unknown_message(output.outbox);
-        }
-        if (output.failure.empty()) {
-            std::copy_n(output.section, activation.section.size(), activation.section.begin());
-            std::copy_n(output.outbox.bytes, output.outbox.used, activation.outbox.bytes);
-            activation.outbox.used = output.outbox.used;
-        } else {
-            activation.outbox.used = 0;
-            report(activation, failure());
-        }
-        return cost;
+    const Design& design_for(const Manifest& manifest, const RtlSettings& settings) {
+        const auto known = std::ranges::find_if(designs, [&](const Design& design) {
+            return design.manifest == &manifest && design.settings == settings;
+        });
+        return known != designs.end() ? *known : designs.emplace_back(manifest, settings, options.designs);
     }
 
-    ActivationCost check_rtl(const Activation& activation) {
-        const RtlOutput& output = bench_.output;
-        const CostKey key = run_handler(storm_, activation);
-        ++counts_.compared;
-        const std::optional<Difference> difference =
-            output.failure.empty()
-                ? first_difference(storm_, key.object, {activation.section, activation.outbox},
-                                   {{output.section, activation.section.size()}, output.outbox})
-                : failure();
-        if (difference) {
-            report(activation, *difference);
-        } else if (bench_.options.mode == BridgeMode::Calibrate) {
-            bench_.measured.add(key, {.count = 1, .total_cycles = output.cycles.count()});
-            return {output.cycles};
-        }
-        return model_.cost(key);
+    Block* find(std::string_view name) {
+        const auto found =
+            std::ranges::find_if(blocks, [&](const Block& block) { return block.choice.name == name; });
+        return found == blocks.end() ? nullptr : &*found;
     }
 
-    [[nodiscard]] Difference failure() const { return {"outcome", "done", bench_.output.failure}; }
+    Block& block(std::string_view name) {
+        Block* const found = find(name);
+        if (found == nullptr) {
+            throw std::logic_error(fmt::format("{} does not run as RTL", name));
+        }
+        return *found;
+    }
 
-    void report(const Activation& activation, const Difference& difference) {
-        ++counts_.mismatches;
-        if (bench_.first_mismatch) {
+    RtlInstance& instantiate(const Design& design, const std::string& name) {
+        // From the name, so that one instance's stalls do not depend on what else runs as RTL.
+        u64 seed = options.seed;
+        for (const char letter : name) {
+            seed = Random(seed, Random::Stream::RtlState, static_cast<u8>(letter)).next();
+        }
+        return instances.emplace_back(design,
+                                      InstanceOptions{name, options.pressure, seed,
+                                                      options.waves ? options.waves(name) : std::nullopt});
+    }
+
+    StormRtl& storm_of(const Block& block) {
+        const Design& design = *block.designs.front();
+        if (!storms.contains(&design)) {
+            storms.try_emplace(&design, instantiate(design, design.manifest->name), image);
+        }
+        return storms.at(&design);
+    }
+
+    void report(Mismatch mismatch) {
+        if (first_mismatch) {
             return;
         }
-        if (bench_.options.waves && !wave_cycle_) {
-            wave_cycle_ = bench_.rtl->cycles_recorded().count();
-            bench_.rtl->run({activation.time, node_, storm_, activation.input, section_before_, true},
-                            bench_.output);
+        const auto instance = std::ranges::find_if(instances, [&](const RtlInstance& each) {
+            return each.options().name == mismatch.found.instance;
+        });
+        if (instance != instances.end() && instance->records(Cycles(mismatch.wave_cycle))) {
+            mismatch.wave_file = instance->options().waves->path.filename();
         }
-        const MessageHeader& header = activation.input.header;
-        bench_.first_mismatch = {.time = activation.time,
-                                 .node = node_,
-                                 .storm = storm_,
-                                 .handler = handler_name(storm_, header.object.type, header.kind),
-                                 .object = header.object,
-                                 .field = difference.field,
-                                 .model = difference.model,
-                                 .rtl = difference.rtl,
-                                 .history = history_.lines(),
-                                 .wave_cycle = wave_cycle_};
-        if (bench_.options.stop) {
-            bench_.options.stop();
+        first_mismatch = std::move(mismatch);
+        if (options.stop) {
+            options.stop();
         }
     }
 
-    Bench& bench_;
-    StormCounts& counts_;
-    NodeId node_;
-    StormId storm_;
-    ModelCore model_;
-    History history_;
-    std::optional<u64> wave_cycle_;   ///< Where the current activation is in the waves, if it is
-    std::vector<u8> section_before_;  ///< Kept while the waves are full, to run a failure again
-};
-
-}  // namespace
-
-class Bridge::State : public Bench {
-  public:
-    using Bench::Bench;
+    BridgeOptions options;
+    MicrocodeImage image;
+    CostTable measured;
+    std::list<Design> designs;
+    std::list<Block> blocks;
+    std::list<RtlInstance> instances;
+    std::map<const Design*, StormRtl> storms;
+    std::optional<Mismatch> first_mismatch;
 };
 
 Bridge::Bridge(BridgeOptions options) : state_(std::make_unique<State>(std::move(options))) {}
 Bridge::~Bridge() = default;
 
 StormCoreFactory Bridge::factory() {
-    return [this](NodeId node, StormId storm) -> std::unique_ptr<StormCore> {
-        if (runs_as_rtl(storm)) {
-            return std::make_unique<BridgedCore>(*state_, node, storm);
+    for (const State::Block& block : state_->blocks) {
+        if (!block.choice.manifest->storms.empty()) {
+            state_->storm_of(block);
         }
-        return std::make_unique<ModelCore>(storm, state_->options.costs);
+    }
+    return [&state = *state_](NodeId node, StormId storm) -> std::unique_ptr<StormCore> {
+        std::vector<ActivationUnit> units;
+        for (State::Block& block : state.blocks) {
+            const Manifest& manifest = *block.choice.manifest;
+            if ((manifest.handler.empty() ? block.choice.name : manifest.block) == name_of(storm)) {
+                units.insert(manifest.handler.empty() ? units.end() : units.begin(),
+                             {&state.storm_of(block), &block.tally, manifest.handler});
+            }
+        }
+        if (units.empty()) {
+            return std::make_unique<ModelCore>(storm, state.options.costs);
+        }
+        return make_bridged_core(
+            {state.options.mode, node, storm, std::move(units), state.options.costs, state.measured});
     };
 }
 
-bool Bridge::runs_as_rtl(StormId storm) const {
-    return std::ranges::count(state_->options.storms, storm) != 0;
+BoundaryFactory Bridge::boundaries(NodeId node, std::function<Duration()> now) {
+    return [&state = *state_, node, now = std::move(now)](std::string_view name, std::string_view part) {
+        State::Block* const block = state.find(name);
+        if (block == nullptr) {
+            return std::unique_ptr<Boundary>();
+        }
+        RtlInstance& rtl =
+            state.instantiate(*block->designs.at(raw(node)),
+                              fmt::format("{}.{}{}{}", name, raw(node), part.empty() ? "" : ".", part));
+        return make_boundary({rtl, block->tally, state.options.mode == BridgeMode::InTheLoop, node, now});
+    };
 }
-const StormCounts& Bridge::counts(StormId storm) const { return state_->counts[raw(storm)]; }
+
+const BridgeOptions& Bridge::options() const { return state_->options; }
+const Design& Bridge::design(std::string_view block, NodeId node) const {
+    return *state_->block(block).designs.at(raw(node));
+}
+RtlTally& Bridge::tally(std::string_view block) { return state_->block(block).tally; }
+StormRtl& Bridge::storm(std::string_view block) { return state_->storm_of(state_->block(block)); }
 const std::optional<Mismatch>& Bridge::first_mismatch() const { return state_->first_mismatch; }
 
 bool Bridge::passed() const {
-    return !state_->first_mismatch && std::ranges::any_of(state_->counts, [](const StormCounts& storm) {
-        return storm.activations != 0;
+    return !state_->first_mismatch && std::ranges::any_of(state_->blocks, [](const State::Block& block) {
+        return block.tally.counts.activations != 0;
     });
 }
 
+bool Bridge::waves_cut_short() const {
+    return std::ranges::any_of(state_->instances, &RtlInstance::outran_waves);
+}
+
+std::vector<InstanceCoverage> Bridge::coverage() {
+    std::vector<InstanceCoverage> all;
+    for (RtlInstance& instance : state_->instances) {
+        all.push_back({instance.design().manifest, instance.coverage()});
+    }
+    return all;
+}
+
 ImageHash Bridge::image_hash() const { return state_->measured.image(); }
-bool Bridge::costs_match_image() const { return state_->options.costs->image() == image_hash(); }
-bool Bridge::waves_cut_short() const { return state_->waves_cut_short; }
 const CostTable& Bridge::measured_costs() const { return state_->measured; }
 
 ImageHash built_in_image_hash() { return MicrocodeImage::built_in().hash(); }
-
-std::string to_string(const Mismatch& mismatch) {
-    std::string text = fmt::format(
-        "Mismatch at {:.3f} ns in {} of node {}\n"
-        "  handler  {}\n"
-        "  object   {}\n"
-        "  field    {}\n"
-        "  model    {}\n"
-        "  rtl      {}\n",
-        in_nanoseconds(mismatch.time), name_of(mismatch.storm), raw(mismatch.node),
-        mismatch.handler.empty() ? "none" : mismatch.handler, to_string(mismatch.object), mismatch.field,
-        mismatch.model, mismatch.rtl);
-    if (mismatch.wave_cycle) {
-        text += fmt::format("  waves    from {} ns\n", *mismatch.wave_cycle);
-    }
-    text += "  last messages into this storm, ending with the one that failed:\n";
-    for (const std::string& line : mismatch.history) {
-        text += fmt::format("    {}\n", line);
-    }
-    return text;
-}
 
 }  // namespace stormsim

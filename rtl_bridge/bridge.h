@@ -1,21 +1,23 @@
 #pragma once
 
-// Runs storms as RTL: in place of the model, or beside it to check or to time it.
+// Runs blocks as RTL: in place of the model, or beside it to check or to time it.
 
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "tlm/storm/cost_table.h"
+#include "rtl_bridge/choice.h"
+#include "rtl_bridge/microcode_image.h"
+#include "rtl_bridge/plugin/design.h"
+#include "rtl_bridge/pressure_config.h"
+#include "rtl_bridge/tally.h"
+#include "tlm/boundary/boundary.h"
 #include "tlm/storm/storm_core.h"
 
 namespace stormsim {
 
 class StormRtl;
-struct RtlSetup;
+struct WaveFile;
 
 enum class BridgeMode : u8 {
     InTheLoop,  ///< The RTL supplies behaviour and time
@@ -23,80 +25,66 @@ enum class BridgeMode : u8 {
     Calibrate,  ///< As LockStep, but the RTL supplies time, so that no earlier table affects the new one
 };
 
-/// Waves hold this many clock cycles from the start of a run, and after them only an activation that fails.
-inline constexpr Cycles kMostWaveCycles{1'000'000};
-
 struct BridgeOptions {
     BridgeMode mode = BridgeMode::LockStep;
-    /// The storms that run as RTL. The others run on the model.
-    std::vector<StormId> storms{std::begin(kStorms), std::end(kStorms)};
+    /// What runs as RTL. The rest runs on the model.
+    std::vector<RtlChoice> blocks = choose_rtl("storms");
+    std::vector<ChipConfig> chips = {ChipConfig{}};  ///< By node
+    PressureConfig pressure;
+    u64 seed = 1;
+    DesignOptions designs;
     std::shared_ptr<const CostTable> costs = CostTable::built_in();
-    std::optional<std::filesystem::path> microcode;  ///< An ELF file in place of the built-in image
-    std::optional<std::filesystem::path> waves;      ///< An FST file to write
-    Cycles most_wave_cycles = kMostWaveCycles;
-    /// Called once, from inside the activation that fails first.
+    std::optional<MicrocodeImage> microcode;  ///< In place of the built-in image
+    /// Asked for each instance as it is made, the storms first. It needs the variant that has waves.
+    std::function<std::optional<WaveFile>(const std::string& instance)> waves;
+    /// Called once, from inside the transaction that fails first.
     std::function<void()> stop;
-    /// Another Verilated storm in place of the bundled one.
-    std::function<std::unique_ptr<StormRtl>(const RtlSetup&)> make_rtl;
 };
 
-/// Totals over all nodes.
-struct StormCounts {
-    Cycles rtl_cycles;
-    u64 activations = 0;  ///< Run on the RTL
-    u64 compared = 0;     ///< Zero in the loop
-    u64 mismatches = 0;   ///< Activations that differed from the model or failed on the RTL
+/// What one instance of a design has covered.
+struct InstanceCoverage {
+    const Manifest* manifest;
+    std::string text;  ///< As in Verilator's coverage.dat
 };
-
-/// An activation that differed from the model, or that the RTL failed to finish properly in any mode.
-struct Mismatch {
-    Duration time{};
-    NodeId node{};
-    StormId storm{};
-    std::string handler;
-    ObjectId object{};
-    /// `context.next_psn`, `out[0].SendTurn.packets`, `out.count`, or `outcome` when the RTL failed.
-    std::string field;
-    std::string model;  ///< The value as text, such as `0x5`
-    std::string rtl;
-    /// The last inputs of that storm on that node, oldest first. The last one is the activation's own.
-    std::vector<std::string> history;
-    std::optional<u64> wave_cycle;  ///< The clock cycle at which the activation starts in the waves
-};
-
-/// A report of several lines, each ending in a newline.
-std::string to_string(const Mismatch& mismatch);
 
 /// The hash of the microcode image that is built into the program.
 ImageHash built_in_image_hash();
 
-/// It must outlive every call to the cores that its factory makes.
+/// It must outlive every call to the cores and boundaries that its factories make.
 class Bridge {
   public:
-    /// Throws InputError if the microcode file is bad or the waves cannot be written.
+    /// Builds what the cache lacks. Throws InputError if the RTL does not fit the chips.
     explicit Bridge(BridgeOptions options);
     Bridge(const Bridge&) = delete;
     Bridge& operator=(const Bridge&) = delete;
-    /// Completes the waves file.
+    /// Completes the waves.
     ~Bridge();
 
+    /// Both throw InputError if the waves cannot be written.
     [[nodiscard]] StormCoreFactory factory();
+    [[nodiscard]] BoundaryFactory boundaries(NodeId node, std::function<Duration()> now);
 
-    [[nodiscard]] bool runs_as_rtl(StormId storm) const;
-    [[nodiscard]] const StormCounts& counts(StormId storm) const;
+    [[nodiscard]] const BridgeOptions& options() const;
+    /// These three take the name of one of `options().blocks`.
+    [[nodiscard]] const Design& design(std::string_view block, NodeId node = {}) const;
+    [[nodiscard]] RtlTally& tally(std::string_view block);
+    /// A core keeps nothing between activations, so one instance serves every core of every storm on every
+    /// node. So does one of each hard-wired handler.
+    [[nodiscard]] StormRtl& storm(std::string_view block);
+
     [[nodiscard]] const std::optional<Mismatch>& first_mismatch() const;
-    /// No mismatch, and the RTL ran at least one activation.
+    /// No mismatch, and some RTL had work to do.
     [[nodiscard]] bool passed() const;
+    /// Whether an instance ran past the end of its waves.
+    [[nodiscard]] bool waves_cut_short() const;
+    [[nodiscard]] std::vector<InstanceCoverage> coverage();
 
     [[nodiscard]] ImageHash image_hash() const;
-    [[nodiscard]] bool costs_match_image() const;
-    /// Whether the run outlasted `most_wave_cycles` while writing waves.
-    [[nodiscard]] bool waves_cut_short() const;
     /// What Calibrate measured. Tables of several runs can be merged.
     [[nodiscard]] const CostTable& measured_costs() const;
 
   private:
-    class State;
+    struct State;
     std::unique_ptr<State> state_;
 };
 

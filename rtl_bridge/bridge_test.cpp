@@ -4,7 +4,6 @@
 
 #include <elf.h>
 #include <gmock/gmock.h>
-#include <gtkwave/fstapi.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -17,6 +16,7 @@
 #include "rtl_bridge/storm_abi.h"
 #include "rtl_bridge/testing/planted_bugs.h"
 #include "rtl_bridge/testing/program.h"
+#include "rtl_bridge/testing/wave_span.h"
 #include "tlm/storm/model_core.h"
 
 namespace stormsim::testing {
@@ -65,19 +65,17 @@ TEST_F(BridgeTest, LockStepAgreesAndChargesTheModelsCycles) {
     }
     EXPECT_TRUE(bridge.passed());
     EXPECT_EQ(cq.context.producer, 3);
-    EXPECT_EQ(bridge.counts(StormId::C).compared, 3);
-    EXPECT_GT(bridge.counts(StormId::C).rtl_cycles, 30_cycles);
-    EXPECT_EQ(bridge.counts(StormId::X).compared, 0);
+    EXPECT_EQ(bridge.tally("cstorm").counts.compared, 3);
+    EXPECT_GT(bridge.tally("cstorm").counts.rtl_cycles, 30_cycles);
+    EXPECT_EQ(bridge.tally("xstorm").counts.compared, 0);
     EXPECT_EQ(stops, 0);
-    EXPECT_FALSE(bridge.costs_match_image());
 }
 
 TEST_F(BridgeTest, AStormThatWasNotChosenRunsOnTheModel) {
-    Bridge bridge({.storms = {StormId::T}});
+    Bridge bridge({.blocks = choose_rtl("tstorm")});
     Cq cq(bridge.factory());
     cq.run(Completion{});
     EXPECT_EQ(cq.context.producer, 1);
-    EXPECT_EQ(bridge.counts(StormId::C).activations, 0);
     EXPECT_FALSE(bridge.passed());
 }
 
@@ -88,7 +86,6 @@ TEST_F(BridgeTest, ACalibratedModelMatchesTheRtlInTheLoop) {
     EXPECT_EQ(costs->image(), built_in_image_hash());
 
     Bridge loop({.mode = BridgeMode::InTheLoop, .costs = costs});
-    EXPECT_TRUE(loop.costs_match_image());
     Cq rtl(loop.factory());
     Cq model(model_cores(costs));
     const ActivationCost charged = model.run(Completion{});
@@ -97,12 +94,12 @@ TEST_F(BridgeTest, ACalibratedModelMatchesTheRtlInTheLoop) {
     EXPECT_GT(rtl.outbox.used, 0);
     EXPECT_FALSE(first_difference(StormId::C, ObjectType::Cq, {model.section(), model.outbox},
                                   {rtl.section(), rtl.outbox}));
-    EXPECT_EQ(loop.counts(StormId::C).compared, 0);
+    EXPECT_EQ(loop.tally("cstorm").counts.compared, 0);
     EXPECT_TRUE(loop.passed());
 }
 
 TEST_F(BridgeTest, CatchesABugPlantedInTheRtl) {
-    Bridge bridge({.stop = stop, .make_rtl = make_storm_with_bug});
+    Bridge bridge({.blocks = {{"cstorm", &storm_with_bug()}}, .stop = stop});
     Cq cq(bridge.factory());
     for (int count = 0; count < 10; ++count) {
         cq.run(CompletionDoorbell{.consumer = 5});  // Ignored, so nothing is stored
@@ -120,7 +117,7 @@ TEST_F(BridgeTest, CatchesABugPlantedInTheRtl) {
     ASSERT_EQ(mismatch.history.size(), 8);
     EXPECT_EQ(mismatch.history.front(), "4000.000 ns  CompletionDoorbell cq 7 consumer=0x5");
     EXPECT_EQ(mismatch.history.back(), "11000.000 ns  Completion cq 7");
-    EXPECT_EQ(bridge.counts(StormId::C).mismatches, 2);
+    EXPECT_EQ(bridge.tally("cstorm").counts.mismatches, 2);
     EXPECT_EQ(stops, 1);
     EXPECT_EQ(cq.context.slot, 2) << "the model leads";
     EXPECT_FALSE(bridge.passed());
@@ -128,13 +125,13 @@ TEST_F(BridgeTest, CatchesABugPlantedInTheRtl) {
 
 TEST_F(BridgeTest, CatchesABugPlantedInTheMicrocode) {
     write_microcode_with_bug(file);
-    Bridge bridge({.mode = BridgeMode::Calibrate, .microcode = file});
+    Bridge bridge({.mode = BridgeMode::Calibrate, .microcode = MicrocodeImage::load(file)});
     Cq(bridge.factory()).run(Completion{});
     const Mismatch mismatch = bridge.first_mismatch().value_or(Mismatch{});
-    EXPECT_EQ(mismatch.storm, StormId::C);
-    EXPECT_EQ(mismatch.field, "context.producer");
-    EXPECT_EQ(mismatch.model, "0x1");
-    EXPECT_EQ(mismatch.rtl, "0x0");
+    EXPECT_EQ(mismatch.block, "cstorm");
+    EXPECT_EQ(mismatch.difference.field, "context.producer");
+    EXPECT_EQ(mismatch.difference.model, "0x1");
+    EXPECT_EQ(mismatch.difference.rtl, "0x0");
     EXPECT_NE(bridge.image_hash(), built_in_image_hash());
     EXPECT_TRUE(bridge.measured_costs().rows().empty());
 }
@@ -143,13 +140,13 @@ TEST_F(BridgeTest, ATrapIsReportedAndInTheLoopHasNoEffect) {
     write_microcode_that_traps(file);
     for (const BridgeMode mode : {BridgeMode::InTheLoop, BridgeMode::LockStep}) {
         stops = 0;
-        Bridge bridge({.mode = mode, .microcode = file, .stop = stop});
+        Bridge bridge({.mode = mode, .microcode = MicrocodeImage::load(file), .stop = stop});
         Cq cq(bridge.factory());
         cq.outbox.used = kBeatBytes;
         cq.run(Completion{});
         const Mismatch mismatch = bridge.first_mismatch().value_or(Mismatch{});
-        EXPECT_EQ(mismatch.field, "outcome");
-        EXPECT_EQ(mismatch.rtl, "trap: illegal instruction at pc 0x10000000");
+        EXPECT_EQ(mismatch.difference.field, "outcome");
+        EXPECT_EQ(mismatch.difference.rtl, "trap: illegal instruction at pc 0x10000000");
         EXPECT_EQ(stops, 1);
         EXPECT_EQ(cq.outbox.used == 0, mode == BridgeMode::InTheLoop);
         EXPECT_EQ(cq.context.producer == 0, mode == BridgeMode::InTheLoop);
@@ -161,50 +158,58 @@ TEST_F(BridgeTest, InTheLoopAnUnknownMessageNeverReachesTheChip) {
     program.set(1, sizeof(MessageHeader)).add("sh", {0, kOutboxRegister, 1, offsetof(MessageHeader, bytes)});
     program.set(1, 255).add("sb", {0, kOutboxRegister, 1, offsetof(MessageHeader, kind)});
     program.set(1, kBeatBytes).finish(1);
-    Bridge bridge({.mode = BridgeMode::InTheLoop, .make_rtl = [&](const RtlSetup&) {
-                       return make_bundled_storm({.image = program.image()});
-                   }});
+    Bridge bridge({.mode = BridgeMode::InTheLoop, .microcode = program.image()});
     Cq cq(bridge.factory());
     cq.run(Completion{});
-    EXPECT_THAT(bridge.first_mismatch().value_or(Mismatch{}).rtl, HasSubstr("unknown message 255"));
+    EXPECT_THAT(bridge.first_mismatch().value_or(Mismatch{}).difference.rtl,
+                HasSubstr("unknown message 255"));
     EXPECT_EQ(cq.outbox.used, 0);
 }
 
 TEST_F(BridgeTest, WavesStopAtTheirLimitButHoldTheFailure) {
-    const std::filesystem::path microcode = file.string() + ".elf";
-    write_microcode_with_bug(microcode);
-    u64 failure_start = 0;
+    write_microcode_with_bug(file);
+    Mismatch mismatch;
     {
-        Bridge bridge({.microcode = microcode, .waves = file, .most_wave_cycles = 1000_cycles});
-        std::filesystem::remove(microcode);
+        Bridge bridge({.designs = {.variant = {.waves = true}},
+                       .microcode = MicrocodeImage::load(file),
+                       .waves = [&](const std::string&) {
+                           return WaveFile{file, {}, 1000_cycles};
+                       }});
         Cq cq(bridge.factory());
-        while (bridge.counts(StormId::C).rtl_cycles < 5000_cycles) {
+        while (bridge.tally("cstorm").counts.rtl_cycles < 5000_cycles) {
             cq.run(CompletionDoorbell{});
         }
         cq.run(Completion{});
         EXPECT_TRUE(bridge.waves_cut_short());
-        failure_start = bridge.first_mismatch().value_or(Mismatch{}).wave_cycle.value_or(0);
+        mismatch = bridge.first_mismatch().value_or(Mismatch{});
     }
-    EXPECT_THAT(failure_start, AllOf(::testing::Ge(1000), ::testing::Lt(1300)));
-    void* const waves = fstReaderOpen(file.c_str());
-    ASSERT_NE(waves, nullptr);
-    EXPECT_EQ(fstReaderGetTimescale(waves), -10);
-    EXPECT_GT(fstReaderGetVarCount(waves), 100);
-    EXPECT_THAT(fstReaderGetEndTime(waves) / 10 - failure_start,
-                AllOf(::testing::Gt(30), ::testing::Lt(1000)));
-    fstReaderClose(waves);
+    const WaveSpan waves = read_wave_span(file);
+    EXPECT_EQ(waves.first_cycle, 0);
+    EXPECT_GT(mismatch.wave_cycle, 5000);
+    EXPECT_THAT(waves.last_cycle - mismatch.wave_cycle, AllOf(::testing::Gt(30), ::testing::Lt(1000)));
 }
 
 TEST_F(BridgeTest, RefusesFilesThatItCannotUse) {
-    EXPECT_THAT([&] { Bridge({.waves = file / "waves.fst"}); },
+    Bridge bridge({.waves = [&](const std::string&) { return WaveFile{file / "waves.fst"}; }});
+    EXPECT_THAT([&] { return bridge.factory(); },
                 ThrowsMessage<InputError>(HasSubstr("waves.fst: cannot write it: No such file")));
-    EXPECT_THAT([&] { Bridge({.microcode = file}); },
+    EXPECT_THAT([&] { MicrocodeImage::load(file); },
                 ThrowsMessage<InputError>(HasSubstr("cannot read the file: No such file")));
-    EXPECT_THAT([&] { Bridge({.microcode = file.parent_path()}); },
+    EXPECT_THAT([&] { MicrocodeImage::load(file.parent_path()); },
                 ThrowsMessage<InputError>(HasSubstr("Is a directory")));
     std::ofstream(file) << "text";
     std::filesystem::resize_file(file, MicrocodeImage::kMostFileSize.count() + 1);
-    EXPECT_THAT([&] { Bridge({.microcode = file}); }, ThrowsMessage<InputError>(HasSubstr("larger than")));
+    EXPECT_THAT([&] { MicrocodeImage::load(file); }, ThrowsMessage<InputError>(HasSubstr("larger than")));
+}
+
+TEST_F(BridgeTest, AStormComesBackFromResetsInMidActivation) {
+    Bridge bridge({.pressure = {.stall = 0.3, .resets = 4}});
+    Cq cq(bridge.factory());
+    for (int count = 0; count < 256; ++count) {
+        cq.run(Completion{});
+    }
+    EXPECT_TRUE(bridge.passed()) << to_string(bridge.first_mismatch().value_or(Mismatch{}));
+    EXPECT_EQ(bridge.tally("cstorm").counts.resets, 4);
 }
 
 TEST(Scoreboard, NamesTheFieldOfAMessageAndIgnoresPadding) {

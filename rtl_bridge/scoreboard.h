@@ -2,9 +2,8 @@
 
 #include <optional>
 #include <span>
-#include <string>
 
-#include "models/context/message.h"
+#include "rtl_bridge/mismatch.h"
 
 namespace stormsim {
 
@@ -12,12 +11,6 @@ namespace stormsim {
 struct Effects {
     std::span<const u8> section;
     const Outbox& outbox;
-};
-
-struct Difference {
-    std::string field;
-    std::string model;
-    std::string rtl;
 };
 
 /// The first field that differs: in the messages, in order, and then in the section. The padding between

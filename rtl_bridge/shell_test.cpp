@@ -113,7 +113,8 @@ TEST(Shell, RefusesAMalformedOutbox) {
 TEST(Shell, TimesOutInAnActivationAndInStartUp) {
     const RtlOutput output = activate(Program().add("jal", {}));
     EXPECT_THAT(output.failure, HasSubstr("watchdog"));
-    EXPECT_EQ(output.cycles, kWatchdog);
+    EXPECT_EQ(output.cycles, PressureConfig{}.watchdog);
+    EXPECT_TRUE(output.hung);
     const u32 jump_to_itself = Program().add("jal", {}).image().words.back();
     EXPECT_THAT(activate(*make_bundled_storm({.image = {{jump_to_itself}}}), {}).failure,
                 HasSubstr("watchdog"));

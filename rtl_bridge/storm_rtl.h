@@ -1,27 +1,12 @@
 #pragma once
 
-// A storm in RTL, seen one activation at a time.
-
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
+// A storm or a hard-wired handler in RTL, seen one activation at a time.
 
 #include "rtl_bridge/microcode_image.h"
+#include "rtl_bridge/reset_plan.h"
+#include "rtl_bridge/rtl_instance.h"
 
 namespace stormsim {
-
-/// An activation fails if it takes longer, and so does start-up.
-inline constexpr Cycles kWatchdog{100'000};
-
-struct RtlSetup {
-    MicrocodeImage image;
-    std::optional<std::filesystem::path> waves;
-    /// The chance that a channel's other end is not ready in a cycle, for testing the handshakes.
-    double stall_chance = 0;
-    u64 stall_seed = 1;
-};
 
 struct RtlInput {
     Duration time{};
@@ -29,13 +14,16 @@ struct RtlInput {
     StormId storm{};
     const Message& message;
     std::span<const u8> section;
-    bool record = false;  ///< Whether it goes into the waves, if there are any
 };
 
 struct RtlOutput {
     Cycles cycles;
     /// Why the activation did not finish. If there is a reason, `section` and `outbox` mean nothing.
     std::string failure;
+    bool hung = false;
+    bool declined = false;  ///< By a handler, which leaves it to the microcode
+    bool was_reset = false;
+    Cycles start, end;  ///< Among the instance's cycles
     u32 rows_written = 0;
     alignas(8) u8 section[kMostSectionBytes];
     Outbox outbox;
@@ -43,13 +31,33 @@ struct RtlOutput {
 
 class StormRtl {
   public:
-    virtual ~StormRtl() = default;
-    /// After a failure the storm is reset, and can run the next activation.
-    virtual void run(const RtlInput& input, RtlOutput& output) = 0;
-    [[nodiscard]] virtual Cycles cycles_recorded() const = 0;
-};
+    /// A handler has no use for the image.
+    StormRtl(RtlInstance& rtl, MicrocodeImage image);
 
-/// The storm of rtl/. Throws InputError if the waves cannot be written.
-std::unique_ptr<StormRtl> make_bundled_storm(const RtlSetup& setup);
+    /// Resets the storm, and gives it another image.
+    void load(MicrocodeImage image);
+    /// After a failure the RTL is reset, and can run the next activation.
+    void run(const RtlInput& input, RtlOutput& output);
+
+    [[nodiscard]] RtlInstance& instance() const { return rtl_; }
+
+  private:
+    /// Gives up `most_cycles` after the first beat.
+    void attempt(const RtlInput& input, RtlOutput& output, u64 most_cycles);
+    void take(ChannelNumber channel, const Transaction& transaction);
+    void take_message(std::span<const u8> beats);
+    void check_ending();
+
+    RtlInstance& rtl_;
+    MicrocodeImage image_;
+    ResetPlan resets_;
+    const RtlInstance::Receiver take_ = [this](ChannelNumber channel, const Transaction& each) {
+        take(channel, each);
+    };
+    RtlOutput* output_ = nullptr;
+    std::size_t section_bytes_ = 0;
+    u64 last_length_ = 1;
+    bool done_ = false;
+};
 
 }  // namespace stormsim

@@ -51,8 +51,6 @@ struct Interface {
     /// For the package, beside a struct for each channel's fields.
     std::vector<std::pair<std::string, u64>> constants{};
     std::vector<LayoutInfo> other_layouts{};
-    /// False if it remembers nothing once it is idle.
-    bool keeps_state = true;
 };
 
 }  // namespace stormsim

@@ -1,7 +1,5 @@
 #include "rtl_bridge/testing/planted_bugs.h"
 
-#include <Vstorm_with_bug.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
@@ -11,7 +9,6 @@
 #include "models/context/contexts.h"
 #include "models/context/messages.h"
 #include "rtl_bridge/testing/program.h"
-#include "rtl_bridge/verilated_storm.h"
 
 namespace stormsim::testing {
 namespace {
@@ -41,8 +38,16 @@ bool loses_producer(const MicrocodeImage& image) {
 
 }  // namespace
 
-std::unique_ptr<StormRtl> make_storm_with_bug(const RtlSetup& setup) {
-    return std::make_unique<VerilatedStorm<Vstorm_with_bug>>(setup);
+const Manifest& storm_with_bug() {
+    static const Manifest patched = [] {
+        Manifest manifest = bundled_manifest("storms");
+        std::string& text = std::ranges::find(manifest.sources, "storm_section.sv", &RtlSource::name)->text;
+        const std::string store = "RowBits]] <= 1'b1";
+        text.replace(text.find(store), store.size(), "RowBits]] <= index_i[IndexBits-1-:RowBits] != '0");
+        manifest.compiler_flags = {"-O0"};
+        return manifest;
+    }();
+    return patched;
 }
 
 void write_microcode_with_bug(const std::filesystem::path& path) {

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 
-#include "rtl_bridge/storm_rtl.h"
+#include "rtl_bridge/plugin/manifest.h"
 
 namespace stormsim::testing {
 
 /// A storm that never writes back the first row of a section.
-std::unique_ptr<StormRtl> make_storm_with_bug(const RtlSetup& setup);
+const Manifest& storm_with_bug();
 
 /// Writes the built-in ELF file with one instruction changed, so that Cstorm's `complete` no longer stores
 /// the CQ's `producer`.

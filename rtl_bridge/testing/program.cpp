@@ -106,6 +106,19 @@ u32 Program::pc() const {
     return storm_abi::kImageBase + static_cast<u32>(image_.words.size() * sizeof(u32));
 }
 
+std::shared_ptr<StormRtl> make_bundled_storm(const StormSetup& setup) {
+    static const Design design(bundled_manifest("storms"), {}, {});
+    struct Whole {
+        explicit Whole(const StormSetup& wanted)
+            : instance(design, {.name = "storms", .pressure = {.stall = wanted.stall_chance}}),
+              storm(instance, wanted.image) {}
+        RtlInstance instance;
+        StormRtl storm;
+    };
+    const auto whole = std::make_shared<Whole>(setup);
+    return {whole, &whole->storm};
+}
+
 RtlOutput activate(StormRtl& storm, std::span<const u8> section, const Message& message, StormId id) {
     RtlOutput output{};
     storm.run({.storm = id, .message = message, .section = section}, output);

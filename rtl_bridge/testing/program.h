@@ -58,6 +58,14 @@ class Program {
 
 inline constexpr Message kEmptyMessage{.header = {.bytes = sizeof(MessageHeader)}};
 
+struct StormSetup {
+    MicrocodeImage image;
+    double stall_chance = 0;
+};
+
+/// The storm of rtl/, by itself.
+std::shared_ptr<StormRtl> make_bundled_storm(const StormSetup& setup);
+
 RtlOutput activate(StormRtl& storm, std::span<const u8> section, const Message& message = kEmptyMessage,
                    StormId id = StormId::T);
 RtlOutput activate(const Program& program, std::span<const u8> section = {});

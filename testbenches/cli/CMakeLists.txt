@@ -1,15 +1,27 @@
 stormsim_library(cli UNITY COLD
     SOURCES command_line.cpp main.cpp regress_commands.cpp report_commands.cpp
-            run_commands.cpp sweep_commands.cpp trace_commands.cpp
+            rtl_commands.cpp run_commands.cpp sweep_commands.cpp trace_commands.cpp
     USES CLI11::CLI11 stormsim_page stormsim_regress stormsim_replay stormsim_run stormsim_sweep)
 target_link_libraries(stormsim_cli PRIVATE PkgConfig::systemc)
 
 # Of a template that several objects instantiate, the linker keeps the first copy. That must be an optimised one.
-set(optimised soc kernel storm_cost microcode cache wire driver host workload system profile trace tap)
+set(optimised soc kernel storm_cost microcode cache wire driver host workload system profile trace tap bridge)
 list(TRANSFORM optimised REPLACE "(.+)" "$<TARGET_OBJECTS:stormsim_\\1>")
 add_executable(stormsim ${optimised})
 target_link_libraries(stormsim PRIVATE stormsim_cli)
 set_target_properties(stormsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The bundled RTL at its default sizes comes ready built, so that it needs neither Verilator nor a compiler.
+set(plugin_dir ${PROJECT_BINARY_DIR}/lib/stormsim)
+add_custom_command(OUTPUT plugins.stamp
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${plugin_dir}
+    COMMAND stormsim rtl build --rtl all,handlers --cache-dir ${STORMSIM_RTL_CACHE} --copy-to ${plugin_dir} >plugins.log
+    COMMAND ${CMAKE_COMMAND} -E touch plugins.stamp
+    DEPENDS stormsim
+    COMMENT "Building the RTL plug-ins")
+add_custom_target(plugins ALL DEPENDS plugins.stamp)
+install(TARGETS stormsim DESTINATION bin)
+install(DIRECTORY ${plugin_dir} DESTINATION lib)
 
 if(BUILD_TESTING)
     # For tests that run the program as a user would.

@@ -14,6 +14,7 @@ CommandLine::CommandLine()
     app_.set_version_flag("--version", std::string("stormsim ") + program_version());
     app_.require_subcommand(1);
     add_run_commands(*this);
+    add_rtl_commands(*this);
     add_trace_commands(*this);
     add_sweep_commands(*this);
     add_regress_commands(*this);

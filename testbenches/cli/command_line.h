@@ -18,6 +18,11 @@ inline constexpr const char* kChannelsHelp =
     "storms,\n"
     "edge, storms and all.";
 
+inline constexpr const char* kBlocksHelp =
+    "BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms, doorbell, context_cache, hmc, crc and "
+    "all,\n"
+    "and of the hard-wired request_check, protection_check and handlers, which all leaves out.";
+
 /// The commands and their options. Each command adds itself, and names what to do if it is chosen.
 class CommandLine {
   public:
@@ -65,6 +70,17 @@ void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name
 /// -j, --executor, --slurm-arg and --timeout.
 void add_executor(CLI::App& command, ExecutorRequest& executor);
 
+/// --rtl-manifest and --cache-dir.
+void add_manifests(CLI::App& command, std::vector<std::string>& manifests,
+                   std::optional<std::string>& cache_dir);
+
+/// Those, and --microcode.
+void add_own_rtl(CLI::App& command, RunRequest& request);
+
+/// --waves and --waves-window. The command must have --output.
+void add_waves(CLI::App& command, RunRequest& request);
+
+void add_rtl_commands(CommandLine& line);
 void add_sweep_commands(CommandLine& line);
 void add_regress_commands(CommandLine& line);
 void add_report_commands(CommandLine& line);

@@ -10,18 +10,13 @@
 namespace stormsim {
 namespace {
 
-void add_microcode(CLI::App& command, std::optional<std::string>& microcode) {
-    add_text(command, "--microcode", microcode, "FILE",
-             "An ELF image for the RTL storms, in place of the built-in one");
-}
-
 enum class Simulation : u8 { Run, Cosim, Replay };
 
 Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
     const RunRequest& run = request.run;
     const std::string& file = run.scenario.file;
-    if (!run.lock_step && !run.rtl && (run.waves || run.microcode)) {
-        throw InputError(std::string(run.waves ? "--waves" : "--microcode") +
+    if (!run.uses_rtl() && (run.waves || run.waves_window || run.microcode)) {
+        throw InputError(std::string(run.microcode ? "--microcode" : "--waves") +
                          " applies to RTL only; add --rtl storms, or use cosim");
     }
     if (file.ends_with(".pcap") || file.ends_with(".pcapng")) {
@@ -45,7 +40,7 @@ Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
 
 void add_extra_files(CLI::App& command, RunRequest& request) {
     command.add_flag("--pcap", request.pcap, "Write every frame to DIR/wire.pcap")->needs("--output");
-    command.add_flag("--waves", request.waves, "Write the RTL's signals to DIR/waves.fst")->needs("--output");
+    add_waves(command, request);
     command.add_flag("--trace", request.trace, "Record the chips' edges and storms in DIR/trace.jsonl.zst")
         ->needs("--output");
     add_text(command, "--trace-channels", request.trace_channels, "NAMES", "Record only these")
@@ -75,7 +70,7 @@ void add_simulation(CommandLine& line, Simulation kind, const char* name, const 
     add_scenario(command, run.scenario, input, input_help);
     add_text(command, "--rtl", run.rtl, "BLOCKS",
              run.lock_step ? "The blocks to check; all by default" : "Put RTL in the loop for these blocks");
-    add_microcode(command, run.microcode);
+    add_own_rtl(command, run);
     line.add_output(command, run.output);
     add_extra_files(command, run);
     if (kind != Simulation::Run) {
@@ -88,17 +83,14 @@ void add_simulation(CommandLine& line, Simulation kind, const char* name, const 
         command.add_flag("--fail-on-race", request.fail_on_race,
                          "Fail if a legal race leaves the rest of a trace uncompared");
     }
-    command.footer(
-        std::string("BLOCKS is a comma list of tstorm, ustorm, xstorm, cstorm, storms and all.\n") +
-        kChannelsHelp);
+    command.footer(std::string(kBlocksHelp) + '\n' + kChannelsHelp);
 }
 
 void add_calibrate(CommandLine& line) {
     auto& request = line.keep<RunRequest>();
-    CLI::App& command = line.add_command("calibrate", "Measure handler costs on the RTL", [&request] {
-        return calibrate_storms(request.output, request.microcode);
-    });
-    add_microcode(command, request.microcode);
+    CLI::App& command = line.add_command("calibrate", "Measure handler costs on the RTL",
+                                         [&request] { return calibrate_storms(request); });
+    add_own_rtl(command, request);
     line.add_output(command, request.output);
 }
 

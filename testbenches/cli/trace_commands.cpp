@@ -43,13 +43,13 @@ void add_shrink(CommandLine& line, CLI::App& group) {
     auto& request = line.keep<ReplayRequest>();
     CLI::App& command = line.add_command(
         group, "shrink", "Cut a failing trace down to a small one that fails the same way", [&request] {
-            request.run.lock_step = request.run.rtl || request.run.microcode;
+            request.run.lock_step = request.run.uses_rtl() || request.run.microcode;
             return shrink_trace(request);
         });
     add_scenario(command, request.run.scenario, "TRACE", kTraceHelp);
     add_text(command, "--rtl", request.run.rtl, "BLOCKS",
              "It fails in lock-step with these blocks, as in cosim");
-    add_text(command, "--microcode", request.run.microcode, "FILE", "It fails in lock-step with this image");
+    add_own_rtl(command, request.run);
     add_text(command, "--node", request.node, "N", "Replay only this node");
     add_text(command, "--channels", request.channels, "NAMES", "Replay only these");
     line.add_output(command, request.run.output);

@@ -39,7 +39,7 @@ bool same_contents(const fs::path& one, const fs::path& other) {
 
 }  // namespace
 
-JobFolder::JobFolder(const OutputRequest& output, Manifest manifest, std::vector<InputFile> inputs,
+JobFolder::JobFolder(const OutputRequest& output, JobManifest manifest, std::vector<InputFile> inputs,
                      const std::map<std::string, std::string>& copies)
     : temporary_(!output.folder),
       path_(temporary_ ? make_unique_folder(fs::temp_directory_path() / "stormsim-")
@@ -51,7 +51,7 @@ JobFolder::JobFolder(const OutputRequest& output, Manifest manifest, std::vector
         manifest_.facts["SHA-256 of " + name] = sha256(contents);
         manifest_.outputs.push_back(name);
     }
-    manifest_.outputs.insert(manifest_.outputs.end(), {kHostFile, kResultFile, kJournal, Manifest::kFile});
+    manifest_.outputs.insert(manifest_.outputs.end(), {kHostFile, kResultFile, kJournal, JobManifest::kFile});
     try {
         open(output.force, copies);
     } catch (const std::system_error& error) {
@@ -82,13 +82,13 @@ void JobFolder::open(bool force, const std::map<std::string, std::string>& copie
             fs::remove_all(path_ / name);
         }
         for (const std::string& name : earlier) {
-            if (name != Manifest::kFile && input_within(name) == nullptr) {
+            if (name != JobManifest::kFile && input_within(name) == nullptr) {
                 fs::remove_all(path_ / name);
             }
         }
     }
     fs::create_directories(private_copies());
-    replace(Manifest::kFile, manifest_.text());
+    replace(JobManifest::kFile, manifest_.text());
     journal_.emplace(path_ / kJournal, Journal::Mode::Append);
     for (const auto& [name, contents] : copies) {
         replace(name, contents);
@@ -97,9 +97,9 @@ void JobFolder::open(bool force, const std::map<std::string, std::string>& copie
 }
 
 bool JobFolder::resumes(bool force) const {
-    std::optional<Manifest> earlier;
+    std::optional<JobManifest> earlier;
     try {
-        earlier = Manifest::read(path_);
+        earlier = JobManifest::read(path_);
     } catch (const InputError& error) {
         if (!force) {
             throw InputError(fmt::format("{}; choose another output folder, or add --force", error.what()));
@@ -125,7 +125,7 @@ bool JobFolder::resumes(bool force) const {
 std::vector<std::string> JobFolder::earlier_outputs() const {
     std::vector<std::string> listed;
     try {
-        listed = Manifest::read(path_).value_or(Manifest{}).outputs;
+        listed = JobManifest::read(path_).value_or(JobManifest{}).outputs;
     } catch (const InputError&) {
         // Nothing is taken for an output on the word of a file that cannot be read.
     }

@@ -21,7 +21,7 @@ class JobFolder {
     /// `inputs`, or if it holds anything else and is not forced. Forced, it loses only the outputs of the
     /// earlier command and files with the names of this one's.
     /// `copies` are resolved inputs, by file name. They go into the folder and into `private_copies()`.
-    JobFolder(const OutputRequest& output, Manifest manifest, std::vector<InputFile> inputs,
+    JobFolder(const OutputRequest& output, JobManifest manifest, std::vector<InputFile> inputs,
               const std::map<std::string, std::string>& copies = {});
     ~JobFolder();
     JobFolder(const JobFolder&) = delete;
@@ -57,7 +57,7 @@ class JobFolder {
     bool temporary_;
     std::filesystem::path path_;
     std::filesystem::path work_;
-    Manifest manifest_;
+    JobManifest manifest_;
     std::vector<InputFile> inputs_;
     std::optional<File> lock_;
     std::optional<Journal> journal_;

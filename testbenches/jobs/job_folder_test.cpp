@@ -88,7 +88,7 @@ class JobFolders : public ::testing::Test, protected ScratchFolder {
     }
 
     OutputRequest output{.folder = *this / "out"};
-    Manifest manifest{"sweep", {{"--seeds", "3"}, {"file", "not \xff UTF-8"}}, {"table.csv", "failures"}};
+    JobManifest manifest{"sweep", {{"--seeds", "3"}, {"file", "not \xff UTF-8"}}, {"table.csv", "failures"}};
     std::map<std::string, std::string> copies = {{"scenario.json", "{}"}};
 };
 

@@ -33,7 +33,7 @@ const std::string& program_build() {
     return kBuild;
 }
 
-std::optional<Manifest> Manifest::read(const std::filesystem::path& folder) {
+std::optional<JobManifest> JobManifest::read(const std::filesystem::path& folder) {
     const std::filesystem::path path = folder / kFile;
     if (std::error_code absent; !std::filesystem::exists(path, absent)) {
         return std::nullopt;
@@ -44,13 +44,13 @@ std::optional<Manifest> Manifest::read(const std::filesystem::path& folder) {
             throw InputError(fmt::format("{}: version {} is not supported; this program reads version {}",
                                          path.string(), version, kFolderVersion));
         }
-        return Manifest{json.at("command"), json.at("facts"), json.at("outputs"), json.at("build")};
+        return JobManifest{json.at("command"), json.at("facts"), json.at("outputs"), json.at("build")};
     } catch (const Json::exception& error) {
         throw InputError(fmt::format("{}: the file is damaged: {}", path.string(), error.what()));
     }
 }
 
-std::string Manifest::text() const {
+std::string JobManifest::text() const {
     return json_text({{"version", kFolderVersion},
                       {"stormsim_version", program_version()},
                       {"command", command},
@@ -59,7 +59,7 @@ std::string Manifest::text() const {
                       {"outputs", outputs}});
 }
 
-std::string Manifest::differences_from(const Manifest& earlier) const {
+std::string JobManifest::differences_from(const JobManifest& earlier) const {
     if (command != earlier.command) {
         return fmt::format("\n  the command: was {}, now {}", earlier.command, command);
     }

@@ -12,7 +12,7 @@ namespace stormsim {
 const std::string& program_build();
 
 /// What a job folder holds. Two commands with equal manifests give the same results.
-struct Manifest {
+struct JobManifest {
     static constexpr const char* kFile = "stormsim.job.json";
 
     std::string command;  ///< `sweep` or `regress`
@@ -24,11 +24,11 @@ struct Manifest {
     std::string build = program_build();
 
     /// Empty if the folder has none. Throws InputError if it is damaged or of another version.
-    static std::optional<Manifest> read(const std::filesystem::path& folder);
+    static std::optional<JobManifest> read(const std::filesystem::path& folder);
     [[nodiscard]] std::string text() const;
 
     /// A line for each of the first few differences, as in `--seeds: was 3, now 5`; empty if there is none.
-    [[nodiscard]] std::string differences_from(const Manifest& earlier) const;
+    [[nodiscard]] std::string differences_from(const JobManifest& earlier) const;
 };
 
 }  // namespace stormsim

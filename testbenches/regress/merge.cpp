@@ -63,7 +63,7 @@ Outcome merge_shards(const std::vector<std::string>& folders, const OutputReques
             lost.push_back(path + (std::filesystem::exists(path) ? " holds no shard" : " does not exist"));
         }
     }
-    if (Manifest::read(*output.folder)) {
+    if (JobManifest::read(*output.folder)) {
         throw InputError(*output.folder + ": the output folder holds a sweep or a shard; choose another");
     }
 

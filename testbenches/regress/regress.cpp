@@ -23,10 +23,10 @@ u64 kept_per_signature(const RegressRequest& request) {
     return trimmed(*request.keep) == "0" ? 0 : parse_count("--keep", *request.keep, kMost);
 }
 
-Manifest manifest_of(const Plan& plan, Shard shard) {
-    Manifest manifest{.command = kRegressCommand,
-                      .facts = plan.facts(),
-                      .outputs = {kJunitFile, kFailuresFile, kEvidenceFolder}};
+JobManifest manifest_of(const Plan& plan, Shard shard) {
+    JobManifest manifest{.command = kRegressCommand,
+                         .facts = plan.facts(),
+                         .outputs = {kJunitFile, kFailuresFile, kEvidenceFolder}};
     manifest.facts[kShardFact] = shard.text();
     manifest.facts[kSourcesFact] = source_sha256();
     return manifest;

@@ -12,7 +12,7 @@ namespace stormsim {
 
 std::optional<ShardFolder> ShardFolder::read(const std::filesystem::path& path) {
     constexpr Bytes kLargestPlan = 64_MiB;
-    const std::optional<Manifest> manifest = Manifest::read(path);
+    const std::optional<JobManifest> manifest = JobManifest::read(path);
     if (manifest && manifest->command != kRegressCommand) {
         throw InputError(
             fmt::format("{}: the folder holds a {}, not a regression", path.string(), manifest->command));

@@ -16,7 +16,7 @@ inline constexpr const char* kSourcesFact = "sources";
 /// A folder that `regress` wrote, or is writing.
 struct ShardFolder {
     std::filesystem::path path;
-    Manifest manifest;  ///< Without the shard, and with the hash of the sources for its build
+    JobManifest manifest;  ///< Without the shard, and with the hash of the sources for its build
     Plan plan;
     Shard shard;
     bool finished = false;

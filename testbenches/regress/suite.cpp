@@ -7,8 +7,8 @@
 
 #include "models/base/input_error.h"
 #include "models/io/text.h"
+#include "rtl_bridge/choice.h"
 #include "testbenches/report/format.h"
-#include "testbenches/run/rtl_blocks.h"
 #include "testbenches/scenario/scenario.h"
 
 namespace stormsim {
@@ -159,7 +159,7 @@ const char* name_of(CaseKind kind) {
 std::string checked_rtl(std::string_view text) {
     std::string list = lower_case(trimmed(text));
     if (list != kNoRtl) {
-        parse_rtl_blocks(list);
+        choose_rtl(list);
     }
     std::erase(list, ' ');
     return list;

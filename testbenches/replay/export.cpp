@@ -6,6 +6,7 @@
 
 #include "models/base/input_error.h"
 #include "rtl_bridge/microcode_image.h"
+#include "rtl_bridge/plugin/packages.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/replay/trace_filter.h"
 #include "testbenches/report/format.h"
@@ -17,7 +18,6 @@
 namespace stormsim {
 
 // Defined by the build.
-std::span<const u8> layout_package_file();
 std::span<const u8> vectors_package_file();
 std::span<const u8> vector_bench_file();
 
@@ -125,7 +125,7 @@ Outcome export_trace(const TraceFilterRequest& request, const OutputRequest& out
         nodes += fmt::format("{}{}", nodes.empty() ? "" : ",", raw(node));
     }
     folder.write("microcode.hex", words);
-    folder.write("storm_layout_pkg.sv", text_of(layout_package_file()));
+    folder.write("storm_layout_pkg.sv", storm_package().text);
     folder.write("storm_vector_bench.sv", text_of(vector_bench_file()));
     folder.write("storm_vectors_pkg.sv", filled(text_of(vectors_package_file()),
                                                 {{"ACTIVATIONS", std::to_string(writer.records())},

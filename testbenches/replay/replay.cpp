@@ -8,7 +8,8 @@
 #include "testbenches/replay/block_replay.h"
 #include "testbenches/replay/option_values.h"
 #include "testbenches/report/format.h"
-#include "testbenches/run/storms.h"
+#include "testbenches/run/chip_rtl.h"
+#include "testbenches/run/run.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/trace/reader.h"
 
@@ -23,10 +24,7 @@ Scenario scenario_of(const TraceHeader& header, const ScenarioRequest& request) 
     }
     Scenario scenario;
     scenario.apply(entries, std::filesystem::path(request.file).parent_path());
-    scenario.set(request.settings);
-    if (request.seed) {
-        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
-    }
+    lay_command_line(scenario, request);
     validate(scenario.config());
     for (const std::string& note : scenario.notes()) {
         fmt::print(stderr, "stormsim: note: {}\n", note);
@@ -42,7 +40,7 @@ class Replay {
           reader_(path_),
           scenario_(scenario_of(reader_.header(), request.run.scenario)),
           config_(scenario_.config()),
-          storms_(request.run, scenario_, inputs_, result_.report) {
+          rtl_(request.run, scenario_, inputs_, result_.report) {
         result_.nodes = chosen_nodes(reader_.header(), request.node);
         result_.channels =
             reader_.header().channels & parse_channels(request.channels.value_or("all"), "--channels");
@@ -65,12 +63,16 @@ class Replay {
     }
 
     ReplayReport run() {
-        storms_.start(folder_ ? &*folder_ : nullptr);
+        rtl_.start(folder_ ? &*folder_ : nullptr, [this](const RunRequest& run) {
+            ReplayRequest again = request_;
+            again.run = run;
+            run_replay(again);
+        });
         replay_blocks();
-        if ((result_.channels & kEdgeChannels).any() && !storms_.stop_token().stop_requested()) {
+        if ((result_.channels & kEdgeChannels).any() && !rtl_.stop_token().stop_requested()) {
             replay_edge_records();
         }
-        storms_.finish();
+        rtl_.finish();
         if (result_.divergence) {
             add_history(*result_.divergence, path_);
         }
@@ -120,15 +122,12 @@ class Replay {
 
     /// Reads the whole trace, so that a malformed line shows before the chips start.
     void replay_blocks() {
-        Channels rtl;
-        for (const RtlBlock& block : result_.report.rtl) {
-            rtl.set(raw(channel_of(block.storm)));
-        }
-        BlockReplay blocks(config_, storms_.costs(), rtl, request_.run.lock_step, storms_.factory());
+        BlockReplay blocks(config_, rtl_.costs(), rtl_.storms_with_rtl(), request_.run.lock_step,
+                           rtl_.factory());
         reader_.select(result_.channels,
                        result_.nodes.size() == 1 ? std::optional(result_.nodes[0]) : std::nullopt);
         Record record;
-        while (!result_.divergence && !storms_.stop_token().stop_requested() && reader_.next(record)) {
+        while (!result_.divergence && !rtl_.stop_token().stop_requested() && reader_.next(record)) {
             ++result_.records;
             seen_[record.node].set(raw(record.channel));
             result_.span = std::max(result_.span, record.time);
@@ -144,12 +143,12 @@ class Replay {
         }
         result_.last_line = reader_.line();
         result_.timing = blocks.timing();
-        result_.truncated = !result_.divergence && !storms_.stop_token().stop_requested() && !reader_.end();
+        result_.truncated = !result_.divergence && !rtl_.stop_token().stop_requested() && !reader_.end();
     }
 
     [[nodiscard]] bool is_the_recorded_chip() const {
         const TraceHeader& recorded = reader_.header();
-        const TraceHeader ours = storms_.trace_header(scenario_);
+        const TraceHeader ours = rtl_.trace_header(scenario_);
         return recorded.source == ours.source && recorded.layout == ours.layout &&
                recorded.microcode == ours.microcode &&
                std::ranges::is_permutation(recorded.parameters, ours.parameters);
@@ -161,12 +160,13 @@ class Replay {
                             .channels = result_.channels,
                             .same_chip = is_the_recorded_chip(),
                             .known = result_.divergence,
-                            .make_core = storms_.factory(),
-                            .stopped = [stop = storms_.stop_token()] { return stop.stop_requested(); },
+                            .make_core = rtl_.factory(),
+                            .stopped = [stop = rtl_.stop_token()] { return stop.stop_requested(); },
+                            .attachments = rtl_.attachments(),
                             .progress = [this](double fraction) { show("edge", fraction); }};
         std::optional<Recorder> recorder;
         if (request_.run.trace) {
-            TraceHeader header = storms_.trace_header(scenario_);
+            TraceHeader header = rtl_.trace_header(scenario_);
             header.nodes = result_.nodes;
             header.channels.set(raw(Channel::HostWrite),
                                 header.has(Channel::HostWrite) && result_.channels[raw(Channel::HostWrite)]);
@@ -265,7 +265,7 @@ class Replay {
     ReplayReport result_;
     std::vector<InputFile> inputs_;
     std::optional<OutputFolder> folder_;
-    Storms storms_;
+    ChipRtl rtl_;
     std::optional<double> tolerated_share_;
     std::map<NodeId, Channels> seen_;
 };

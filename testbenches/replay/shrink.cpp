@@ -37,13 +37,18 @@ Json failure_of(const ReplayReport& replay) {
                 {"qp", raw(found->qp.value_or(QpNumber{}))}};
     }
     if (const auto& found = replay.report.first_mismatch) {
-        const bool in_storm_records = replay.edge.timing.count == 0 && replay.activations > 0;
-        return {{"signature", fmt::format("the RTL of {}, handler {}, differs at {}", name_of(found->storm),
-                                          found->handler, found->field)},
-                {"node", raw(found->node)},
-                {"line", in_storm_records ? replay.last_line : 0},
-                {"storm", in_storm_records ? raw(channel_of(found->storm)) : 0},
-                {"qp", found->object.type == ObjectType::Qp ? raw(qp_number(found->object.index)) : 0}};
+        const FailedActivation failed = found->activation.value_or(FailedActivation{});
+        const ObjectId object = failed.message.header.object;
+        const bool in_storm_records =
+            found->activation && replay.edge.timing.count == 0 && replay.activations > 0;
+        return {
+            {"signature", fmt::format("the RTL of {}{} differs at {}", found->block,
+                                      found->activation ? ", handler " + failed.handler + ',' : "",
+                                      found->difference.field)},
+            {"node", raw(found->node)},
+            {"line", in_storm_records ? replay.last_line : 0},
+            {"storm", in_storm_records ? raw(channel_of(failed.storm)) : 0},
+            {"qp", found->activation && object.type == ObjectType::Qp ? raw(qp_number(object.index)) : 0}};
     }
     return Json::object();
 }

@@ -86,7 +86,8 @@ TEST_F(TraceCommands, AnExportRunsInABenchOfItsOwnAndComesBack) {
     const Exit built = shell(
         "cd vectors && verilator --binary -O0 -Wno-fatal -Wno-lint -MAKEFLAGS 'OPT_FAST= OPT_GLOBAL=' -j 2 "
         "--top-module storm_vector_bench storm_layout_pkg.sv storm_vectors_pkg.sv storm_vector_bench.sv "
-        "'" STORMSIM_SOURCE_DIR "/rtl_bridge/rtl/storm_pkg.sv' -y '" STORMSIM_SOURCE_DIR "/rtl_bridge/rtl'");
+        "'" STORMSIM_SOURCE_DIR "/rtl_bridge/rtl/storm/storm_pkg.sv' -y '" STORMSIM_SOURCE_DIR
+        "/rtl_bridge/rtl/storm'");
     ASSERT_EQ(built.code, 0) << built.err;
     const std::string bench = "cd vectors && obj_dir/Vstorm_vector_bench";
     EXPECT_THAT(shell(bench).out,

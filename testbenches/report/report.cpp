@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace stormsim {
 namespace {
 
@@ -10,9 +12,13 @@ constexpr double kMostUncalibrated = 0.01;
 void check_rtl(Report& report) {
     std::vector<std::string>& failures = report.run.failures;
     if (const auto& mismatch = report.first_mismatch) {
-        failures.push_back(fmt::format("the RTL of {} {} in handler {}, at {}", name_of(mismatch->storm),
-                                       report.lock_step ? "differs from the model" : "failed",
-                                       mismatch->handler, mismatch->field));
+        failures.push_back(fmt::format(
+            "the RTL of {} {}{}, at {}", mismatch->block,
+            mismatch->difference.is_hang                                  ? "hangs"
+            : report.lock_step && mismatch->difference.field != "outcome" ? "differs from the model"
+                                                                          : "failed",
+            mismatch->activation ? " in handler " + mismatch->activation->handler : "",
+            mismatch->difference.field));
         return;  // The run ended early, so idle blocks mean nothing
     }
     const char* nothing = report.lock_step ? "compared nothing" : "ran nothing";
@@ -21,7 +27,7 @@ void check_rtl(Report& report) {
         if ((report.lock_step ? block.counts.compared : block.counts.activations) == 0) {
             ++idle;
             (block.named ? failures : report.run.warnings)
-                .push_back(fmt::format("{} was not exercised: its RTL {}", name_of(block.storm), nothing));
+                .push_back(fmt::format("{} was not exercised: its RTL {}", block.name, nothing));
         }
     }
     if (idle == report.rtl.size() && (report.lock_step || idle > 0)) {
@@ -30,7 +36,10 @@ void check_rtl(Report& report) {
 }
 
 void check_costs(Report& report) {
-    const bool table_gives_time = report.lock_step || report.rtl.size() < kStormCount;
+    const bool table_gives_time =
+        report.lock_step || std::ranges::any_of(kStorms, [&](StormId storm) {
+            return std::ranges::count(report.rtl, name_of(storm), &RtlBlock::name) == 0;
+        });
     if (table_gives_time && report.cost_table_image != report.image) {
         report.run.warnings.push_back(fmt::format(
             "the cost table was measured on microcode image {}, not on this one, {}; run `stormsim calibrate "
@@ -68,10 +77,12 @@ void conclude(Report& report) {
     check_costs(report);
     if (report.waves_cut_short) {
         report.run.warnings.push_back(
-            fmt::format("the waves hold only the first {} clock cycles, and any activation that failed",
+            fmt::format("the waves hold only the first {} clock cycles, and any activation that failed; "
+                        "--waves-window records those before a mismatch",
                         kMostWaveCycles.count()));
     }
-    if (report.run.status == RunStatus::Hang && !report.first_mismatch) {
+    if (report.first_mismatch ? report.first_mismatch->difference.is_hang
+                              : report.run.status == RunStatus::Hang) {
         report.verdict = Verdict::Hang;
     } else {
         const bool passed = report.run.status == RunStatus::Pass && report.run.failures.empty();

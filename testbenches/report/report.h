@@ -5,18 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "rtl_bridge/bridge.h"
+#include "rtl_bridge/tally.h"
 #include "testbenches/profile/stages.h"
 #include "testbenches/report/json_text.h"
 #include "testbenches/system/run_result.h"
+#include "tlm/storm/cost_table.h"
 
 namespace stormsim {
 
 struct RtlBlock {
-    StormId storm{};
-    StormCounts counts;
+    std::string name;
+    RtlCounts counts;
     bool named = false;  ///< Asked for by name, not under `all`
+    std::string sha256;  ///< Of its sources
 };
+
+/// Without a window, waves hold this many clock cycles of each instance from the start of a run.
+inline constexpr Cycles kMostWaveCycles{1'000'000};
 
 /// All that is told of one run. Nothing in it depends on the machine or on where files lie.
 struct Report {

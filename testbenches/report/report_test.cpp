@@ -26,8 +26,8 @@ Report concluded(Report report) {
 
 Report lock_step(u64 compared_by_tstorm, u64 compared_by_cstorm, bool named) {
     return concluded({.lock_step = true,
-                      .rtl = {{StormId::T, {.compared = compared_by_tstorm}, named},
-                              {StormId::C, {.compared = compared_by_cstorm}, named}}});
+                      .rtl = {{"tstorm", {.compared = compared_by_tstorm}, named},
+                              {"cstorm", {.compared = compared_by_cstorm}, named}}});
 }
 
 TEST(Verdict, NothingComparedFails) {
@@ -42,12 +42,11 @@ TEST(Verdict, NothingComparedFails) {
 }
 
 TEST(Verdict, MismatchFailsAndIsReported) {
-    const Report report =
-        concluded({.run = {.status = RunStatus::Stopped},
-                   .lock_step = true,
-                   .rtl = {{StormId::X, {.compared = 9, .mismatches = 1}}},
-                   .first_mismatch =
-                       Mismatch{.storm = StormId::X, .field = "context.psn", .model = "0x5", .rtl = "0x6"}});
+    const Report report = concluded(
+        {.run = {.status = RunStatus::Stopped},
+         .lock_step = true,
+         .rtl = {{"xstorm", {.compared = 9, .mismatches = 1}}},
+         .first_mismatch = Mismatch{.block = "xstorm", .difference = {"context.psn", "0x5", "0x6"}}});
     const auto json = nlohmann::json::parse(result_json(report));
     EXPECT_EQ(json["status"], "fail");
     EXPECT_EQ(json["cosim"]["blocks"]["xstorm"]["mismatches"], 1);
@@ -73,7 +72,7 @@ TEST(Verdict, WarnsOfAnotherImagesTableOnlyIfItGivesTime) {
     Report report{.image = ImageHash{1}, .cost_table_image = ImageHash{2}};
     EXPECT_THAT(concluded(report).run.warnings, ElementsAre(HasSubstr("stormsim calibrate")));
     for (const StormId storm : kStorms) {
-        report.rtl.push_back({storm, {.activations = 1}});
+        report.rtl.push_back({name_of(storm), {.activations = 1}});
     }
     EXPECT_THAT(concluded(report).run.warnings, IsEmpty());
 }

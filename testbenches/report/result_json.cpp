@@ -19,17 +19,20 @@ Json to_json(const std::vector<Statistic>& statistics) {
 }
 
 Json to_json(const Mismatch& mismatch) {
-    Json json = {{"block", name_of(mismatch.storm)},
-                 {"field", mismatch.field},
-                 {"model", mismatch.model},
-                 {"rtl", mismatch.rtl},
+    Json json = {{"block", mismatch.block},
+                 {"field", mismatch.difference.field},
+                 {"model", mismatch.difference.model},
+                 {"rtl", mismatch.difference.rtl},
                  {"time_ns", in_nanoseconds(mismatch.time)},
-                 {"node", raw(mismatch.node)},
-                 {"handler", mismatch.handler},
-                 {"object", to_string(mismatch.object)},
-                 {"history", mismatch.history}};
-    if (mismatch.wave_cycle) {
-        json["wave_cycle"] = *mismatch.wave_cycle;
+                 {"node", raw(mismatch.node)}};
+    if (mismatch.activation) {
+        json["handler"] = mismatch.activation->handler;
+        json["object"] = to_string(mismatch.activation->message.header.object);
+    }
+    json["history"] = mismatch.history;
+    if (!mismatch.wave_file.empty()) {
+        json["wave_file"] = mismatch.wave_file;
+        json["wave_cycle"] = mismatch.wave_cycle;
     }
     return json;
 }
@@ -69,9 +72,12 @@ void add_breakdown(Json& json, const Breakdown& breakdown) {
 void add_rtl(Json& json, const Report& report) {
     json["rtl"] = Json::object();
     for (const RtlBlock& block : report.rtl) {
-        const char* name = name_of(block.storm);
+        const std::string& name = block.name;
         json["rtl"][name] = {{"cycles", block.counts.rtl_cycles.count()},
-                             {"activations", block.counts.activations}};
+                             {"activations", block.counts.activations},
+                             {"declined", block.counts.declined},
+                             {"resets", block.counts.resets},
+                             {"sha256", block.sha256}};
         if (report.lock_step) {
             json["cosim"]["blocks"][name] = {{"compared", block.counts.compared},
                                              {"mismatches", block.counts.mismatches}};

@@ -99,7 +99,7 @@ std::string rtl_counts(const Report& report) {
                                  ? Row{"Lock-step with RTL", "RTL cycles", "compared", "mismatches"}
                                  : Row{"RTL in the loop", "RTL cycles", "activations", "failed"}};
     for (const RtlBlock& block : report.rtl) {
-        rows.push_back({name_of(block.storm), with_commas(block.counts.rtl_cycles.count()),
+        rows.push_back({block.name, with_commas(block.counts.rtl_cycles.count()),
                         with_commas(report.lock_step ? block.counts.compared : block.counts.activations),
                         with_commas(block.counts.mismatches)});
     }

@@ -4,11 +4,11 @@
 #include <deque>
 #include <thread>
 
-#include "rtl_bridge/microcode_image.h"
 #include "testbenches/jobs/forked_job.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/report/calibration_report.h"
 #include "testbenches/report/output_folder.h"
+#include "testbenches/run/rtl_inputs.h"
 #include "testbenches/run/run.h"
 #include "testbenches/run/training.h"
 #include "testbenches/scenario/scenario.h"
@@ -66,19 +66,19 @@ Calibration calibrate(const BridgeOptions& options, ImageHash image, ProgressLin
 
 }  // namespace
 
-Outcome calibrate_storms(const OutputRequest& output, const std::optional<std::string>& microcode) {
+Outcome calibrate_storms(RunRequest request) {
     ProgressLine progress;
-    std::vector<InputFile> inputs;
-    if (microcode) {
-        inputs.push_back(InputFile::read(*microcode, MicrocodeImage::kMostFileSize));
-    }
-    const BridgeOptions options{.mode = BridgeMode::Calibrate, .microcode = microcode};
+    const OutputRequest& output = request.output;
+    request.rtl = "storms";
+    const RtlInputs inputs(request);
+    BridgeOptions options = inputs.options_for({});
+    options.mode = BridgeMode::Calibrate;
     const ImageHash image = Bridge(options).image_hash();
 
     const std::string table_name = Scenario::name_of_copy("storm.cost_table");
     std::optional<OutputFolder> folder;
     if (output.folder) {
-        folder.emplace(*output.folder, output.force, std::move(inputs));
+        folder.emplace(*output.folder, output.force, inputs.files());
     }
 
     const Calibration calibration = calibrate(options, image, progress);

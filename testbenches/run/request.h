@@ -22,6 +22,13 @@ struct ScenarioRequest {
     std::optional<std::string> seed;
 };
 
+/// Where a first run found its mismatch, for a second that records the waves before it.
+struct WaveTarget {
+    std::string instance;
+    Cycles mismatch_cycle;
+    std::string file;
+};
+
 /// `run` and `cosim`, as the user asked for them.
 struct RunRequest {
     ScenarioRequest scenario;
@@ -29,12 +36,19 @@ struct RunRequest {
     bool lock_step = false;
     std::optional<std::string> rtl;
     std::optional<std::string> microcode;
+    std::vector<std::string> rtl_manifests;
+    std::optional<std::string> cache_dir;
+    bool coverage = false;
     bool pcap = false;
     bool waves = false;
+    std::optional<Cycles> waves_window;
+    std::optional<WaveTarget> wave_target;
     bool timeline = false;
     Duration timeline_start{};  ///< After the first post
     bool trace = false;
     std::optional<std::string> trace_channels;
+
+    [[nodiscard]] bool uses_rtl() const { return lock_step || rtl || !rtl_manifests.empty(); }
 };
 
 }  // namespace stormsim

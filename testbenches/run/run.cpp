@@ -10,7 +10,7 @@
 #include "testbenches/replay/recorder.h"
 #include "testbenches/report/format.h"
 #include "testbenches/report/output_folder.h"
-#include "testbenches/run/storms.h"
+#include "testbenches/run/chip_rtl.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/script/parser.h"
 #include "testbenches/script/runner.h"
@@ -29,7 +29,7 @@ class Job {
           scenario_(load_scenario(request.scenario)),
           config_(scenario_.config()),
           inputs_(scenario_.files()),
-          storms_(request, scenario_, inputs_, report_) {
+          rtl_(request, scenario_, inputs_, report_) {
         read_inputs();
         if (request.output.folder) {
             folder_.emplace(*request.output.folder, request.output.force, std::move(inputs_));
@@ -40,10 +40,11 @@ class Job {
     }
 
     Outcome run() {
-        storms_.start(folder_ ? &*folder_ : nullptr);
-        RunOptions options{.make_core = storms_.factory(),
+        rtl_.start(folder_ ? &*folder_ : nullptr, run_scenario);
+        RunOptions options{.make_core = rtl_.factory(),
                            .progress = [this](const Progress& progress) { show(progress); },
-                           .stop = storms_.stop_token()};
+                           .stop = rtl_.stop_token(),
+                           .attachments = rtl_.attachments()};
         if (request_.pcap) {
             options.pcap = folder_.value().stage("wire.pcap");
         }
@@ -52,12 +53,12 @@ class Job {
         options.observer = &profiler;
         std::optional<Recorder> recorder;
         if (request_.trace) {
-            recorder.emplace(folder_.value().stage(kTraceFileName), storms_.trace_header(scenario_));
+            recorder.emplace(folder_.value().stage(kTraceFileName), rtl_.trace_header(scenario_));
             options.attachments.push_back(&recorder->tap());
             options.make_core = recorder->tap().watching(options.make_core);
         }
         report_.run = script_ ? script::run(*script_, config_, options) : simulate(config_, options);
-        storms_.finish();
+        rtl_.finish();
         if (recorder) {
             recorder->close(report_.run.status == RunStatus::Pass);
         }
@@ -122,18 +123,30 @@ class Job {
     std::map<std::string, std::string> copies_;  ///< What reproduces the run, by file name
     std::optional<OutputFolder> folder_;
     Report report_;
-    Storms storms_;
+    ChipRtl rtl_;
 };
 
 }  // namespace
 
+void lay_command_line(Scenario& scenario, const ScenarioRequest& request) {
+    scenario.set(request.settings);
+    if (request.seed) {
+        scenario.set(std::array{"seed=" + *request.seed}, "--seed");
+    }
+}
+
+Scenario read_optional_scenario(const ScenarioRequest& request) {
+    if (!request.file.empty()) {
+        return read_scenario(request);
+    }
+    Scenario scenario;
+    lay_command_line(scenario, request);
+    return scenario;
+}
+
 Scenario read_scenario(const ScenarioRequest& request) {
-    Scenario scenario = script::read_layers(request.file, [&](Scenario& layers) {
-        layers.set(request.settings);
-        if (request.seed) {
-            layers.set(std::array{"seed=" + *request.seed}, "--seed");
-        }
-    });
+    Scenario scenario =
+        script::read_layers(request.file, [&](Scenario& layers) { lay_command_line(layers, request); });
     if (!scenario.config().workload.script.empty()) {
         script::refuse_workload_settings(request.settings);
     }

@@ -7,6 +7,12 @@ namespace stormsim {
 
 class Scenario;
 
+/// Lays --set and --seed over a scenario. Throws InputError.
+void lay_command_line(Scenario& scenario, const ScenarioRequest& request);
+
+/// For commands that need only the chip's settings, and so may be given no file. Throws InputError.
+Scenario read_optional_scenario(const ScenarioRequest& request);
+
 /// Reads the layers, which more may follow. Throws InputError.
 Scenario read_scenario(const ScenarioRequest& request);
 
@@ -16,6 +22,10 @@ Scenario load_scenario(const ScenarioRequest& request);
 /// One simulation, from its inputs to its files. SystemC allows one call per process.
 Outcome run_scenario(const RunRequest& request);
 
-Outcome calibrate_storms(const OutputRequest& output, const std::optional<std::string>& microcode);
+/// Of the request it takes the output, the microcode and the storms' manifests.
+Outcome calibrate_storms(RunRequest request);
+
+/// Drives the request's blocks alone, with the settings of its scenario if it has one.
+Outcome exercise_rtl(const RunRequest& request, u32 steps);
 
 }  // namespace stormsim

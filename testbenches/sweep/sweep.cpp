@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kTable = "results.csv";
 constexpr u64 kCrashesShown = 3;
 
-Manifest with_table(Manifest manifest) {
+JobManifest with_table(JobManifest manifest) {
     manifest.outputs = {kTable};
     return manifest;
 }

@@ -9,7 +9,7 @@
 namespace stormsim {
 
 bool SweepFolder::holds_sweep(const std::filesystem::path& folder) {
-    const std::optional<Manifest> manifest = Manifest::read(folder);
+    const std::optional<JobManifest> manifest = JobManifest::read(folder);
     return manifest && manifest->command == "sweep";
 }
 
@@ -19,7 +19,7 @@ SweepFolder::SweepFolder(const std::filesystem::path& folder) {
     }
     scenario_json_ = InputFile::read(folder / "scenario.json", Scenario::kLargestFile).contents;
     try {
-        plan_ = SweepPlan::stored_in(Manifest::read(folder).value());
+        plan_ = SweepPlan::stored_in(JobManifest::read(folder).value());
         journal_.emplace(folder / JobFolder::kJournal, Journal::Mode::Read);
     } catch (const std::exception& error) {
         throw InputError(fmt::format("{}: cannot read the sweep: {}", folder.string(), error.what()));

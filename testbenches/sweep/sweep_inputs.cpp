@@ -4,9 +4,9 @@
 
 #include "models/base/input_error.h"
 #include "models/io/text.h"
+#include "rtl_bridge/choice.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/jobs/shell_words.h"
-#include "testbenches/run/rtl_blocks.h"
 #include "testbenches/run/run.h"
 #include "testbenches/script/settings.h"
 
@@ -36,7 +36,7 @@ SweepInputs::SweepInputs(const SweepRequest& request)
     plan_.first_seed = base_.config().seed;
     plan_.check();
     if (plan_.rtl) {
-        parse_rtl_blocks(*plan_.rtl);
+        choose_rtl(plan_.rtl);
     }
     if (plan_.varies("seed") && (request.seeds || request_.seed)) {
         throw InputError("--vary: seed is also given by --seed or --seeds; use one or the other");
@@ -112,8 +112,8 @@ void SweepInputs::copy_files() {
     }
 }
 
-Manifest SweepInputs::manifest() const {
-    Manifest manifest{.command = "sweep"};
+JobManifest SweepInputs::manifest() const {
+    JobManifest manifest{.command = "sweep"};
     for (const Entry& entry : json_entries({kResolved, copies_.at(kResolved)})) {
         if (entry.shape == Entry::Shape::Scalar) {
             manifest.facts[entry.key] = entry.text;

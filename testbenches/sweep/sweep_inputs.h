@@ -17,7 +17,7 @@ class SweepInputs {
     /// The resolved scenario and the files that it or a point names, by the names of their copies.
     [[nodiscard]] const std::map<std::string, std::string>& copies() const { return copies_; }
     /// Without its outputs.
-    [[nodiscard]] Manifest manifest() const;
+    [[nodiscard]] JobManifest manifest() const;
 
     /// Why the point's values do not go together, if they do not.
     [[nodiscard]] std::optional<std::string> fault_of(u64 point) const;

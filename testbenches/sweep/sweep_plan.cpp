@@ -80,7 +80,7 @@ bool SweepPlan::varies(std::string_view key) const {
     return std::any_of(axes.begin(), axes.end(), [key](const Axis& axis) { return axis.key() == key; });
 }
 
-void SweepPlan::store_in(Manifest& manifest) const {
+void SweepPlan::store_in(JobManifest& manifest) const {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
         manifest.facts[name_of_axis(axis)] = axes[axis].assignment();
     }
@@ -91,7 +91,7 @@ void SweepPlan::store_in(Manifest& manifest) const {
     }
 }
 
-SweepPlan SweepPlan::stored_in(const Manifest& manifest) {
+SweepPlan SweepPlan::stored_in(const JobManifest& manifest) {
     std::map<std::string, std::string> facts = manifest.facts;
     SweepPlan plan{.first_seed = parse_quantity(facts["seed"], Dimension::Count),
                    .seeds = parse_count("--seeds", facts["--seeds"], ~u64{0})};

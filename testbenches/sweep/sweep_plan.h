@@ -27,8 +27,8 @@ struct SweepPlan {
     [[nodiscard]] std::vector<std::string> settings_of(u64 point) const;
     [[nodiscard]] bool varies(std::string_view key) const;
 
-    void store_in(Manifest& manifest) const;
-    static SweepPlan stored_in(const Manifest& manifest);
+    void store_in(JobManifest& manifest) const;
+    static SweepPlan stored_in(const JobManifest& manifest);
 };
 
 }  // namespace stormsim

@@ -26,7 +26,7 @@ class Cosimulation : public ::testing::Test {
         EXPECT_EQ(result.status, RunStatus::Pass);
         EXPECT_EQ(result.counts.messages, 150);
         for (const StormId storm : kStorms) {
-            EXPECT_GE(bridge->counts(storm).activations, 150) << name_of(storm);
+            EXPECT_GE(bridge->tally(name_of(storm)).counts.activations, 150) << name_of(storm);
         }
     }
 
@@ -42,24 +42,24 @@ TEST_F(Cosimulation, SendsAgreeUnderLoss) { expect_pass(BridgeMode::LockStep, Op
 TEST_F(Cosimulation, TheRtlAloneCarriesSends) { expect_pass(BridgeMode::InTheLoop, Operation::Send, 0.02); }
 
 TEST_F(Cosimulation, StopsAtABugPlantedInTheRtl) {
-    const RunResult result = run({.storms = {StormId::C}, .make_rtl = make_storm_with_bug}, {});
+    const RunResult result = run({.blocks = {{"cstorm", &storm_with_bug()}}}, {});
     EXPECT_EQ(result.counts.messages, 0);
-    EXPECT_EQ(mismatch().storm, StormId::C);
-    EXPECT_EQ(mismatch().handler, "init_function");
-    EXPECT_EQ(mismatch().field, "context.events.base");
-    EXPECT_EQ(mismatch().rtl, "0x0");
+    EXPECT_EQ(mismatch().block, "cstorm");
+    EXPECT_EQ(mismatch().activation.value_or(FailedActivation{}).handler, "init_function");
+    EXPECT_EQ(mismatch().difference.field, "context.events.base");
+    EXPECT_EQ(mismatch().difference.rtl, "0x0");
 }
 
 TEST_F(Cosimulation, StopsAtABugPlantedInTheMicrocode) {
     const std::filesystem::path file = ::testing::TempDir() + "stormsim_bug_" + std::to_string(getpid());
     write_microcode_with_bug(file);
-    const RunResult result = run({.microcode = file}, {});
+    const RunResult result = run({.microcode = MicrocodeImage::load(file)}, {});
     std::filesystem::remove(file);
     EXPECT_EQ(result.counts.messages, 0);
-    EXPECT_EQ(mismatch().storm, StormId::C);
-    EXPECT_EQ(mismatch().handler, "complete");
-    EXPECT_EQ(mismatch().field, "context.producer");
-    EXPECT_EQ(bridge->counts(StormId::C).mismatches, 1);
+    EXPECT_EQ(mismatch().block, "cstorm");
+    EXPECT_EQ(mismatch().activation.value_or(FailedActivation{}).handler, "complete");
+    EXPECT_EQ(mismatch().difference.field, "context.producer");
+    EXPECT_EQ(bridge->tally("cstorm").counts.mismatches, 1);
 }
 
 }  // namespace

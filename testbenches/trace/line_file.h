@@ -16,7 +16,7 @@ struct ZSTD_DCtx_s;
 
 namespace stormsim {
 
-using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+using StdioFile = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 class LineReader {
   public:
@@ -42,7 +42,7 @@ class LineReader {
 
     std::filesystem::path path_;
     Bytes longest_;
-    File file_;
+    StdioFile file_;
     u64 file_bytes_ = 0;
     u64 read_bytes_ = 0;
     std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> zstd_;
@@ -75,7 +75,7 @@ class LineWriter {
     [[noreturn]] void fail() const;
 
     std::string name_;
-    File file_;
+    StdioFile file_;
     std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> zstd_;
     std::vector<char> packed_;
 };

@@ -1,15 +1,11 @@
-// Runs at build time. Writes the layouts and constants of the C++ as a SystemVerilog package, and the
-// memory map as symbols for the linker.
+#include "rtl_bridge/plugin/packages.h"
 
 #include <fmt/core.h>
 
 #include <cctype>
-#include <cstdio>
-#include <fstream>
-#include <string>
-#include <vector>
+#include <set>
 
-#include "models/context/catalogue.h"
+#include "models/io/input_file.h"
 #include "rtl_bridge/storm_abi.h"
 
 namespace stormsim {
@@ -54,19 +50,6 @@ std::string snake_case(const std::string& name) {
     return result;
 }
 
-/// `fragments[1].address` becomes `fragments__1__address`.
-std::string flat_name(const std::string& name) {
-    std::string result;
-    for (const char letter : name) {
-        if (letter == '.' || letter == '[') {
-            result += "__";
-        } else if (letter != ']') {
-            result += letter;
-        }
-    }
-    return result;
-}
-
 template <class Names>
 std::string enumeration(const char* type, u32 bits, const char* prefix, const Names& names) {
     std::string text = fmt::format("\n  typedef enum logic [{}:0] {{", bits - 1);
@@ -90,14 +73,27 @@ std::string packed_struct(const std::string& type, const LayoutInfo& layout) {
     return fmt::format("\n  typedef struct packed {{\n{}  }} {};\n", members, type);
 }
 
-std::string package() {
-    std::string text = R"(// Generated from the C++ declarations. Do not edit.
+LayoutPackage make_package(const std::string& block, const std::string& body) {
+    const std::string name = block + "_layout_pkg";
+    const std::string hash = sha256(body).substr(0, 16);
+    return {name, hash,
+            fmt::format(R"(// Generated from the C++ declarations. Do not edit.
 //
 // Byte 0 of a layout is bits 7:0, so members are listed last to first. Their names are escaped because
 // some are keywords; the others can be used without the backslash.
-package storm_layout_pkg;
+package {};
+  /* verilator lint_off UNUSEDPARAM */
 
-)";
+  localparam longint unsigned LayoutHash = 64'h{};
+{}
+  /* verilator lint_on UNUSEDPARAM */
+endpackage
+)",
+                        name, hash, body)};
+}
+
+std::string storm_declarations() {
+    std::string text;
     for (const Constant& constant : kConstants) {
         text += fmt::format("  localparam int unsigned {} = 'h{:x};\n", constant.name, constant.value);
     }
@@ -127,7 +123,44 @@ package storm_layout_pkg;
             }
         }
     }
-    return text + "\nendpackage\n";
+    return text;
+}
+
+}  // namespace
+
+std::string flat_name(const std::string& name) {
+    std::string result;
+    for (const char letter : name) {
+        if (letter == '.' || letter == '[') {
+            result += "__";
+        } else if (letter != ']') {
+            result += letter;
+        }
+    }
+    return result;
+}
+
+const LayoutPackage& storm_package() {
+    static const LayoutPackage package = make_package("storm", storm_declarations());
+    return package;
+}
+
+LayoutPackage block_package(const Interface& interface) {
+    std::string text;
+    for (const auto& [name, value] : interface.constants) {
+        text += fmt::format("  localparam longint unsigned {} = 64'h{:x};\n", name, value);
+    }
+    std::vector<LayoutInfo> layouts = interface.other_layouts;
+    for (const ChannelSpec& channel : interface.channels) {
+        layouts.push_back(channel.fields);
+    }
+    std::set<std::string> declared;
+    for (const LayoutInfo& layout : layouts) {
+        if (declared.insert(layout.name).second) {
+            text += packed_struct(snake_case(layout.name) + "_t", layout);
+        }
+    }
+    return make_package(interface.name, text);
 }
 
 std::string linker_symbols() {
@@ -138,23 +171,4 @@ std::string linker_symbols() {
     return text;
 }
 
-bool write(const char* path, const std::string& text) {
-    std::ofstream file(path);
-    if (!(file << text).flush()) {
-        std::perror(path);
-    }
-    return file.good();
-}
-
-}  // namespace
 }  // namespace stormsim
-
-int main(int argc, char** argv) {
-    if (argc != 3) {
-        fmt::print(stderr, "usage: layout_generator PACKAGE.sv SYMBOLS.ld\n");
-        return 2;
-    }
-    const bool written =
-        stormsim::write(argv[1], stormsim::package()) && stormsim::write(argv[2], stormsim::linker_symbols());
-    return written ? 0 : 1;
-}

@@ -1,4 +1,5 @@
-// The top for simulation: a storm, and two labels that tell the activations in the waves apart.
+// The top for simulation: a storm, a valid for its fault, and two labels that tell the activations in the
+// waves apart.
 module storm_bench
   import storm_pkg::*;
   import storm_layout_pkg::*;
@@ -30,11 +31,14 @@ module storm_bench
   output section_row_t  ctx_out_row_o,
   output beat_t         ctx_out_data_o,
   output logic          done_o,
+  output logic          fault_valid_o,
   output fault_e        fault_o,
   output word_t         fault_pc_o,
   output word_t         fault_addr_o
 );
 
   storm u_storm (.*);
+
+  assign fault_valid_o = fault_o != FaultNone;
 
 endmodule

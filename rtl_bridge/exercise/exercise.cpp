@@ -1,0 +1,24 @@
+#include "rtl_bridge/exercise/exercise.h"
+
+#include <map>
+
+#include "rtl_bridge/bridge.h"
+
+namespace stormsim {
+
+void exercise_blocks(Bridge& bridge, u32 steps) {
+    const std::map<std::string, void (*)(const Exercise&)> fixed_function = {};
+    const BridgeOptions& options = bridge.options();
+    const BoundaryFactory make = bridge.boundaries(NodeId{0}, [] { return Duration{}; });
+    for (const RtlChoice& block : options.blocks) {
+        if (bridge.first_mismatch()) {
+            return;
+        }
+        Random random(options.seed, Random::Stream::Stimulus);
+        if (block.manifest->storms.empty()) {
+            fixed_function.at(block.name)({make, options.chips.front(), random, steps});
+        }
+    }
+}
+
+}  // namespace stormsim

@@ -1,0 +1,23 @@
+#pragma once
+
+// Drives blocks alone with seeded random transactions, legal or not, in lock-step with their models.
+
+#include "models/base/random.h"
+#include "tlm/boundary/boundary.h"
+#include "tlm/config/chip_config.h"
+
+namespace stormsim {
+
+class Bridge;
+
+struct Exercise {
+    const BoundaryFactory& make;
+    const ChipConfig& chip;
+    Random& random;
+    u32 steps;
+};
+
+/// Each of the bridge's blocks in turn, with the settings of node 0, until one fails.
+void exercise_blocks(Bridge& bridge, u32 steps);
+
+}  // namespace stormsim

@@ -1,0 +1,37 @@
+#pragma once
+
+// What a plug-in offers. It is compiled on both sides, so it uses only built-in types.
+
+namespace stormsim {
+
+struct PluginPort {
+    const char* name;
+    unsigned char* bytes;  ///< Least significant first. Bits above the width must stay zero
+    unsigned bits;
+    bool is_input;
+};
+
+/// One instance of a Verilated design.
+class PluginModel {
+  public:
+    virtual ~PluginModel() = default;
+
+    /// Ends with one that has no name.
+    virtual const PluginPort* ports() = 0;
+    /// Evaluates the design half a cycle on. True if it has printed something or asked to stop.
+    virtual bool eval() = 0;
+    /// Both forget what they return. The text lasts until the next call.
+    virtual bool take_stop() = 0;
+    virtual const char* take_console() = 0;
+    virtual void check_assertions(bool on) = 0;
+
+    /// These do nothing unless the plug-in was built for them. Time counts in steps of 100 ps.
+    virtual void open_waves(const char* path) = 0;
+    virtual void dump_waves(unsigned long long time) = 0;  // NOLINT(google-runtime-int)
+    virtual void write_coverage(const char* path) = 0;
+};
+
+/// The type of the symbol `stormsim_make_model`. `initial_state` is as for Verilator's randReset.
+using MakePluginModel = PluginModel*(int initial_state, int seed);
+
+}  // namespace stormsim

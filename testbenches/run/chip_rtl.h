@@ -1,0 +1,63 @@
+#pragma once
+
+#include <stop_token>
+
+#include "testbenches/report/output_folder.h"
+#include "testbenches/report/report.h"
+#include "testbenches/run/rtl_inputs.h"
+#include "testbenches/run/wave_window.h"
+#include "testbenches/system/attachment.h"
+#include "testbenches/trace/record.h"
+
+namespace stormsim {
+
+class Scenario;
+
+/// What a command asked the blocks to run on: the model, RTL in its place, or both in lock-step.
+class ChipRtl {
+  public:
+    /// Reads the cost table, the RTL and the microcode, which it adds to `inputs` and to the report. Throws
+    /// InputError.
+    ChipRtl(const RunRequest& request, const Scenario& scenario, std::vector<InputFile>& inputs,
+            Report& report);
+
+    /// Builds the RTL. `folder` takes the waves and a copy of the cost table, and may be null without waves.
+    /// To be called before SystemC elaborates.
+    void start(OutputFolder* folder, const RunAgain& run_again);
+
+    [[nodiscard]] StormCoreFactory factory();
+    /// For the fixed-function blocks.
+    [[nodiscard]] std::vector<Attachment*> attachments() const;
+    /// Only if some RTL runs.
+    [[nodiscard]] Bridge& bridge() { return bridge_.value(); }
+    /// The channels of the storms that have RTL, for all their handlers or for one.
+    [[nodiscard]] Channels storms_with_rtl() const;
+    /// Is asked to stop at the first mismatch.
+    [[nodiscard]] std::stop_token stop_token() const { return stop_.get_token(); }
+    [[nodiscard]] const std::shared_ptr<const CostTable>& costs() const { return options_.costs; }
+
+    /// What a trace of these storms in that scenario starts with.
+    [[nodiscard]] TraceHeader trace_header(const Scenario& scenario) const;
+
+    /// Completes the waves, and tells the report what the RTL did.
+    void finish();
+
+  private:
+    std::optional<WaveFile> waves_of(const std::string& instance);
+    void record_window(Mismatch& mismatch);
+
+    const RunRequest& request_;
+    Report& report_;
+    Channels trace_channels_;
+    RtlInputs inputs_;
+    BridgeOptions options_;
+    std::string cost_file_;
+    OutputFolder* folder_ = nullptr;
+    bool has_wave_file_ = false;
+    std::stop_source stop_;
+    std::optional<Bridge> bridge_;
+    std::unique_ptr<Attachment> attachment_;
+    std::optional<WaveWindow> window_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,41 @@
+#include "rtl_bridge/exercise/exercise.h"
+
+#include <nlohmann/json.hpp>
+
+#include "testbenches/jobs/progress_line.h"
+#include "testbenches/run/chip_rtl.h"
+#include "testbenches/run/run.h"
+#include "testbenches/scenario/scenario.h"
+
+namespace stormsim {
+
+Outcome exercise_rtl(const RunRequest& request, u32 steps) {
+    const ProgressLine progress;
+    const Scenario scenario = read_optional_scenario(request.scenario);
+    std::vector<InputFile> inputs = scenario.files();
+    Report report;
+    ChipRtl rtl(request, scenario, inputs, report);
+    std::optional<OutputFolder> folder;
+    if (request.output.folder) {
+        folder.emplace(*request.output.folder, request.output.force, std::move(inputs));
+        folder->write("scenario.json", scenario.resolved_json());
+    }
+    report.input_hashes["scenario"] = sha256(scenario.resolved_json());
+
+    rtl.start(folder ? &*folder : nullptr, [steps](const RunRequest& again) { exercise_rtl(again, steps); });
+    exercise_blocks(rtl.bridge(), steps);
+    rtl.finish();
+    conclude(report);
+
+    Json json = result_header(report.verdict);
+    json["failures"] = report.run.failures;
+    json["warnings"] = report.run.warnings;
+    json["steps"] = steps;
+    add_storms(json, report);
+    if (folder) {
+        folder->commit(json_text(json), progress.elapsed_seconds());
+    }
+    return {report.verdict, request.output.json ? json_text(json) : verdict_summary(report)};
+}
+
+}  // namespace stormsim

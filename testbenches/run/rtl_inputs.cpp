@@ -1,0 +1,98 @@
+#include "testbenches/run/rtl_inputs.h"
+
+#include <algorithm>
+
+#include "models/base/input_error.h"
+#include "rtl_bridge/interfaces.h"
+#include "testbenches/scenario/parameters.h"
+
+namespace stormsim {
+namespace {
+
+SettingSyntax scenario_syntax() {
+    return {.parse =
+                [](const std::string& key, const std::string& text) {
+                    const Value value = find_parameter(key)->parse(text);
+                    return std::holds_alternative<bool>(value) ? u64{std::get<bool>(value)}
+                                                               : std::get<u64>(value);
+                },
+            .format =
+                [](const std::string& key, u64 value) {
+                    const Parameter& parameter = *find_parameter(key);
+                    return parameter.format(parameter.kind == Parameter::Kind::Flag ? Value(value != 0)
+                                                                                    : Value(value));
+                }};
+}
+
+}  // namespace
+
+RtlInputs::RtlInputs(const RunRequest& request)
+    : options_{.mode = request.lock_step ? BridgeMode::LockStep : BridgeMode::InTheLoop, .blocks = {}} {
+    for (const std::string& path : request.rtl_manifests) {
+        manifests_.push_back(read_manifest(path));
+    }
+    if (request.uses_rtl()) {
+        options_.blocks = choose_rtl(request.rtl, manifests_);
+    }
+    if (request.cache_dir && request.cache_dir->empty()) {
+        throw InputError("--cache-dir: the name of the folder is empty");
+    }
+    options_.designs = {
+        .cache = request.cache_dir,
+        .variant = {.waves = request.waves || request.waves_window, .coverage = request.coverage},
+        .syntax = scenario_syntax()};
+    if (request.microcode) {
+        if (std::ranges::none_of(blocks(), [](const RtlChoice& block) {
+                return block.manifest->interface == &storm_interface();
+            })) {
+            throw InputError("--microcode applies to storms that run as RTL; add --rtl storms");
+        }
+        microcode_ = InputFile::read(*request.microcode, MicrocodeImage::kMostFileSize);
+        const std::string& bytes = microcode_->contents;
+        options_.microcode = MicrocodeImage::from_elf(
+            {reinterpret_cast<const u8*>(bytes.data()), bytes.size()}, *request.microcode);
+    }
+}
+
+std::vector<InputFile> RtlInputs::files() const {
+    std::vector<InputFile> files;
+    for (const Manifest& manifest : manifests_) {
+        files.push_back(manifest.file);
+        for (const RtlSource& source : manifest.sources) {
+            files.push_back({manifest.directory / source.name, source.text});
+        }
+    }
+    if (microcode_) {
+        files.push_back(*microcode_);
+    }
+    return files;
+}
+
+std::map<std::string, std::string> RtlInputs::hashes() const {
+    std::map<std::string, std::string> hashes;
+    for (const Manifest& manifest : manifests_) {
+        hashes[manifest.name + "_manifest"] = manifest.file.hash();
+    }
+    if (microcode_) {
+        hashes["microcode"] = microcode_->hash();
+    }
+    return hashes;
+}
+
+BridgeOptions RtlInputs::options_for(const SystemConfig& config) const {
+    BridgeOptions options = options_;
+    options.chips.clear();
+    for (const NodeConfig& node : config.nodes) {
+        options.chips.push_back(node.chip);
+    }
+    options.pressure = config.rtl;
+    options.seed = config.seed;
+    return options;
+}
+
+void prepare_rtl(const RunRequest& request, const SystemConfig& config) {
+    const RtlInputs inputs(request);
+    const Bridge built(inputs.options_for(config));
+}
+
+}  // namespace stormsim
