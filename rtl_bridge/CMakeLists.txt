@@ -44,7 +44,7 @@ target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
 
 stormsim_library(exercise UNITY COLD
-    SOURCES exercise/exercise.cpp
+    SOURCES exercise/exercise.cpp exercise/hmc.cpp
     USES stormsim_bridge)
 
 if(BUILD_TESTING)

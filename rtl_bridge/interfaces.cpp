@@ -1,5 +1,6 @@
 #include "rtl_bridge/interfaces.h"
 
+#include "models/cache/hmc_interface.h"
 #include "models/context/describe.h"
 
 namespace stormsim {
@@ -30,7 +31,7 @@ const Interface& storm_interface() {
 }
 
 std::span<const Interface* const> block_interfaces() {
-    static const std::vector<const Interface*> all = {};
+    static const std::vector<const Interface*> all = {&hmc_interface()};
     return all;
 }
 
