@@ -46,7 +46,11 @@ RtlInstance::RtlInstance(const Design& design, InstanceOptions options)
         const ChannelWires& wires = wiring_.channels[number];
         driver_of_.push_back(spec.flow == Flow::In ? &drivers_.emplace_back(number, spec, wires) : nullptr);
         monitor_of_.push_back(spec.flow == Flow::In ? nullptr : &monitors_.emplace_back(number, spec, wires));
+        if (spec.flow != Flow::In) {
+            output_valids_.push_back(wires.valid.bytes);
+        }
     }
+    output_valids_.push_back(nullptr);
     if (const std::optional<WaveFile>& waves = options_.waves) {
         // Verilator does not say when it cannot open the file.
         if (!std::ofstream(waves->path)) {
@@ -213,6 +217,22 @@ bool RtlInstance::cycle(const Receiver& receive, bool even_if_quiet) {
         time_out();
     }
     return true;
+}
+
+u64 RtlInstance::coast(u64 most) {
+    if (failure_ || inputs_waiting_ != 0 || options_.pressure.stall != 0 || readiness_changed_ ||
+        std::ranges::any_of(monitors_, &ChannelMonitor::needs_sampling)) {
+        return 0;
+    }
+    if (const std::optional<WaveFile>& waves = options_.waves; waves && cycles_ < waves->to.count()) {
+        most = lesser(most, waves->from.count() - lesser(cycles_, waves->from.count()));
+    }
+    // The cycle in which the watchdog barks is left for `cycle`, and so is whatever the RTL has printed.
+    most = std::min<u64>({most, deadline_ - lesser(since_reset_ + 1, deadline_), ~u32{0}});
+    const u64 passed = model_->coast(wiring_.clock.bytes, output_valids_.data(), static_cast<u32>(most));
+    cycles_ += passed;
+    since_reset_ += passed;
+    return passed;
 }
 
 void RtlInstance::time_out() {

@@ -48,6 +48,9 @@ class RtlInstance {
     /// One cycle, quiet or not. False if the RTL has failed.
     bool force_tick(const Receiver& receive) { return !failure_ && cycle(receive, true) && !failure_; }
 
+    /// Passes quickly over up to `most` cycles in which no channel is valid, and returns how many.
+    u64 coast(u64 most);
+
     /// It stands until `take_failure`.
     [[nodiscard]] bool failed() const { return failure_.has_value(); }
     std::optional<Difference> take_failure() { return std::exchange(failure_, std::nullopt); }
@@ -87,6 +90,7 @@ class RtlInstance {
     std::vector<ChannelMonitor> monitors_;
     std::vector<ChannelDriver*> driver_of_;  ///< By channel; null for the other direction
     std::vector<ChannelMonitor*> monitor_of_;
+    std::vector<const u8*> output_valids_;
 
     u64 cycles_ = 0;
     u64 since_reset_ = 0;

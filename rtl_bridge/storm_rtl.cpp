@@ -98,6 +98,7 @@ void StormRtl::attempt(const RtlInput& input, RtlOutput& output, u64 most_cycles
     }
     u64 cycles = 0;
     for (; !done_ && cycles < most_cycles && !rtl_.failed(); ++cycles) {
+        cycles += rtl_.coast(most_cycles - cycles - 1);
         rtl_.force_tick(take_);
     }
     output.cycles = Cycles(cycles);

@@ -20,6 +20,9 @@ class PluginModel {
     virtual const PluginPort* ports() = 0;
     /// Evaluates the design half a cycle on. True if it has printed something or asked to stop.
     virtual bool eval() = 0;
+    /// Runs up to `most` whole cycles, and returns how many. It stops, with the clock low, where one of the
+    /// `watched` bytes is not zero, and also where `eval` would return true. The list ends with null.
+    virtual unsigned coast(unsigned char* clock, const unsigned char* const* watched, unsigned most) = 0;
     /// Both forget what they return. The text lasts until the next call.
     virtual bool take_stop() = 0;
     virtual const char* take_console() = 0;

@@ -212,8 +212,8 @@ module storm
   );
 
 `ifndef SYNTHESIS
-  ImageLoadsInReset :
-  assert property (@(posedge clk_i) image_valid_i |-> !rst_ni);
+  // The storm's assertions are immediate, because sampling for concurrent ones slows Verilator by a tenth.
+  always_ff @(posedge clk_i) if (image_valid_i) ImageLoadsInReset : assert (!rst_ni);
 `endif
 
 endmodule

@@ -207,10 +207,10 @@ module storm_core
   assign wb_result = wb_unit_q == UnitLoad ? loaded : wb_unit_q == UnitMultiply ? product : wb_result_q;
 
 `ifndef SYNTHESIS
-  AnswerOnlyToRequest :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) data_gnt_i || data_err_i |-> data_req_o);
-  NoRedirectWhileStalled :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) ex_redirect |-> !ex_stall);
+  always_ff @(posedge clk_i) begin
+    if (rst_ni && !data_req_o) AnswerOnlyToRequest : assert (!data_gnt_i && !data_err_i);
+    if (rst_ni && ex_redirect) NoRedirectWhileStalled : assert (!ex_stall);
+  end
 `endif
 
 endmodule

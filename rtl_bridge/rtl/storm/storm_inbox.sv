@@ -54,8 +54,7 @@ module storm_inbox
   );
 
 `ifndef SYNTHESIS
-  MessageFits :
-  assert property (@(posedge clk_i) valid_i && ready_o |-> 32'(row_q) < MessageBytes / BeatBytes);
+  always_ff @(posedge clk_i) if (valid_i && ready_o) MessageFits : assert (32'(row_q) < MessageBytes / BeatBytes);
 `endif
 
 endmodule

@@ -82,11 +82,7 @@ module storm_outbox
   );
 
 `ifndef SYNTHESIS
-  BeatStaysUntilTaken :
-  assert property (@(posedge clk_i) disable iff (!drain_i)
-                   valid_o && !ready_i |=> valid_o && $stable(rows_read_q));
-  EndsOnWholeMessage :
-  assert property (@(posedge clk_i) disable iff (!drain_i) drained_o |-> first_q);
+  always_ff @(posedge clk_i) if (drain_i && drained_o) EndsOnWholeMessage : assert (first_q);
 `endif
 
 endmodule

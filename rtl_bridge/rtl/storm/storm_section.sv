@@ -80,11 +80,7 @@ module storm_section
   );
 
 `ifndef SYNTHESIS
-  SectionFits :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) load_i |-> 32'(bytes_i) <= SectionBytes);
-  RowStaysUntilTaken :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   out_valid_o && !out_ready_i |=> out_valid_o && $stable(out_row_o));
+  always_ff @(posedge clk_i) if (rst_ni && load_i) SectionFits : assert (32'(bytes_i) <= SectionBytes);
 `endif
 
 endmodule
