@@ -1,0 +1,50 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "testbenches/cli/program.h"
+
+namespace stormsim {
+namespace {
+
+TEST(HmcRtl, AgreesWithTheModelOnRandomCommandsUnderPressure) {
+    const Workspace workspace;
+    for (const std::string settings :
+         {"", "--set hmc.latency=0 --set rtl.initial_state=ones", "--set hmc.latency=100",
+          "--set hmc.cache_size=128 --set hmc.descriptor_entries=8 --set hmc.ways=4"}) {
+        const auto result =
+            workspace.result("exercise --rtl hmc --set rtl.stall=0.3 --set rtl.resets=2 " + settings);
+        EXPECT_GT(result["cosim"]["blocks"]["hmc"]["compared"], 2000) << settings;
+    }
+}
+
+TEST(HmcRtl, LockStepChangesNoResult) {
+    const Workspace workspace;
+    const std::string load =
+        " empty.json --set workload.qps=32 --set workload.size=4096 --set workload.messages=400"
+        " --set context_cache.entries=16 --set hmc.descriptors=paged";
+    const auto checked = workspace.result("cosim --rtl hmc" + load);
+    EXPECT_EQ(checked["nodes"], workspace.result("run" + load)["nodes"]);
+    EXPECT_GT(checked["cosim"]["blocks"]["hmc"]["compared"],
+              2 * checked["nodes"][0]["hmc"]["requests"].get<int>());
+}
+
+TEST(HmcRtl, InTheLoopItTakesTheLatencyOfTheScenarioOnce) {
+    const Workspace workspace;
+    // Each message has another key than the last, and so waits for its page list.
+    const auto latency = [&](const std::string& flags) {
+        const auto result = workspace.result(
+            "run empty.json --set workload.size=512 --set workload.depth=1 --set workload.messages=100"
+            " --set workload.regions=2 --set workload.region_choice=round_robin " +
+            flags);
+        return result["latency_ns"]["p50"].get<double>();
+    };
+    const double fast = latency("--rtl hmc");
+    const double slow = latency("--rtl hmc --set hmc.latency=383");
+    EXPECT_GT(slow, fast + 990) << "375 cycles are a microsecond";
+    EXPECT_NEAR(fast, latency(""), 2) << "less than a cycle";
+    EXPECT_NEAR(slow, latency("--set hmc.latency=383"), 2);
+}
+
+}  // namespace
+}  // namespace stormsim
