@@ -15,7 +15,9 @@ list(FILTER microcode_sources EXCLUDE REGEX "\\.h$")
 list(TRANSFORM microcode_sources REPLACE "(.+)" "#include \"${microcode_dir}/\\1\"")
 list(JOIN microcode_sources "\n" microcode_includes)
 file(CONFIGURE OUTPUT all_handlers.cpp CONTENT "${microcode_includes}\n")
-stormsim_image(microcode image/start.S image/memory.cpp ${CMAKE_CURRENT_BINARY_DIR}/all_handlers.cpp)
+set(image_sources image/start.S image/memory.cpp ${CMAKE_CURRENT_BINARY_DIR}/all_handlers.cpp)
+stormsim_image(microcode ${image_sources})
+stormsim_image(microcode_rv32im ISA rv32im ${image_sources})
 
 file(GLOB bundled CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} rtl/*/*.sv rtl/*/manifest.json)
 list(APPEND bundled plugin/abi.h plugin/glue.cpp.in image/start.S image/storm.ld)
@@ -42,6 +44,7 @@ stormsim_library(bridge UNITY
 target_compile_options(stormsim_bridge PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
+stormsim_embed(stormsim_bridge rv32im_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode_rv32im.elf)
 
 stormsim_library(exercise UNITY COLD
     SOURCES exercise/exercise.cpp exercise/hmc.cpp

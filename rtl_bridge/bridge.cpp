@@ -11,6 +11,20 @@
 
 namespace stormsim {
 
+namespace {
+
+MicrocodeImage image_for(const BridgeOptions& options) {
+    if (options.microcode) {
+        return *options.microcode;
+    }
+    const bool all_have_it = std::ranges::all_of(
+        options.blocks, [](const RtlChoice& block) { return block.manifest->has_bit_manipulation; });
+    return all_have_it ? MicrocodeImage::built_in()
+                       : MicrocodeImage::from_elf(rv32im_microcode_file(), "built-in microcode");
+}
+
+}  // namespace
+
 struct Bridge::State {
     struct Block {
         const RtlChoice& choice;
@@ -19,9 +33,7 @@ struct Bridge::State {
     };
 
     explicit State(BridgeOptions chosen)
-        : options(std::move(chosen)),
-          image(options.microcode ? *options.microcode : MicrocodeImage::built_in()),
-          measured(image.hash()) {
+        : options(std::move(chosen)), image(image_for(options)), measured(image.hash()) {
         // Every setting is checked before anything is built.
         std::vector<RtlSettings> settings;
         for (const RtlChoice& choice : options.blocks) {

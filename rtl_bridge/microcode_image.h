@@ -26,5 +26,7 @@ struct MicrocodeImage {
 
 /// The ELF file of the built-in image. Defined by the build.
 std::span<const u8> built_in_microcode_file();
+/// The same microcode, for a core without Zba and Zbb.
+std::span<const u8> rv32im_microcode_file();
 
 }  // namespace stormsim

@@ -249,8 +249,7 @@ void RtlInstance::time_out() {
 }
 
 void RtlInstance::evaluate(u8 clock) {
-    *wiring_.clock.bytes = clock;
-    if (model_->eval()) [[unlikely]] {
+    if (model_->eval(wiring_.clock.bytes, clock)) [[unlikely]] {
         read_console();
     }
 }

@@ -1,10 +1,10 @@
-# stormsim_image(NAME SOURCES...) builds NAME.elf for the storm, in the current binary directory.
+# stormsim_image(NAME [ISA isa] SOURCES...) builds NAME.elf for the storm, in the current binary directory.
 
 find_program(STORMSIM_RISCV_CXX riscv64-unknown-elf-g++ REQUIRED DOC "Compiler of the microcode image")
 
 # Nothing of the host build's settings is used, so every build type gives the same image.
 set(image_compile_flags
-    -march=rv32im_zba_zbb -mabi=ilp32 -O2 -std=c++20 -ffreestanding -fno-exceptions -fno-rtti -fno-strict-aliasing
+    -mabi=ilp32 -O2 -std=c++20 -ffreestanding -fno-exceptions -fno-rtti -fno-strict-aliasing
     -ffunction-sections -fdata-sections -msmall-data-limit=0 -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
     -Wall -Wextra -Wno-missing-field-initializers -DSTORMSIM_ON_STORM -I${PROJECT_SOURCE_DIR})
 # This compiler's int32_t is a long. As an int it picks the same overloads and templates as on the host.
@@ -21,13 +21,18 @@ set(image_link_flags
     -Wl,--gc-sections,--nmagic)
 
 function(stormsim_image name)
+    set(arg_ISA rv32im_zba_zbb)
+    if(ARGV1 STREQUAL "ISA")
+        list(POP_FRONT ARGN keyword arg_ISA)
+    endif()
     set(objects)
     foreach(source IN LISTS ARGN)
         cmake_path(ABSOLUTE_PATH source NORMALIZE)
         cmake_path(GET source FILENAME file)
         set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.${file}.o)
         add_custom_command(OUTPUT ${object}
-            COMMAND ${STORMSIM_RISCV_CXX} ${image_compile_flags} -MD -MF ${object}.d -c ${source} -o ${object}
+            COMMAND ${STORMSIM_RISCV_CXX} -march=${arg_ISA} ${image_compile_flags} -MD -MF ${object}.d
+                    -c ${source} -o ${object}
             DEPENDS ${source}
             DEPFILE ${object}.d
             COMMENT "Building RV32 object ${file}.o"

@@ -18,8 +18,8 @@ class PluginModel {
 
     /// Ends with one that has no name.
     virtual const PluginPort* ports() = 0;
-    /// Evaluates the design half a cycle on. True if it has printed something or asked to stop.
-    virtual bool eval() = 0;
+    /// Evaluates the design with its clock at `level`. True if it has printed something or asked to stop.
+    virtual bool eval(unsigned char* clock, unsigned char level) = 0;
     /// Runs up to `most` whole cycles, and returns how many. It stops, with the clock low, where one of the
     /// `watched` bytes is not zero, and also where `eval` would return true. The list ends with null.
     virtual unsigned coast(unsigned char* clock, const unsigned char* const* watched, unsigned most) = 0;

@@ -19,10 +19,11 @@ namespace {
 using SourceReader = std::function<std::string(const Manifest&, const std::string& name)>;
 
 const std::vector<std::string> kManifestKeys = {
-    "version",        "name",    "block",        "handler",      "top",
-    "directory",      "sources", "include_dirs", "defines",      "verilator_flags",
-    "compiler_flags", "clock",   "reset.port",   "reset.active", "ports",
-    "narrow",         "tie",     "settings",     "settle_cycles"};
+    "version",      "name",       "block",           "handler",
+    "isa",          "top",        "directory",       "sources",
+    "include_dirs", "defines",    "verilator_flags", "compiler_flags",
+    "clock",        "reset.port", "reset.active",    "ports",
+    "narrow",       "tie",        "settings",        "settle_cycles"};
 
 [[noreturn]] void refuse_entry(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -190,6 +191,12 @@ class ManifestReader {
                 refuse_entry(entry, "this is high or low");
             }
             manifest_.reset_is_high = level == "high";
+        } else if (group == "isa") {
+            const std::string isa = lower_case(entry.text);
+            if (manifest_.interface != &storm_interface() || (isa != "rv32im" && isa != "rv32im_zba_zbb")) {
+                refuse_entry(entry, "this is for a storm, and is rv32im or rv32im_zba_zbb");
+            }
+            manifest_.has_bit_manipulation = isa != "rv32im";
         } else if (group == "ports") {
             require_known(entry, rest, signals_, "a signal of " + manifest_.interface->name);
             manifest_.ports[rest] = entry.text == "null" ? "" : entry.text;

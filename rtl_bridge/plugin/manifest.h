@@ -41,6 +41,8 @@ struct Manifest {
     std::vector<StormId> storms;  ///< That `block` stands for
     const Interface* interface = nullptr;
 
+    bool has_bit_manipulation = true;  ///< A storm's Zba and Zbb
+
     std::string top;
     std::vector<RtlSource> sources;
     std::vector<std::string> include_dirs, defines, verilator_flags, compiler_flags;

@@ -29,7 +29,7 @@ u32 available(const Prefetch<Capacity>& prefetch) {
 }
 
 u32 swap_bytes(u32 word) {
-#ifdef __riscv
+#ifdef __riscv_zbb
     asm("rev8 %0, %0" : "+r"(word));  // The builtin would call into libgcc
     return word;
 #else
