@@ -64,7 +64,8 @@ module hmc
 
   always_comb begin
     location = '{tag: command_i.tag, default: '0};
-    if (found && command_i.bytes != 0 && 64'(first_object[PageBits-1:0]) + 64'(command_i.bytes) <= PageBytes) begin
+    if (found && command_i.bytes != 0 &&
+        64'(first_object[PageBits-1:0]) + 64'(command_i.bytes) <= PageBytes) begin
       location.found   = 8'd1;
       location.address = 64'(first_object);
     end
@@ -100,7 +101,8 @@ module hmc
     case (op)
       SetSegment: begin
         is_job    = 64'(command_i.function_id) < Functions && 64'(command_i.index) < Segments;
-        job.first = address_t'(command_i.function_id) << FunctionBits | address_t'(command_i.index) << SegmentBits;
+        job.first = address_t'(command_i.function_id) << FunctionBits |
+                    address_t'(command_i.index) << SegmentBits;
         job.last  = line_of(job.first | address_t'({SegmentBits{1'b1}}));
       end
       Forget: begin

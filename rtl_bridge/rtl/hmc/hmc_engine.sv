@@ -212,7 +212,8 @@ module hmc_engine
   StartsOnlyWhenReady :
   assert property (@(posedge clk_i) disable iff (!rst_ni) start_i |-> ready_o);
   AccessStaysInItsPage :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) busy_q && (reads || stores) |-> page_of(line_q) == page_q);
+  assert property (@(posedge clk_i) disable iff (!rst_ni)
+                   busy_q && (reads || stores) |-> page_of(line_q) == page_q);
   SweepSeesEachSetOnce :
   assert property (@(posedge clk_i) disable iff (!rst_ni) busy_q && sweeps |-> steps < SweepSteps);
   CachedLineHasASegment :

@@ -19,7 +19,8 @@ module hmc_ranges
   output address_t    last_o    // The last byte of those among count_i objects from there on that exist
 );
 
-  localparam int Slots = int'(Functions * ObjectTypes);
+  localparam int TypeBits = $clog2(ObjectTypes);
+  localparam int Slots    = int'(Functions) << TypeBits;
 
   typedef struct packed {
     logic [31:0] first_page;
@@ -34,7 +35,7 @@ module hmc_ranges
   logic [63:0] base, first, end_index, last;
 
   assign has_slot = 64'(function_i) < Functions && 64'(type_i) < ObjectTypes;
-  assign slot     = $bits(slot)'(64'(function_i) * ObjectTypes + 64'(type_i));
+  assign slot     = $bits(slot)'({function_i, type_i[TypeBits-1:0]});
   assign range    = ranges_q[slot];
 
   always_comb begin
