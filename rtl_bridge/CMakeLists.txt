@@ -23,7 +23,7 @@ file(GLOB bundled CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} rtl/*/*
 list(APPEND bundled plugin/abi.h plugin/glue.cpp.in image/start.S image/storm.ld)
 add_custom_command(OUTPUT bundled_files.cpp
     COMMAND ${CMAKE_COMMAND} -Droot=${CMAKE_CURRENT_SOURCE_DIR} "-Dfiles=${bundled}" -Doutput=bundled_files.cpp
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/plugin/bundle.cmake
+            -Dfunction=bundled_files -P ${CMAKE_CURRENT_SOURCE_DIR}/plugin/bundle.cmake
     DEPENDS ${bundled} plugin/bundle.cmake
     VERBATIM)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/bundled_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

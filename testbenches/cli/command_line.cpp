@@ -18,6 +18,7 @@ CommandLine::CommandLine()
     add_trace_commands(*this);
     add_sweep_commands(*this);
     add_regress_commands(*this);
+    add_checking_commands(*this);
     add_report_commands(*this);
     app_.footer(
         "Exit codes: 0 pass, 1 a check failed, 2 bad input, 3 hang, 4 the tool or its environment failed.");

@@ -80,6 +80,7 @@ void add_own_rtl(CLI::App& command, RunRequest& request);
 /// --waves and --waves-window. The command must have --output.
 void add_waves(CLI::App& command, RunRequest& request);
 
+void add_checking_commands(CommandLine& line);
 void add_rtl_commands(CommandLine& line);
 void add_sweep_commands(CommandLine& line);
 void add_regress_commands(CommandLine& line);
