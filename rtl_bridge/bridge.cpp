@@ -177,7 +177,7 @@ bool Bridge::waves_cut_short() const {
 std::vector<InstanceCoverage> Bridge::coverage() {
     std::vector<InstanceCoverage> all;
     for (RtlInstance& instance : state_->instances) {
-        all.push_back({instance.design().manifest, instance.coverage()});
+        all.push_back({instance.design().manifest, instance.coverage(), instance.coverage_before_reset()});
     }
     return all;
 }

@@ -44,7 +44,8 @@ struct BridgeOptions {
 /// What one instance of a design has covered.
 struct InstanceCoverage {
     const Manifest* manifest;
-    std::string text;  ///< As in Verilator's coverage.dat
+    std::string text;          ///< As in Verilator's coverage.dat
+    std::string before_reset;  ///< The same, of what only its initial state caused
 };
 
 /// The hash of the microcode image that is built into the program.

@@ -58,7 +58,7 @@ std::vector<RtlChoice> available(std::span<const Manifest> own) {
 
 }  // namespace
 
-std::vector<RtlChoice> choose_rtl(const std::optional<std::string>& list, std::span<const Manifest> own) {
+std::vector<RtlChoice> choose_among(const std::optional<std::string>& list, std::span<const Manifest> own) {
     std::vector<RtlChoice> all = available(own);
     bool takes_all = !list && own.empty();
     bool takes_handlers = false;
@@ -88,6 +88,11 @@ std::vector<RtlChoice> choose_rtl(const std::optional<std::string>& list, std::s
             chosen.push_back(choice);
         }
     }
+    return chosen;
+}
+
+std::vector<RtlChoice> choose_rtl(const std::optional<std::string>& list, std::span<const Manifest> own) {
+    std::vector<RtlChoice> chosen = choose_among(list, own);
     for (const Manifest& manifest : own) {
         if (std::ranges::count(chosen, &manifest, &RtlChoice::manifest) == 0) {
             manifest.refuse(fmt::format("it is for {}, which --rtl leaves out", manifest.name));

@@ -19,5 +19,7 @@ struct RtlChoice {
 /// What the value of --rtl asks for, each once and in the chip's order. The user's `own` RTL takes the place
 /// of the bundled. Without a list that means their blocks, or all if they have none. Throws InputError.
 std::vector<RtlChoice> choose_rtl(const std::optional<std::string>& list, std::span<const Manifest> own = {});
+/// The same, but the list may leave out some of `own`.
+std::vector<RtlChoice> choose_among(const std::optional<std::string>& list, std::span<const Manifest> own);
 
 }  // namespace stormsim

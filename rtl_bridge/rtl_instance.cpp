@@ -68,6 +68,10 @@ void RtlInstance::reset(const std::function<bool()>& preload) {
     model_->check_assertions(false);
     wiring_.reset.set(active ? 1 : 0);
     for (u32 count = 0; count < kResetCycles; ++count, ++cycles_) {
+        if (design_.has_coverage && cycles_ == kResetCycles / 2 &&
+            options_.pressure.initial_state != InitialState::Zero) {
+            coverage_before_reset_ = coverage();
+        }
         for (u8 level = 0; level < 2; ++level) {
             evaluate(level);
             record(level);

@@ -71,6 +71,7 @@ class RtlInstance {
     void extend_waves();
     /// In the format of Verilator's coverage.dat; empty unless the design was built for it.
     std::string coverage();
+    [[nodiscard]] const std::string& coverage_before_reset() const { return coverage_before_reset_; }
 
   private:
     bool cycle(const Receiver& receive, bool even_if_quiet);
@@ -101,6 +102,7 @@ class RtlInstance {
     bool readiness_changed_ = true;
     bool waves_extended_ = false;
     std::optional<Difference> failure_;
+    std::string coverage_before_reset_;
 };
 
 }  // namespace stormsim

@@ -9,7 +9,8 @@ namespace stormsim {
 Design::Design(const Manifest& described, RtlSettings chosen, const DesignOptions& options)
     : manifest(&described),
       settings(std::move(chosen)),
-      plugin(find_or_build(Recipe(described, settings, options.variant), options.cache)) {
+      plugin(find_or_build(Recipe(described, settings, options.variant), options.cache)),
+      has_coverage(options.variant.coverage) {
     // It stays loaded, because Verilator's library leaves thread-local objects behind.
     if (void* library = dlopen(plugin.library.c_str(), RTLD_NOW | RTLD_LOCAL)) {
         make_model = reinterpret_cast<MakePluginModel*>(dlsym(library, "stormsim_make_model"));

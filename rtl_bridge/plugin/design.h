@@ -21,6 +21,7 @@ struct Design {
     const Manifest* manifest;
     RtlSettings settings;
     Plugin plugin;
+    bool has_coverage;
     MakePluginModel* make_model = nullptr;
 };
 

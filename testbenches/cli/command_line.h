@@ -77,6 +77,9 @@ void add_manifests(CLI::App& command, std::vector<std::string>& manifests,
 /// Those, and --microcode.
 void add_own_rtl(CLI::App& command, RunRequest& request);
 
+/// --coverage
+void add_coverage(CLI::App& command, RunRequest& request);
+
 /// --waves and --waves-window. The command must have --output.
 void add_waves(CLI::App& command, RunRequest& request);
 

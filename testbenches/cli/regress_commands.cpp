@@ -18,6 +18,9 @@ void add_regress(CommandLine& line) {
              "The blocks to check in every case; `none` runs the model alone");
     add_text(command, "--microcode", request.microcode, "FILE",
              "An ELF image for the RTL storms, in place of the built-in one");
+    add_manifests(command, request.rtl_manifests, request.cache_dir);
+    command.add_flag("--coverage", request.coverage,
+                     "Merge the coverage of the runs that pass, and hold it against the suite's goals");
     line.add_output(command, request.output);
     add_text(command, "--keep", request.keep, "N",
              "Failures of each signature that get a trace and waves; 3 by default")

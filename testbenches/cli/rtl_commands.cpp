@@ -37,6 +37,7 @@ void add_exercise(CommandLine& line) {
     add_text(command, "--steps", steps, "N", "Random steps for each block; 2000 by default");
     line.add_output(command, request.output);
     add_waves(command, request);
+    add_coverage(command, request);
 }
 
 void add_rtl_build(CommandLine& line, CLI::App& group) {
@@ -82,6 +83,13 @@ void add_manifests(CLI::App& command, std::vector<std::string>& manifests,
 void add_own_rtl(CLI::App& command, RunRequest& request) {
     add_manifests(command, request.rtl_manifests, request.cache_dir);
     add_microcode(command, request);
+}
+
+void add_coverage(CLI::App& command, RunRequest& request) {
+    command.add_flag(
+        "--coverage", request.coverage,
+        "Measure handler paths, protocol events, RTL lines and toggles; DIR/coverage.json lists them");
+    command.add_flag("--coverage-points", request.coverage_points)->group("")->needs("--coverage");
 }
 
 void add_waves(CLI::App& command, RunRequest& request) {

@@ -41,6 +41,7 @@ Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
 void add_extra_files(CLI::App& command, RunRequest& request) {
     command.add_flag("--pcap", request.pcap, "Write every frame to DIR/wire.pcap")->needs("--output");
     add_waves(command, request);
+    add_coverage(command, request);
     command.add_flag("--trace", request.trace, "Record the chips' edges and storms in DIR/trace.jsonl.zst")
         ->needs("--output");
     add_text(command, "--trace-channels", request.trace_channels, "NAMES", "Record only these")

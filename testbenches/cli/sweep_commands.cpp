@@ -16,6 +16,7 @@ void add_sweep(CommandLine& line) {
         ->allow_extra_args(false);
     add_text(command, "--seeds", request.seeds, "N", "Run each point with seeds S to S+N-1");
     add_text(command, "--rtl", request.rtl, "BLOCKS", "Put RTL in the loop for these blocks");
+    add_manifests(command, request.rtl_manifests, request.cache_dir);
     line.add_output(command, request.output);
     add_executor(command, request.executor);
     command.footer(

@@ -4,7 +4,7 @@ find_file(STORMSIM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js RE
 
 # In the order in which they use one another.
 set(scripts elements.js study.js marks.js axes.js charts.js curves.js blocks.js latency.js tables.js
-            study_page.js regression_page.js main.js)
+            study_page.js regression_page.js coverage_page.js main.js)
 list(TRANSFORM scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/assets/)
 add_custom_command(OUTPUT page.js COMMAND ${CMAKE_COMMAND} -E cat ${scripts} > page.js DEPENDS ${scripts} VERBATIM)
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "models/base/input_error.h"
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/jobs/job_folder.h"
 #include "testbenches/page/run_table.h"
 #include "testbenches/regress/shard_folder.h"
@@ -121,6 +122,24 @@ Json regression_data(Json result, Json failures) {
             {"groups", groups}};
 }
 
+Json result_data(const std::filesystem::path& folder) {
+    const Json result = read_versioned(folder / "result.json");
+    const bool has_coverage = result.contains("coverage");
+    Json data = {{"kind", "coverage"}, {"stormsim_version", result.value("stormsim_version", "")}};
+    if (result.contains("suite")) {
+        data = regression_data(result, read_versioned(folder / kFailuresFile));
+    } else if (result.contains("nodes") || !has_coverage) {
+        data = run_data(folder, result);
+    }
+    if (has_coverage) {
+        data["status"] =
+            result.value("partial", false) && result.at("status") == "pass" ? "partial" : result.at("status");
+        data["coverage"] = read_versioned(folder / kCoverageFile);
+        data["coverage"].erase("covered");
+    }
+    return data;
+}
+
 Json folder_data(const std::filesystem::path& folder, u64& runs_so_far) {
     if (!is_directory(folder)) {
         throw InputError(fmt::format("{}: {}; name a folder that -o made", folder.string(),
@@ -130,10 +149,7 @@ Json folder_data(const std::filesystem::path& folder, u64& runs_so_far) {
         return sweep_data(folder, runs_so_far);
     }
     if (exists(folder / "result.json")) {
-        Json result = read_versioned(folder / "result.json");
-        return result.contains("suite")
-                   ? regression_data(std::move(result), read_versioned(folder / kFailuresFile))
-                   : run_data(folder, result);
+        return result_data(folder);
     }
     const std::optional<ShardFolder> unfinished = ShardFolder::read(folder);
     if (!unfinished) {

@@ -1,7 +1,7 @@
 include(source_hash.cmake)
 
 stormsim_library(regress UNITY COLD
-    SOURCES evidence.cpp junit.cpp merge.cpp plan.cpp regress.cpp case_record.cpp selection.cpp shard_folder.cpp
+    SOURCES case_chip.cpp coverage_rules.cpp evidence.cpp junit.cpp merge.cpp plan.cpp regress.cpp case_record.cpp selection.cpp shard_folder.cpp
             suite.cpp tally.cpp tally_json.cpp tally_summary.cpp
     USES stormsim_run stormsim_script stormsim_source_hash stormsim_trace)
 

@@ -70,6 +70,7 @@ CaseRecord CaseRecord::of(const JobResult& result, const std::filesystem::path& 
     if (exited && result.code != kBadInput && result.code <= raw(Verdict::Error) && json.contains("status") &&
         json["status"] == name_of(static_cast<Verdict>(result.code))) {
         record.verdict = static_cast<Verdict>(result.code);
+        record.coverage = json.value("coverage_points", "");
         if (record.verdict == Verdict::Pass) {
             return record;
         }
@@ -99,16 +100,26 @@ std::string CaseRecord::text() const {
     if (verdict != Verdict::Pass) {
         json.insert(json.end(), {signature, message, details, command, folder, remark});
     }
+    if (!coverage.empty()) {
+        json.push_back(coverage);
+    }
     return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
 CaseRecord CaseRecord::from_text(std::string_view text) {
     const Json json = Json::parse(text);
-    const auto verdict = json.at(0).get<Verdict>();
-    if (verdict == Verdict::Pass) {
-        return {verdict, json.at(1)};
+    CaseRecord record{json.at(0).get<Verdict>(), json.at(1)};
+    std::size_t next = 2;
+    if (record.verdict != Verdict::Pass) {
+        for (std::string* field : {&record.signature, &record.message, &record.details, &record.command,
+                                   &record.folder, &record.remark}) {
+            *field = json.at(next++);
+        }
     }
-    return {verdict, json.at(1), json.at(2), json.at(3), json.at(4), json.at(5), json.at(6), json.at(7)};
+    if (next < json.size()) {
+        record.coverage = json[next];
+    }
+    return record;
 }
 
 std::string without_numbers(std::string_view text) {

@@ -13,6 +13,8 @@ namespace stormsim {
 struct CaseRecord {
     Verdict verdict = Verdict::Pass;
     double wall_seconds = 0;
+    /// Packed. In the journal, only what no earlier record has.
+    std::string coverage{};
 
     // The rest is of a failure. These two name no path and no machine.
     std::string signature;  ///< The same for failures that probably share their cause

@@ -77,14 +77,16 @@ bool keep_evidence(const Selection& selection, const SuiteTally& tally, u64 per_
         if (record.verdict == Verdict::Error) {
             note(run, "a run that ends in an error leaves no trace or waves");
         } else {
+            selection.build_waves(run);
             batch.jobs.push_back(offset + run);
         }
     }
     batch.arguments = [&](u64 job) {
         const u64 run = job - offset;
-        std::vector<std::string> words = selection.arguments(run, place_of(run));
+        std::vector<std::string> words = selection.arguments(run, place_of(run), /*measured=*/false);
         words.insert(words.end(), {"-o", place_of(run), "--force"});
-        if (selection.case_of(run).kind != CaseKind::Trace) {
+        if (const CaseKind kind = selection.case_of(run).kind;
+            kind != CaseKind::Trace && kind != CaseKind::Exercise) {
             words.emplace_back("--trace");
         }
         if (selection.case_of(run).rtl != kNoRtl) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "models/base/input_error.h"
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/jobs/job_folder.h"
 #include "testbenches/regress/regress.h"
 #include "testbenches/regress/shard_folder.h"
@@ -14,6 +15,9 @@ void check_belongs(const ShardFolder& next, const ShardFolder& first) {
     std::string differences = next.manifest.differences_from(first.manifest);
     if (next.shard.count != first.shard.count) {
         differences += fmt::format("\n  --shard: was {}, now {}", first.shard.text(), next.shard.text());
+    }
+    if (differences.empty() && next.coverage_rules != first.coverage_rules) {
+        differences = "\n  the goals or exclusions of coverage differ";
     }
     if (!differences.empty()) {
         throw InputError(fmt::format("{}: this is not a shard of the same regression as {}{}",
@@ -75,6 +79,10 @@ Outcome merge_shards(const std::vector<std::string>& folders, const OutputReques
         add_shards(tally, shards);
     }
     OutputFolder folder(*output.folder, output.force, {});
+    if (tally.plan().measures_coverage) {
+        tally.assess(SuiteRules::stored_in({shards[0].path / SuiteRules::kFile, shards[0].coverage_rules}));
+        folder.write(kCoverageFile, coverage_json(*tally.assessment()));
+    }
     folder.write(kJunitFile, junit_xml(tally));
     folder.write(kFailuresFile, failures_json(tally));
     const std::string json = result_json(tally);

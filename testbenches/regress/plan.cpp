@@ -45,6 +45,12 @@ Json Plan::json() const {
     if (microcode_sha256) {
         json["microcode_sha256"] = *microcode_sha256;
     }
+    if (!rtl_sha256.empty()) {
+        json["rtl_sha256"] = rtl_sha256;
+    }
+    if (measures_coverage) {
+        json["measures_coverage"] = true;
+    }
     json["cases"] = Json::array();
     for (const PlannedCase& each : cases) {
         json["cases"].push_back({{"name", each.name},
@@ -54,6 +60,9 @@ Json Plan::json() const {
                                  {"seed", each.first_seed ? Json(*each.first_seed) : Json()},
                                  {"seeds", each.seeds},
                                  {"input_sha256", each.sha256}});
+        if (each.in_loop) {
+            json["cases"].back()["in_loop"] = true;
+        }
     }
     return json;
 }
@@ -63,11 +72,13 @@ Plan Plan::from_json(const Json& json) {
     if (json.contains("microcode_sha256")) {
         plan.microcode_sha256 = json["microcode_sha256"].get<std::string>();
     }
+    plan.rtl_sha256 = json.value("rtl_sha256", plan.rtl_sha256);
+    plan.measures_coverage = json.value("measures_coverage", false);
     for (const Json& each : json.at("cases")) {
         const Json& seed = each.at("seed");
         plan.add({each.at("name"), each.at("kind"), each.at("rtl"), each.at("set"),
                   seed.is_null() ? std::nullopt : std::optional(seed.get<u64>()), each.at("seeds"),
-                  each.at("input_sha256")});
+                  each.at("input_sha256"), each.value("in_loop", false)});
     }
     return plan;
 }
@@ -77,10 +88,16 @@ std::map<std::string, std::string> Plan::facts() const {
     if (microcode_sha256) {
         facts["--microcode"] = *microcode_sha256;
     }
+    for (const auto& [name, hash] : rtl_sha256) {
+        facts["the RTL for " + name] = hash;
+    }
+    if (measures_coverage) {
+        facts["--coverage"] = "on";
+    }
     for (const PlannedCase& each : cases) {
         const std::string start = "case " + each.name;
         facts[start + ", inputs"] = each.sha256;
-        facts[start + ", RTL"] = each.rtl;
+        facts[start + ", RTL"] = each.rtl + (each.in_loop ? " in the loop" : "");
         if (each.first_seed) {
             facts[start + ", seeds"] =
                 fmt::format("{}..{}", *each.first_seed, *each.first_seed + each.seeds - 1);

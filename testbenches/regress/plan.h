@@ -31,6 +31,7 @@ struct PlannedCase {
     std::optional<u64> first_seed;      ///< A trace has none
     u64 seeds = 1;
     std::string sha256;  ///< Of all its inputs
+    bool in_loop = false;
     u64 first_run = 0;
 
     [[nodiscard]] std::optional<u64> seed_of(u64 run) const;
@@ -44,6 +45,8 @@ struct Plan {
 
     std::string suite;
     std::optional<std::string> microcode_sha256;
+    std::map<std::string, std::string> rtl_sha256;  ///< Of the user's RTL, by its manifest's name
+    bool measures_coverage = false;
     std::vector<PlannedCase> cases;
 
     void add(PlannedCase next);

@@ -6,6 +6,7 @@
 
 #include "models/base/input_error.h"
 #include "models/io/text.h"
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/regress/evidence.h"
 #include "testbenches/regress/shard_folder.h"
 #include "testbenches/report/format.h"
@@ -27,6 +28,9 @@ JobManifest manifest_of(const Plan& plan, Shard shard) {
     JobManifest manifest{.command = kRegressCommand,
                          .facts = plan.facts(),
                          .outputs = {kJunitFile, kFailuresFile, kEvidenceFolder}};
+    if (plan.measures_coverage) {
+        manifest.outputs.insert(manifest.outputs.end(), {kCoverageFile, SuiteRules::kFile});
+    }
     manifest.facts[kShardFact] = shard.text();
     manifest.facts[kSourcesFact] = source_sha256();
     return manifest;
@@ -36,6 +40,7 @@ JobManifest manifest_of(const Plan& plan, Shard shard) {
 bool run_missing(const Selection& selection, Shard shard, const Executor& executor, JobFolder& folder) {
     Batch batch{.scratch = folder.scratch()};
     u64 failed = 0;
+    Coverage covered;
     for (u64 run = shard.index - 1; run < selection.plan().runs(); run += shard.count) {
         const CaseRecord earlier = folder.journal().has(run)
                                        ? CaseRecord::from_text(folder.journal().read(run))
@@ -48,6 +53,7 @@ bool run_missing(const Selection& selection, Shard shard, const Executor& execut
             batch.jobs.push_back(run);
         } else {
             ++batch.done_before;
+            covered.merge(earlier.coverage);
             failed += earlier.verdict == Verdict::Pass ? 0 : 1;
         }
     }
@@ -61,7 +67,9 @@ bool run_missing(const Selection& selection, Shard shard, const Executor& execut
         return selection.arguments(run, place_of(run));
     };
     batch.finished = [&](u64 run, const JobResult& result) {
-        CaseRecord record = CaseRecord::of(result, selection.input_of(run, place_of(run)));
+        CaseRecord record =
+            CaseRecord::of(selection.vetted(run, result), selection.input_of(run, place_of(run)));
+        record.coverage = covered.merge(record.coverage, record.verdict == Verdict::Pass);
         if (record.verdict != Verdict::Pass) {
             record.command = selection.command(run);
             ++failed;
@@ -86,6 +94,10 @@ Outcome run_regression(const RegressRequest& request) {
     const Plan& plan = selection.plan();
     JobFolder folder(request.output, manifest_of(plan, shard), selection.inputs(),
                      {{Plan::kFile, json_text(plan.json())}});
+    if (plan.measures_coverage) {
+        // No fact of the manifest, so that new goals and exclusions need no run again.
+        folder.replace(SuiteRules::kFile, selection.rules().text());
+    }
     const auto count = [&] {
         SuiteTally tally(plan, shard);
         tally.add(folder.journal(), folder.path());
@@ -97,7 +109,11 @@ Outcome run_regression(const RegressRequest& request) {
         finished = keep_evidence(selection, count(), keep, executor, folder);
     }
     // Also after an interruption, so that a CI server finds the missing runs and not an earlier verdict.
-    const SuiteTally tally = count();
+    SuiteTally tally = count();
+    if (plan.measures_coverage) {
+        tally.assess(selection.rules());
+        folder.replace(kCoverageFile, coverage_json(*tally.assessment()));
+    }
     folder.replace(kJunitFile, junit_xml(tally));
     folder.replace(kFailuresFile, failures_json(tally));
     if (!finished) {

@@ -18,6 +18,9 @@ struct RegressRequest {
     std::optional<std::string> seeds;
     std::optional<std::string> rtl;
     std::optional<std::string> microcode;
+    std::vector<std::string> rtl_manifests;
+    std::optional<std::string> cache_dir;
+    bool coverage = false;
     std::optional<std::string> keep;
     ExecutorRequest executor;
     OutputRequest output;

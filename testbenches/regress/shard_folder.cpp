@@ -7,6 +7,7 @@
 
 #include "models/base/input_error.h"
 #include "testbenches/jobs/job_folder.h"
+#include "testbenches/regress/coverage_rules.h"
 
 namespace stormsim {
 
@@ -29,6 +30,9 @@ std::optional<ShardFolder> ShardFolder::read(const std::filesystem::path& path) 
                                      (path / Plan::kFile).string()));
     }
     folder.plan = Plan::from_json(Json::parse(plan));
+    if (folder.plan.measures_coverage) {
+        folder.coverage_rules = InputFile::read(path / SuiteRules::kFile, kLargestPlan).contents;
+    }
     folder.shard = Shard::parse(facts[kShardFact]);
     folder.manifest.build = facts[kSourcesFact];
     facts.erase(kShardFact);

@@ -20,6 +20,7 @@ struct ShardFolder {
     Plan plan;
     Shard shard;
     bool finished = false;
+    std::string coverage_rules{};  ///< As stored, if the plan measures coverage
 
     /// Empty if no regression has got as far as to start there. Throws InputError if the folder holds another
     /// command's work, or is damaged.

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "models/io/input_file.h"
+#include "rtl_bridge/choice.h"
+#include "testbenches/regress/coverage_rules.h"
 #include "testbenches/script/stimulus.h"
 
 namespace stormsim {
 
-enum class CaseKind : u8 { Scenario, Script, Trace, Random };
+enum class CaseKind : u8 { Scenario, Script, Trace, Random, Exercise };
 
 /// The suite's key for that kind.
 const char* name_of(CaseKind kind);
@@ -20,7 +22,7 @@ const char* name_of(CaseKind kind);
 inline constexpr std::string_view kNoRtl = "none";
 
 /// The blocks of `rtl` or --rtl, spelled one way. Throws InputError.
-std::string checked_rtl(std::string_view text);
+std::string checked_rtl(std::string_view text, std::span<const Manifest> own = {});
 
 struct Setting {
     std::string key;
@@ -36,13 +38,17 @@ struct SuiteCase {
     std::string name;
     std::string place;
     CaseKind kind{};
-    std::filesystem::path file;  ///< Empty for a random case
+    std::filesystem::path file;  ///< Empty for a random case or an exercise
     Constraints constraints;
     std::string constraints_text;  ///< As written, less layout and comments
     std::optional<u64> seed;       ///< Without one, the file's own
     u64 seeds = 1;
     std::vector<Setting> settings;
-    std::string rtl = "all";
+    std::optional<std::string> rtl;
+    bool in_loop = false;
+    u64 steps = 2000;  ///< Of an exercise
+
+    [[nodiscard]] bool has_file() const { return kind != CaseKind::Random && kind != CaseKind::Exercise; }
 };
 
 struct Suite {
@@ -50,12 +56,14 @@ struct Suite {
     static constexpr u64 kMostRuns = 1'000'000;
     static constexpr std::size_t kLongestName = 200;
 
-    /// Opens no file that a case names. Throws InputError.
-    static Suite read(const std::filesystem::path& path);
+    /// Opens no file that a case names. `own` is the user's RTL. Throws InputError.
+    static Suite read(const std::filesystem::path& path, std::span<const Manifest> own = {});
 
     InputFile file;
     std::string name;
     std::vector<SuiteCase> cases;
+    CoverageRules coverage;
+    std::optional<InputFile> exclusions_file;
 };
 
 }  // namespace stormsim

@@ -12,16 +12,27 @@ SuiteTally::SuiteTally(Plan plan, Shard shard) : plan_(std::move(plan)), shard_(
 
 void SuiteTally::add(const Journal& journal, const std::filesystem::path& folder) {
     for (const u64 run : journal.jobs()) {
-        if (run >= runs_.size() || runs_[run].verdict) {
+        if (run >= runs_.size()) {
             continue;
         }
         CaseRecord record = CaseRecord::from_text(journal.read(run));
+        // Also of a repeated run, since the journal's later records leave out what this one has.
+        coverage_.merge(record.coverage);
+        if (runs_[run].verdict) {
+            continue;
+        }
         runs_[run] = {record.verdict, record.wall_seconds};
         if (record.verdict != Verdict::Pass) {
             record.folder = record.folder.empty() ? "" : (folder / record.folder).string();
             failures_[run] = std::move(record);
         }
     }
+}
+
+void SuiteTally::assess(SuiteRules rules) {
+    rules_ = std::move(rules);
+    assessment_.emplace(coverage_, rules_.rules, rules_.whole && !shard_.is_part() && counts().missing == 0);
+    problems_.insert(problems_.end(), assessment_->missed_goals.begin(), assessment_->missed_goals.end());
 }
 
 std::string SuiteTally::title() const {

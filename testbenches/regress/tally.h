@@ -8,6 +8,7 @@
 
 #include "testbenches/jobs/journal.h"
 #include "testbenches/regress/case_record.h"
+#include "testbenches/regress/coverage_rules.h"
 #include "testbenches/regress/plan.h"
 
 namespace stormsim {
@@ -29,11 +30,17 @@ struct FailureGroup {
 class SuiteTally {
   public:
     SuiteTally(Plan plan, Shard shard);
+    SuiteTally(SuiteTally&&) = default;
 
     /// Takes the records of the runs that have none yet. The journal lies in `folder`.
     void add(const Journal& journal, const std::filesystem::path& folder);
     /// A reason to fail that belongs to no run, such as a lost shard.
     void add_problem(std::string problem) { problems_.push_back(std::move(problem)); }
+
+    /// After the last `add`. A goal that is missed becomes a problem.
+    void assess(SuiteRules rules);
+    /// Empty before that.
+    [[nodiscard]] const std::optional<Assessment>& assessment() const { return assessment_; }
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] Shard shard() const { return shard_; }
@@ -68,6 +75,9 @@ class SuiteTally {
     std::vector<Run> runs_;
     std::map<u64, CaseRecord> failures_;
     std::vector<std::string> problems_;
+    Coverage coverage_;
+    SuiteRules rules_;
+    std::optional<Assessment> assessment_;
 };
 
 inline constexpr const char* kFailuresFile = "failures.json";

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/regress/tally.h"
 
 namespace stormsim {
@@ -55,6 +56,10 @@ std::string result_json(const SuiteTally& tally) {
     }
     json["problems"] = tally.problems();
     json["counts"] = counts_json(tally.counts());
+    if (tally.assessment()) {
+        json["coverage"] = coverage_totals(*tally.assessment());
+        json["warnings"] = tally.assessment()->warnings;
+    }
     json.update(tally.plan().json());
     for (std::size_t index = 0; index < tally.plan().cases.size(); ++index) {
         json["cases"][index]["counts"] = counts_json(tally.counts(tally.plan().cases[index]));

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/regress/tally.h"
 #include "testbenches/report/format.h"
 
@@ -51,6 +52,9 @@ std::string summary(const SuiteTally& tally) {
     std::string text = tally.plan().suite.empty()
                            ? ""
                            : fmt::format("  Suite {}\n\n{}", tally.title(), columns(rows, ">>>>>><"));
+    if (tally.assessment()) {
+        text += '\n' + coverage_summary(*tally.assessment());
+    }
 
     const std::vector<FailureGroup> groups = tally.groups();
     for (std::size_t index = 0; index < lesser(groups.size(), kGroupsShown); ++index) {

@@ -23,6 +23,13 @@ struct RtlBlock {
 /// Without a window, waves hold this many clock cycles of each instance from the start of a run.
 inline constexpr Cycles kMostWaveCycles{1'000'000};
 
+/// Ready to be shown.
+struct RunCoverage {
+    std::string totals_json;
+    std::string summary;
+    std::string packed_points;  ///< Only for a regression
+};
+
 /// All that is told of one run. Nothing in it depends on the machine or on where files lie.
 struct Report {
     RunResult run;
@@ -34,6 +41,7 @@ struct Report {
     std::vector<RtlBlock> rtl;
     std::optional<Mismatch> first_mismatch;
     bool waves_cut_short = false;
+    std::optional<RunCoverage> coverage;
     Verdict verdict = Verdict::Error;
 };
 

@@ -104,6 +104,12 @@ void add_storms(Json& json, const Report& report) {
     json["microcode"] = {{"image", to_string(report.image)},
                          {"cost_table_image", to_string(report.cost_table_image)}};
     json["input_sha256"] = report.input_hashes;
+    if (report.coverage) {
+        json["coverage"] = Json::parse(report.coverage->totals_json);
+        if (!report.coverage->packed_points.empty()) {
+            json["coverage_points"] = report.coverage->packed_points;
+        }
+    }
 }
 
 std::string result_json(const Report& report) {

@@ -124,6 +124,9 @@ std::string verdict_summary(const Report& report) {
     if (!report.rtl.empty()) {
         text += rtl_counts(report) + '\n';
     }
+    if (report.coverage) {
+        text += report.coverage->summary;
+    }
     if (report.first_mismatch) {
         text += to_string(*report.first_mismatch) + '\n';
     }

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "rtl_bridge/rtl_instance.h"
+#include "testbenches/coverage/coverage_report.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/system/rtl_attachment.h"
 #include "tlm/storm/model_core.h"
@@ -40,6 +43,9 @@ ChipRtl::ChipRtl(const RunRequest& request, const Scenario& scenario, std::vecto
 
 void ChipRtl::start(OutputFolder* folder, const RunAgain& run_again) {
     folder_ = folder;
+    if (request_.coverage) {
+        watch_handler_paths();
+    }
     if (folder != nullptr && !cost_file_.empty()) {
         folder->write(Scenario::name_of_copy("storm.cost_table"), cost_file_);
     }
@@ -70,7 +76,10 @@ std::optional<WaveFile> ChipRtl::waves_of(const std::string& instance) {
         folder_->stage(is_first ? kWaveFileName : "waves." + instance + ".fst"), {}, kMostWaveCycles};
 }
 
-StormCoreFactory ChipRtl::factory() { return bridge_ ? bridge_->factory() : model_cores(costs()); }
+StormCoreFactory ChipRtl::factory() {
+    const StormCoreFactory cores = bridge_ ? bridge_->factory() : model_cores(costs());
+    return request_.coverage ? events_.watching(cores) : cores;
+}
 
 std::vector<Attachment*> ChipRtl::attachments() const {
     return attachment_ ? std::vector{attachment_.get()} : std::vector<Attachment*>{};
@@ -109,7 +118,26 @@ TraceHeader ChipRtl::trace_header(const Scenario& scenario) const {
     return header;
 }
 
+void ChipRtl::report_coverage() {
+    Coverage coverage;
+    add_handler_paths(coverage);
+    events_.add_to(coverage, report_.run.nodes);
+    for (const InstanceCoverage& instance : bridge_ ? bridge_->coverage() : std::vector<InstanceCoverage>()) {
+        add_rtl_points(coverage, instance);
+    }
+    const CoverageRules none;
+    const Assessment assessment(coverage, none, /*whole=*/false);
+    report_.coverage = {coverage_totals(assessment).dump(), coverage_summary(assessment),
+                        request_.coverage_points ? coverage.packed() : ""};
+    if (folder_ != nullptr) {
+        folder_->write(kCoverageFile, coverage_json(assessment));
+    }
+}
+
 void ChipRtl::finish() {
+    if (request_.coverage && !request_.wave_target) {
+        report_coverage();
+    }
     if (!bridge_) {
         return;
     }

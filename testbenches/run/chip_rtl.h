@@ -2,6 +2,7 @@
 
 #include <stop_token>
 
+#include "testbenches/coverage/collectors.h"
 #include "testbenches/report/output_folder.h"
 #include "testbenches/report/report.h"
 #include "testbenches/run/rtl_inputs.h"
@@ -39,12 +40,13 @@ class ChipRtl {
     /// What a trace of these storms in that scenario starts with.
     [[nodiscard]] TraceHeader trace_header(const Scenario& scenario) const;
 
-    /// Completes the waves, and tells the report what the RTL did.
+    /// Completes the waves, and tells the report what the RTL did and what the run covered.
     void finish();
 
   private:
     std::optional<WaveFile> waves_of(const std::string& instance);
     void record_window(Mismatch& mismatch);
+    void report_coverage();
 
     const RunRequest& request_;
     Report& report_;
@@ -58,6 +60,7 @@ class ChipRtl {
     std::optional<Bridge> bridge_;
     std::unique_ptr<Attachment> attachment_;
     std::optional<WaveWindow> window_;
+    ProtocolEvents events_;
 };
 
 }  // namespace stormsim

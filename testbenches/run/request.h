@@ -39,6 +39,7 @@ struct RunRequest {
     std::vector<std::string> rtl_manifests;
     std::optional<std::string> cache_dir;
     bool coverage = false;
+    bool coverage_points = false;  ///< In the result, for the regression that started this run
     bool pcap = false;
     bool waves = false;
     std::optional<Cycles> waves_window;

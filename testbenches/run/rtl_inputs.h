@@ -19,6 +19,7 @@ class RtlInputs {
 
     /// Empty for a run on the model alone.
     [[nodiscard]] const std::vector<RtlChoice>& blocks() const { return options_.blocks; }
+    [[nodiscard]] const std::vector<Manifest>& manifests() const { return manifests_; }
     /// Manifests, their sources and the microcode.
     [[nodiscard]] std::vector<InputFile> files() const;
     /// By role, as in result.json.

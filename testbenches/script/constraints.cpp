@@ -58,9 +58,9 @@ class ConstraintReader {
     /// `key` is what follows the prefix. `in_list` says that the entry is an element of an array.
     void read(const Entry& entry, const std::string& key, bool in_list) {
         static const std::vector<std::string> kKeys = {
-            "operations", "loss",        "parameters", "size",         "sges",
-            "qps",        "messages",    "faults",     "vary_chip",    "inline",
-            "fence",      "unsignalled", "reverse",    "late_receive", "errors"};
+            "operations", "loss",         "parameters", "size",      "sges",  "qps",
+            "messages",   "faults",       "vary_chip",  "inline",    "fence", "unsignalled",
+            "reverse",    "late_receive", "errors",     "more_sizes"};
         const std::string name = kKeys[index_among(key.substr(0, key.find('.')), kKeys, "key")];
         const std::string rest = key.substr(lesser(name.size() + 1, key.size()));
         const bool is_scalar = entry.shape == Entry::Shape::Scalar;
@@ -90,8 +90,9 @@ class ConstraintReader {
             {"late_receive", &found.late_receive}, {"errors", &found.errors}};
         if (chances.contains(name)) {
             *chances.at(name) = chance_of(text, 1);
-        } else if (name == "vary_chip") {
-            found.vary_chip = index_among(text, {"false", "true"}, "value") == 1;
+        } else if (name == "vary_chip" || name == "more_sizes") {
+            (name == "vary_chip" ? found.vary_chip : found.more_sizes) =
+                index_among(text, {"false", "true"}, "value") == 1;
         } else if (name == "size") {
             found.size = range_of(text, Dimension::Size, 0, kMostRandomBytes.count());
         } else if (name == "sges") {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/script/dice.h"
 
@@ -11,14 +13,37 @@ namespace {
 using Settings = std::map<std::string, std::string>;
 using Choices = std::map<std::string, std::vector<std::string>>;
 
-/// Every count and size of the chip but those that only set a speed, so that a new queue needs no mention.
+/// Each value of a Verilog parameter is a build, so a block's sizes come from a few combinations.
+struct BlockSizes {
+    Settings smallest;
+    Settings another;
+};
+
+const std::vector<BlockSizes>& rtl_sizes() {
+    static const std::vector<BlockSizes> sizes = {
+        {{{"doorbell.fifo", "1"}}, {{"doorbell.fifo", "5"}}},
+        {{{"context_cache.entries", "2"}, {"context_cache.key_entries", "1"}},
+         {{"context_cache.entries", "8"}, {"context_cache.key_entries", "3"}}},
+        {{{"hmc.cache_size", "64"}, {"hmc.ways", "1"}, {"hmc.descriptor_entries", "1"}},
+         {{"hmc.cache_size", "512"}, {"hmc.ways", "4"}, {"hmc.descriptor_entries", "8"}}},
+        {{{"crc.width", "1"}}, {{"crc.width", "24"}}}};
+    return sizes;
+}
+
+bool is_rtl_size(const std::string& key) {
+    return std::ranges::any_of(rtl_sizes(),
+                               [&](const BlockSizes& block) { return block.smallest.contains(key); });
+}
+
+/// Every count and size of the chip but those of RTL and those that only set a speed, so that a new queue
+/// needs no mention.
 std::vector<const Parameter*> capacities() {
     std::vector<const Parameter*> found;
     for (const Parameter& parameter : parameters()) {
         const std::string& key = parameter.key;
         if (parameter.per_node && parameter.kind == Parameter::Kind::Quantity && !key.starts_with("host.") &&
             (parameter.dimension == Dimension::Count || parameter.dimension == Dimension::Size) &&
-            key != "pcie.gen" && key != "pcie.lanes" && key != "crc.width") {
+            key != "pcie.gen" && key != "pcie.lanes" && !is_rtl_size(key)) {
             found.push_back(&parameter);
         }
     }
@@ -45,8 +70,7 @@ void draw_protocol(Dice& dice, const Constraints& constraints, Settings& values)
     }
 }
 
-void draw_chip(Dice& dice, Settings& values) {
-    const bool smallest = dice.chance(0.3);
+void draw_chip(Dice& dice, bool smallest, Settings& values) {
     for (const Parameter* parameter : capacities()) {
         if (smallest || dice.chance(0.25)) {
             u64 value = std::get<u64>(parameter->min) << (smallest ? 0 : dice.below(3));
@@ -72,9 +96,33 @@ void draw_chip(Dice& dice, Settings& values) {
     }
 }
 
+Settings draw_for_rtl(const Constraints& constraints, u64 seed, bool smallest) {
+    Dice dice(seed, Dice::Use::Rtl);
+    Settings values;
+    values["rtl.stall"] = dice.among({"0", "0", "0.1", "0.5"});
+    values["rtl.resets"] = dice.among({"0", "0", "2", "4"});
+    values["rtl.initial_state"] = dice.among({"random", "random", "zero", "ones"});
+    for (const BlockSizes& block : rtl_sizes()) {
+        const u64 choice = dice.below(constraints.more_sizes ? 3 : 2);
+        const bool is_given = std::ranges::any_of(constraints.parameters, [&](const auto& given) {
+            return std::ranges::any_of(block.smallest,
+                                       [&](const auto& size) { return given.first.ends_with(size.first); });
+        });
+        if (!is_given && (smallest || choice != 0)) {
+            const Settings& sizes = smallest || choice == 1 ? block.smallest : block.another;
+            values.insert(sizes.begin(), sizes.end());
+        }
+    }
+    return values;
+}
+
 }  // namespace
 
-RandomSettings random_settings(const Constraints& constraints, u64 seed) {
+Settings drawn_for_rtl(const Constraints& constraints, u64 seed) {
+    return draw_for_rtl(constraints, seed, false);
+}
+
+RandomSettings drawn_settings(const Constraints& constraints, u64 seed) {
     Dice dice(seed, Dice::Use::Settings);
     RandomSettings settings{.values = {{"seed", std::to_string(seed)}}};
     if (const double loss = dice.among(constraints.loss); loss > 0) {
@@ -84,7 +132,9 @@ RandomSettings random_settings(const Constraints& constraints, u64 seed) {
     if (constraints.vary_chip) {
         draw_protocol(dice, constraints, settings.values);
         if (dice.chance(0.65)) {
-            draw_chip(dice, settings.values);
+            const bool smallest = dice.chance(0.3);
+            draw_chip(dice, smallest, settings.values);
+            settings.values.merge(draw_for_rtl(constraints, seed, smallest));
         } else {
             settings.full_speed = constraints.parameters.empty();
         }
@@ -96,7 +146,11 @@ RandomSettings random_settings(const Constraints& constraints, u64 seed) {
     for (const auto& [key, list] : constraints.parameters) {
         settings.values[key] = dice.among(list);
     }
+    return settings;
+}
 
+RandomSettings random_settings(const Constraints& constraints, u64 seed) {
+    RandomSettings settings = drawn_settings(constraints, seed);
     Scenario scenario;
     for (const auto& [key, text] : settings.values) {
         scenario.apply(std::array{Entry{.key = key, .text = text, .place = "random"}}, {});

@@ -14,5 +14,11 @@ struct RandomSettings {
 };
 
 RandomSettings random_settings(const Constraints& constraints, u64 seed);
+/// The part of that which is quick to find: `values`, `lossy` and `full_speed`.
+RandomSettings drawn_settings(const Constraints& constraints, u64 seed);
+
+/// The sizes of the blocks that have RTL, and the pressure on it. It leaves alone a block of which
+/// `constraints.parameters` has a size.
+std::map<std::string, std::string> drawn_for_rtl(const Constraints& constraints, u64 seed);
 
 }  // namespace stormsim::script

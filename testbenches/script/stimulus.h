@@ -35,8 +35,9 @@ struct Constraints {
     double reverse = 0.4;  ///< That node 1 posts it
     double late_receive = 0.15;
 
-    double errors = 0.3;    ///< Chance that a QP ends in an error
-    bool vary_chip = true;  ///< Draws sizes of caches and queues, page sizes, MTUs and the first PSN
+    double errors = 0.3;      ///< Chance that a QP ends in an error
+    bool vary_chip = true;    ///< Draws sizes of caches and queues, page sizes, MTUs and the first PSN
+    bool more_sizes = false;  ///< For each block with RTL, beside its default and its smallest
     /// Values to draw from, by scenario key. They override what `vary_chip` draws.
     std::map<std::string, std::vector<std::string>> parameters;
 };

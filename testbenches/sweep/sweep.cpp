@@ -80,7 +80,7 @@ class Sweep {
     Batch missing_runs() {
         Batch batch{
             .arguments = [this](u64 run) { return inputs_.arguments(run); },
-            .finished = [this](u64 run, const JobResult& job) { take(run, job); },
+            .finished = [this](u64 run, const JobResult& job) { take(run, inputs_.vetted(job)); },
             .remark = [this] { return not_passed_ > 0 ? with_commas(not_passed_) + " not passed" : ""; },
             .done_before = finished_,
             .scratch = folder_.scratch(),

@@ -11,6 +11,8 @@ struct SweepRequest {
     std::vector<std::string> varied;  ///< KEY=VALUES
     std::optional<std::string> seeds;
     std::optional<std::string> rtl;
+    std::vector<std::string> rtl_manifests;
+    std::optional<std::string> cache_dir;
     OutputRequest output;
     ExecutorRequest executor;
 };

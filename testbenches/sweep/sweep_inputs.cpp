@@ -32,11 +32,15 @@ SweepInputs::SweepInputs(const SweepRequest& request)
             .seeds = parse_count("--seeds", request.seeds.value_or("1"), SweepPlan::kMostRuns),
             .rtl = request.rtl},
       base_(read_scenario(request_)),
+      rtl_(request.rtl_manifests, request.cache_dir),
       files_(base_.files()) {
     plan_.first_seed = base_.config().seed;
     plan_.check();
+    if (!plan_.rtl && !rtl_.manifests().empty()) {
+        plan_.rtl = rtl_.own_blocks();
+    }
     if (plan_.rtl) {
-        choose_rtl(plan_.rtl);
+        choose_rtl(plan_.rtl, rtl_.manifests());
     }
     if (plan_.varies("seed") && (request.seeds || request_.seed)) {
         throw InputError("--vary: seed is also given by --seed or --seeds; use one or the other");
@@ -56,6 +60,26 @@ SweepInputs::SweepInputs(const SweepRequest& request)
     if (invalid == plan_.points()) {
         throw InputError("no point of the sweep is valid; in the first, " + fault_of(0).value());
     }
+    if (plan_.rtl) {
+        build_rtl_of_points();
+    }
+}
+
+void SweepInputs::build_rtl_of_points() {
+    const std::set<std::string> keys = rtl_.keys_of(*plan_.rtl);
+    std::set<std::vector<u64>> seen;
+    for (u64 point = 0; point < plan_.points(); ++point) {
+        std::vector<u64> indices = plan_.indices_of(point);
+        for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+            indices[axis] = keys.contains(without_node(plan_.axes[axis].key())) ? indices[axis] : 0;
+        }
+        if (!seen.contains(indices) && !fault_of(point)) {
+            rtl_.need(*plan_.rtl, config_of(point));
+            seen.insert(indices);
+        }
+    }
+    rtl_.build({});
+    std::ranges::move(rtl_.files(), std::back_inserter(files_));
 }
 
 void SweepInputs::check_settings() const {
@@ -120,14 +144,21 @@ JobManifest SweepInputs::manifest() const {
         }
     }
     plan_.store_in(manifest);
+    for (const auto& [name, hash] : rtl_.hashes()) {
+        manifest.facts["the RTL for " + name] = hash;
+    }
     return manifest;
+}
+
+SystemConfig SweepInputs::config_of(u64 point) const {
+    Scenario scenario = base_;
+    scenario.set(plan_.settings_of(point), "--vary");
+    return scenario.config();
 }
 
 std::optional<std::string> SweepInputs::fault_of(u64 point) const {
     try {
-        Scenario scenario = base_;
-        scenario.set(plan_.settings_of(point), "--vary");
-        validate(scenario.config());
+        validate(config_of(point));
     } catch (const InputError& error) {
         return error.what();
     }
@@ -135,14 +166,15 @@ std::optional<std::string> SweepInputs::fault_of(u64 point) const {
 }
 
 std::vector<std::string> SweepInputs::run_words(const std::string& file,
-                                                const std::vector<std::string>& settings, u64 run) const {
+                                                const std::vector<std::string>& settings, u64 run,
+                                                bool elsewhere) const {
     std::vector<std::string> words = {"run", file};
     for (const std::string& setting : settings) {
         words.insert(words.end(), {"--set", setting});
     }
     words.insert(words.end(), {"--seed", std::to_string(plan_.seed_of(run))});
     if (plan_.rtl) {
-        words.insert(words.end(), {"--rtl", *plan_.rtl});
+        std::ranges::move(rtl_.arguments(*plan_.rtl, elsewhere), std::back_inserter(words));
     }
     return words;
 }
@@ -154,7 +186,7 @@ std::vector<std::string> SweepInputs::arguments(u64 run) const {
         const std::string copy = copy_of_value(axis, index);
         settings.push_back(axis.key() + '=' + (copy.empty() ? axis.text(index) : copy));
     }
-    std::vector<std::string> words = run_words(kResolved, settings, run);
+    std::vector<std::string> words = run_words(kResolved, settings, run, /*elsewhere=*/true);
     words.emplace_back("--json");
     return words;
 }
@@ -162,7 +194,7 @@ std::vector<std::string> SweepInputs::arguments(u64 run) const {
 std::string SweepInputs::command(u64 run) const {
     std::vector<std::string> settings = plan_.settings_of(plan_.point_of(run));
     settings.insert(settings.begin(), request_.settings.begin(), request_.settings.end());
-    return "stormsim " + shell_words(run_words(request_.file, settings, run));
+    return "stormsim " + shell_words(run_words(request_.file, settings, run, /*elsewhere=*/false));
 }
 
 }  // namespace stormsim

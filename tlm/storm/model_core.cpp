@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tlm/storm/handler_dispatch.h"
+
 namespace stormsim {
 namespace {
 
@@ -22,8 +24,7 @@ u32 first_slot(const CostKey& key) {
 CostKey run_handler(StormId storm, const Activation& activation) {
     Outbox& outbox = activation.outbox;
     microcode::PathTaken path;
-    outbox.used =
-        microcode::dispatch(storm, activation.input, activation.section.data(), outbox.bytes, &path);
+    outbox.used = handler_dispatch(storm, activation.input, activation.section.data(), outbox.bytes, &path);
     u32 messages = 0;
     outbox.for_each([&](const Message&) { ++messages; });
     return {.storm = storm,
