@@ -53,4 +53,5 @@ stormsim_library(exercise UNITY COLD
 if(BUILD_TESTING)
     add_subdirectory(testing)
 endif()
-stormsim_test(bridge UNITY SOURCES bridge_test.cpp core_test.cpp shell_test.cpp USES stormsim_bridge_testing)
+stormsim_test(bridge UNITY SOURCES bridge_test.cpp core_test.cpp plugin/plugin_test.cpp shell_test.cpp
+    USES stormsim_bridge_testing)

@@ -227,7 +227,8 @@ class ManifestReader {
             refuse_entry(entry, "a setting has parameter, port, fixed, min and max");
         }
         require_known(entry, members.contains(member) ? key : path, keys, "a setting of " + manifest_.name);
-        manifest_.settings.try_emplace(key, entry.place).first->second.*members.at(member) = entry.text;
+        manifest_.settings.try_emplace(key, SettingRule{entry.place}).first->second.*members.at(member) =
+            entry.text;
     }
 
     void check_whole() const {
