@@ -2,6 +2,8 @@
 
 #include "models/cache/hmc_interface.h"
 #include "models/context/describe.h"
+#include "models/doorbell/doorbell_interface.h"
+#include "models/wire/crc_interface.h"
 
 namespace stormsim {
 
@@ -31,7 +33,8 @@ const Interface& storm_interface() {
 }
 
 std::span<const Interface* const> block_interfaces() {
-    static const std::vector<const Interface*> all = {&hmc_interface()};
+    static const std::vector<const Interface*> all = {&doorbell_interface(), &hmc_interface(),
+                                                      &crc_interface()};
     return all;
 }
 

@@ -1,4 +1,4 @@
 stormsim_library(wire
-    SOURCES checksums.cpp frame_layout.cpp frame_parser.cpp frame_writer.cpp pcap_writer.cpp
+    SOURCES checksums.cpp crc_interface.cpp frame_layout.cpp frame_parser.cpp frame_writer.cpp pcap_writer.cpp
     USES fmt::fmt PkgConfig::isal PkgConfig::pcap)
 stormsim_test(wire SOURCES capture_test.cpp frame_test.cpp USES stormsim_wire)

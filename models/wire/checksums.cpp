@@ -42,4 +42,9 @@ u32 invariant_crc(std::span<const u8> packet) {
     return crc32_gzip_refl(crc32_gzip_refl(0, masked.data(), masked.size()), rest.data(), rest.size());
 }
 
+u32 crc32c(std::span<const u8> bytes) {
+    // ISA-L only reads the buffer, and inverts nothing here.
+    return ~crc32_iscsi(const_cast<u8*>(bytes.data()), static_cast<int>(bytes.size()), ~0U);
+}
+
 }  // namespace stormsim

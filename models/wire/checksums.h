@@ -15,4 +15,7 @@ u16 ipv4_checksum(std::span<const u8> header);
 /// It travels lowest byte first.
 u32 invariant_crc(std::span<const u8> packet);
 
+/// The CRC of iSCSI and MPA.
+u32 crc32c(std::span<const u8> bytes);
+
 }  // namespace stormsim

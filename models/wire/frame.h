@@ -33,6 +33,9 @@ u32 frame_bytes(const TransportHeaders& headers);
 void write_headers(std::span<u8> frame, const Endpoint& source, QpNumber source_qp, const Route& route,
                    u8 traffic_class, const TransportHeaders& headers);
 
+/// Where the ICRC belongs in a frame that has its headers.
+u32 icrc_offset(std::span<const u8> frame);
+
 /// Completes a frame that has its headers and its payload.
 void write_icrc(std::span<u8> frame);
 
@@ -57,7 +60,11 @@ struct ParsedFrame {
 };
 
 /// Takes any bytes. The frame may have one VLAN tag, and padding or an FCS behind its packet.
-ParsedFrame parse_frame(std::span<const u8> frame);
+/// With `icrc_is_right`, it takes that verdict and computes none.
+ParsedFrame parse_frame(std::span<const u8> frame, std::optional<bool> icrc_is_right = {});
+
+/// The packet, from its IPv4 header to the end of its ICRC, or nothing if `parse_frame` would check no ICRC.
+std::span<const u8> roce_packet(std::span<const u8> frame);
 
 /// Writes a frame of kPauseFrameBytes. Zero quanta end a pause.
 void write_pause(std::span<u8> frame, MacAddress source, u16 quanta);

@@ -27,7 +27,8 @@ std::span<const u8> ipv4_packet(std::span<const u8> bytes) {
     return bytes.first(total_bytes);
 }
 
-FrameVerdict judge(std::span<const u8> packet) {
+/// Roce if the packet gets as far as the check of its ICRC.
+FrameVerdict judge_form(std::span<const u8> packet) {
     if (packet.empty()) {
         return FrameVerdict::Malformed;
     }
@@ -48,9 +49,20 @@ FrameVerdict judge(std::span<const u8> packet) {
         packet.size() % 4 != 0 || UdpHeader::total_bytes.get(datagram.data()) != datagram.size()) {
         return FrameVerdict::Malformed;
     }
+    return FrameVerdict::Roce;
+}
+
+bool has_right_icrc(std::span<const u8> packet) {
     u32 icrc = 0;
     std::memcpy(&icrc, packet.last(kIcrcBytes).data(), sizeof icrc);
-    if (icrc != invariant_crc(packet.first(packet.size() - kIcrcBytes))) {
+    return icrc == invariant_crc(packet.first(packet.size() - kIcrcBytes));
+}
+
+FrameVerdict judge(std::span<const u8> packet, std::optional<bool> icrc_is_right) {
+    if (const FrameVerdict verdict = judge_form(packet); verdict != FrameVerdict::Roce) {
+        return verdict;
+    }
+    if (!(icrc_is_right ? *icrc_is_right : has_right_icrc(packet))) {
         return FrameVerdict::BadIcrc;
     }
     return Bth::version.get(&packet[kBthOffset]) == 0 ? FrameVerdict::Roce : FrameVerdict::Malformed;
@@ -74,9 +86,9 @@ TransportHeaders read_transport(const u8* bth, u32 payload_bytes) {
     return headers;
 }
 
-ParsedFrame parse_ipv4(std::span<const u8> frame, u32 ip_offset) {
+ParsedFrame parse_ipv4(std::span<const u8> frame, u32 ip_offset, std::optional<bool> icrc_is_right) {
     const auto packet = ipv4_packet(frame.subspan(ip_offset));
-    const FrameVerdict verdict = judge(packet);
+    const FrameVerdict verdict = judge(packet, icrc_is_right);
     if (verdict != FrameVerdict::Roce && verdict != FrameVerdict::BadIcrc) {
         return {.verdict = verdict};
     }
@@ -101,21 +113,33 @@ ParsedFrame parse_ipv4(std::span<const u8> frame, u32 ip_offset) {
     };
 }
 
-}  // namespace
+/// Every kind of frame has at least a tag's worth of bytes behind its Ethernet header.
+bool is_runt(std::span<const u8> frame) { return frame.size() < EthernetHeader::kBytes + VlanTag::kBytes; }
 
-ParsedFrame parse_frame(std::span<const u8> frame) {
-    // Every kind of frame has at least a tag's worth of bytes behind its Ethernet header.
-    if (frame.size() < EthernetHeader::kBytes + VlanTag::kBytes) {
-        return {.verdict = FrameVerdict::Malformed};
-    }
+std::optional<u32> ipv4_offset(std::span<const u8> frame) {
     auto type = EtherType{EthernetHeader::type.get(frame.data())};
     u32 offset = EthernetHeader::kBytes;
     if (type == EtherType::Vlan) {
         type = EtherType{VlanTag::type.get(&frame[offset])};
         offset += VlanTag::kBytes;
     }
-    if (type == EtherType::Ipv4) {
-        return parse_ipv4(frame, offset);
+    return type == EtherType::Ipv4 ? std::optional(offset) : std::nullopt;
+}
+
+}  // namespace
+
+std::span<const u8> roce_packet(std::span<const u8> frame) {
+    const std::optional<u32> offset = is_runt(frame) ? std::nullopt : ipv4_offset(frame);
+    const auto packet = offset ? ipv4_packet(frame.subspan(*offset)) : std::span<const u8>{};
+    return judge_form(packet) == FrameVerdict::Roce ? packet : std::span<const u8>{};
+}
+
+ParsedFrame parse_frame(std::span<const u8> frame, std::optional<bool> icrc_is_right) {
+    if (is_runt(frame)) {
+        return {.verdict = FrameVerdict::Malformed};
+    }
+    if (const std::optional<u32> offset = ipv4_offset(frame)) {
+        return parse_ipv4(frame, *offset, icrc_is_right);
     }
     return {.verdict = pause_quanta(frame) ? FrameVerdict::Pause : FrameVerdict::Other};
 }

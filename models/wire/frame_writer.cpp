@@ -86,10 +86,14 @@ void write_headers(std::span<u8> frame, const Endpoint& source, QpNumber source_
     write_extended(&frame[kExtendedOffset], headers);
 }
 
+u32 icrc_offset(std::span<const u8> frame) {
+    return kIpOffset + Ipv4Header::total_bytes.get(&frame[kIpOffset]) - kIcrcBytes;
+}
+
 void write_icrc(std::span<u8> frame) {
-    const u32 covered_bytes = Ipv4Header::total_bytes.get(&frame[kIpOffset]) - kIcrcBytes;
-    const u32 crc = invariant_crc(frame.subspan(kIpOffset, covered_bytes));
-    std::memcpy(&frame[kIpOffset + covered_bytes], &crc, sizeof crc);
+    const u32 offset = icrc_offset(frame);
+    const u32 crc = invariant_crc(frame.subspan(kIpOffset, offset - kIpOffset));
+    std::memcpy(&frame[offset], &crc, sizeof crc);
 }
 
 void write_pause(std::span<u8> frame, MacAddress source, u16 quanta) {

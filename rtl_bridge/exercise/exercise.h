@@ -17,6 +17,8 @@ struct Exercise {
     u32 steps;
 };
 
+void exercise_crc(const Exercise& exercise);
+void exercise_doorbell(const Exercise& exercise);
 void exercise_hmc(const Exercise& exercise);
 
 /// Each of the bridge's blocks in turn, with the settings of node 0, until one fails.

@@ -2,8 +2,8 @@
 
 #include "models/base/meters.h"
 #include "models/wire/frame.h"
-#include "tlm/boundary/boundary.h"
 #include "tlm/config/chip_config.h"
+#include "tlm/ethernet/crc_rtl.h"
 #include "tlm/ethernet/frame.h"
 #include "tlm/kernel/socket.h"
 #include "tlm/kernel/time.h"
@@ -17,47 +17,32 @@ struct CrcCheck {
     ParsedFrame parsed;
 };
 
-/// Makes and checks ICRCs, with one data path for each direction. A request completes at once, and the
-/// frame's `ready` says when the engine would be done with it.
+/// Makes and checks ICRCs, with one data path for each direction. A frame's `ready` says when the engine is
+/// done with it. The model completes a request at once, ahead of that time; RTL in the loop responds then.
 class CrcEngine : public sc_core::sc_module {
   public:
-    Target<Frame> transmit{"transmit", [this](Frame& frame) {
-                               write_icrc(frame.bytes);
-                               occupy(Direction::Outbound, frame);
-                               return true;
-                           }};
-    Target<CrcCheck> receive{"receive", [this](CrcCheck& check) {
-                                 check.parsed = parse_frame(check.frame->bytes);
-                                 occupy(Direction::Inbound, *check.frame);
-                                 return true;
-                             }};
+    Target<Frame> transmit{"transmit", [this](Frame& frame) { return seal(frame); }};
+    Target<CrcCheck> receive{"receive", [this](CrcCheck& check) { return verify(check); }};
 
-    CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes)
-        : sc_module(name), probes_(probes), width_(config.crc.width), clock_(config.core.clock) {}
+    CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes);
 
-    void use_rtl(const BoundaryFactory& /*make*/) {}
+    void use_rtl(const BoundaryFactory& make);
 
-    [[nodiscard]] CrcStatistics statistics() const {
-        return {.transmit_utilization = transmit_path_.share(now()),
-                .receive_utilization = receive_path_.share(now())};
-    }
+    [[nodiscard]] CrcStatistics statistics() const;
 
   private:
-    void occupy(Direction direction, Frame& frame) {
-        const Duration length = Cycles(divide_up<u64>(frame.bytes.size(), width_.count())) / clock_;
-        frame.ready =
-            (direction == Direction::Outbound ? transmit_path_ : receive_path_).occupy(now(), length);
-        if (probes_.activity != nullptr) {
-            probes_.activity->crc_computed({frame.ready - length, frame.ready}, direction,
-                                           Bytes(frame.bytes.size()));
-        }
-    }
+    bool seal(Frame& frame);
+    bool verify(CrcCheck& check);
+    void occupy(Direction direction, Frame& frame);
+    void finish(Direction direction, Frame& frame, TimeSpan span) const;
 
     const Probes& probes_;
     Bytes width_;
     Frequency clock_;
     SerialResource transmit_path_;
     SerialResource receive_path_;
+    CrcRtl<Frame> transmit_rtl_;
+    CrcRtl<CrcCheck> receive_rtl_;
 };
 
 }  // namespace stormsim

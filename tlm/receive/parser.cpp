@@ -16,23 +16,29 @@ Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fa
 bool Parser::accept(Frame& frame) {
     CrcCheck& check = checked_.emplace_back();
     check.frame = &frame;
-    crc.send(check);
-    frame.ready += latency_;
-    if (checked_.size() == 1) {
-        alarm_.ring_at(frame.ready);
+    if (crc.send(check)) {
+        take_verdict(check);
     }
     return true;
 }
 
+void Parser::take_verdict(const CrcCheck& check) {
+    check.frame->ready += latency_;
+    if (++verdicts_ == 1) {
+        alarm_.ring_at(check.frame->ready);
+    }
+}
+
 void Parser::deliver_ready() {
     pump_([this] {
-        while (!checked_.empty() && port_.has_room(Lane::TstormPackets)) {
+        while (verdicts_ > 0 && port_.has_room(Lane::TstormPackets)) {
             if (const Duration ready = checked_.front().frame->ready; ready > now()) {
                 alarm_.ring_at(ready);
                 return;
             }
             deliver(checked_.front());
             checked_.pop_front();
+            --verdicts_;
         }
     });
 }
@@ -69,8 +75,7 @@ void Parser::deliver(const CrcCheck& check) {
 }
 
 std::string Parser::waiting() const {
-    return checked_.empty() ? ""
-                            : std::to_string(checked_.size()) + " frames wait for room in tstorm packets";
+    return verdicts_ == 0 ? "" : std::to_string(verdicts_) + " frames wait for room in tstorm packets";
 }
 
 }  // namespace stormsim

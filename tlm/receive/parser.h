@@ -14,7 +14,7 @@ namespace stormsim {
 class Parser : public sc_core::sc_module {
   public:
     Target<Frame> from_buffer{"from_buffer", [this](Frame& frame) { return accept(frame); }};
-    Initiator<CrcCheck> crc{"crc"};
+    Initiator<CrcCheck> crc{"crc", [this](CrcCheck& check) { take_verdict(check); }};
     sc_core::sc_port<PortControl> mac{"mac"};
     sc_core::sc_port<StoredFrames> frames{"frames"};
 
@@ -25,12 +25,14 @@ class Parser : public sc_core::sc_module {
 
   private:
     bool accept(Frame& frame);
+    void take_verdict(const CrcCheck& check);
     void deliver_ready();
     [[nodiscard]] bool is_for_us(const ParsedFrame& parsed) const;
     void deliver(const CrcCheck& check);
 
     Duration latency_;
     std::deque<CrcCheck> checked_;
+    std::size_t verdicts_ = 0;  ///< So many at the front of `checked_` have theirs
     Pump pump_;
     Alarm alarm_{"alarm", [this] { deliver_ready(); }};
     FabricPort port_;

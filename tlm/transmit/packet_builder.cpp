@@ -89,16 +89,19 @@ void PacketBuilder::hand_on_complete() {
         if (packet.frame.tag != nullptr) {
             port_.probes().path->packet_built(*packet.frame.tag);
         }
-        crc.send(packet.frame);
-        if (!packet.readable) {
-            // Xstorm is done with the packet. A stomped ICRC keeps the peer from taking its bytes for good.
-            packet.frame
-                .bytes[payload_offset(packet.headers.opcode) + round_up(packet.headers.payload_bytes, 4U)] ^=
-                0xffU;
+        if (crc.send(packet.frame)) {
+            sealed(packet.frame);
         }
-        packet.frame.ready += latency_;
-        to_mac.send(packet.frame);
     }
+}
+
+void PacketBuilder::sealed(Frame& frame) {
+    if (!static_cast<Packet*>(frame.owner)->readable) {
+        // Xstorm is done with the packet. A stomped ICRC keeps the peer from taking its bytes for good.
+        frame.bytes[icrc_offset(frame.bytes)] ^= 0xffU;
+    }
+    frame.ready += latency_;
+    to_mac.send(frame);
 }
 
 void PacketBuilder::on_wire(Frame& frame) {

@@ -14,7 +14,7 @@ namespace stormsim {
 class PacketBuilder : public sc_core::sc_module {
   public:
     Initiator<DmaRequest> dma{"dma", [this](DmaRequest& request) { fetched(request); }};
-    Initiator<Frame> crc{"crc"};
+    Initiator<Frame> crc{"crc", [this](Frame& frame) { sealed(frame); }};
     Initiator<Frame> to_mac{"to_mac", [this](Frame& frame) { on_wire(frame); }};
     sc_core::sc_port<PortControl> mac{"mac"};
     sc_core::sc_port<TransmitBacklog> backlog{"backlog"};
@@ -42,6 +42,7 @@ class PacketBuilder : public sc_core::sc_module {
     void read_payload(Packet& packet, const SendPacket& command, std::span<u8> payload);
     void fetched(DmaRequest& request);
     void hand_on_complete();
+    void sealed(Frame& frame);
     void on_wire(Frame& frame);
     void count(const Packet& packet);
 

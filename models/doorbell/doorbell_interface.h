@@ -1,0 +1,54 @@
+#pragma once
+
+// The doorbell target's transactions with RTL. docs/rtl/doorbell.md specifies them.
+
+#include "models/boundary/interface.h"
+#include "models/doorbell/doorbell.h"
+
+namespace stormsim {
+
+enum class DoorbellChannel : u8 { Write, Receipt, Head };
+
+enum class DoorbellOutcome : u8 { Queued, Merged, Ignored };
+
+struct DoorbellWrite {
+    STORMSIM_RECORD(DoorbellWrite);
+    STORMSIM_FIELD(u64, offset);
+    STORMSIM_FIELD(u64, value);
+    STORMSIM_FIELD(u8, bytes);  ///< 4 or 8
+    STORMSIM_ARRAY(u8, reserved, 7);
+};
+
+/// What became of a write.
+struct DoorbellReceipt {
+    STORMSIM_RECORD(DoorbellReceipt);
+    STORMSIM_FIELD(DoorbellOutcome, outcome);
+};
+
+/// The oldest doorbell that waits.
+struct DoorbellHead {
+    STORMSIM_RECORD(DoorbellHead);
+    STORMSIM_FIELD(u32, index);
+    STORMSIM_FIELD(ObjectType, object_type);
+    STORMSIM_FIELD(MessageKind, kind);
+    STORMSIM_FIELD(u8, body_bytes);
+    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_FIELD(u64, body_low);
+    STORMSIM_FIELD(u64, body_high);
+};
+
+DoorbellHead head_of(const Doorbell& doorbell);
+Doorbell doorbell_of(const DoorbellHead& head);
+
+struct HeadFault {
+    const char* field;
+    const char* wanted;
+    u64 found;
+};
+
+/// Finds what would make a head unsafe for the chip: a message that is no doorbell, or an index out of range.
+std::optional<HeadFault> fault_in(const DoorbellHead& head);
+
+const Interface& doorbell_interface();
+
+}  // namespace stormsim

@@ -1,0 +1,209 @@
+// Random writes and grants for the doorbell target. Spells that fill the FIFO alternate with ones that drain
+// it, and most writes are for queues that were rung lately.
+
+#include <array>
+#include <vector>
+
+#include "models/hsi/qed/bar.h"
+#include "rtl_bridge/exercise/exercise.h"
+#include "tlm/doorbell/doorbell_mirror.h"
+
+namespace stormsim {
+namespace {
+
+class DoorbellExercise {
+  public:
+    DoorbellExercise(const Exercise& exercise, Boundary& rtl)
+        : random_(exercise.random),
+          rtl_(rtl),
+          config_(exercise.chip.doorbell),
+          fifo_(config_.fifo, config_.aggregation) {}
+
+    void step() {
+        if (filling_ ? fifo_.size() == config_.fifo && one_in(8) : fifo_.size() == 0 && one_in(4)) {
+            filling_ = !filling_;
+        }
+        const bool passes = refused_ || one_in(8) == filling_;
+        if (!passes || fifo_.size() == 0) {
+            write(any_write());
+        } else if (!refused_ && one_in(3)) {
+            race(one_in(2) ? last_ : any_write());
+        } else if (!refused_ && fifo_.size() > 1 && one_in(3)) {
+            pass_two();
+        } else {
+            pass();
+        }
+    }
+
+    void drain() {
+        while (fifo_.size() > 0 && !rtl_.failed()) {
+            pass();
+        }
+    }
+
+  private:
+    bool one_in(u64 count) { return random_.below(count) == 0; }
+    template <class Value>
+    Value among(std::initializer_list<Value> values) {
+        return values.begin()[random_.below(values.size())];
+    }
+
+    DoorbellWrite queue_doorbell() {
+        namespace bar = qed::bar;
+        u16& cid = cids_.at(random_.below(cids_.size()));
+        if (one_in(2)) {
+            cid = static_cast<u16>(one_in(2) ? random_.next() : cids_[0] ^ (1U << random_.below(16)));
+        }
+        DoorbellWrite write{.offset = bar::kCqDoorbell, .value = random_.next() << 16U | cid, .bytes = 8};
+        if (one_in(2)) {
+            write.offset = cid % 2 != 0 ? bar::kSendDoorbell : bar::kReceiveDoorbell;
+            write.bytes = qed::QueueDoorbell::kBytes;
+        } else if (!one_in(8)) {
+            qed::CqDoorbell::command.set(reinterpret_cast<u8*>(&write.value),
+                                         raw(qed::AggregationCommand::Set));
+        }
+        return write;
+    }
+
+    /// To a register, or to the place just before or behind a run of them.
+    DoorbellWrite register_write() {
+        namespace bar = qed::bar;
+        const auto near = [&](u64 first, u64 count) {
+            const u64 index = one_in(2) ? random_.below(count) : among<u64>({~u64{0}, 0, count - 1, count});
+            return first + bar::kRegisterBytes * index;
+        };
+        const u64 single = near(bar::kMacAddress, (bar::kForgetPageList - bar::kMacAddress) / 8 + 1);
+        return {.offset = among({single, single, near(bar::kObjectRanges, hmc::kObjectTypes),
+                                 near(bar::kSegments, hmc::kMostSegments)}),
+                .value = random_.next(),
+                .bytes = 8};
+    }
+
+    DoorbellWrite any_write() {
+        DoorbellWrite write = one_in(5) ? register_write() : queue_doorbell();
+        if (one_in(8)) {
+            write.offset ^= u64{1} << random_.below(among<u64>({3, 16, 64}));
+        } else if (one_in(16)) {
+            write.bytes = write.bytes == 4 ? 8 : 4;
+        } else if (one_in(16)) {
+            write.value ^= 1U;  // The connection id of the QP's other half
+        }
+        return write;
+    }
+
+    std::optional<DoorbellFifo::Outcome> push(const DoorbellWrite& write) {
+        last_ = write;
+        const auto doorbell = qed::decode_bar_write(write.offset, write.value, write.bytes);
+        return doorbell ? std::optional(fifo_.push(*doorbell)) : std::nullopt;
+    }
+
+    void write(const DoorbellWrite& write) {
+        const auto pushed = push(write);
+        refused_ = pushed == DoorbellFifo::Outcome::Full;
+        mirror_write(rtl_, write, pushed);
+    }
+
+    void pass() {
+        mirror_pass(rtl_, fifo_.pop(), refused_);
+        if (std::exchange(refused_, false)) {
+            push(last_);
+        }
+    }
+
+    struct Outputs {
+        std::vector<DoorbellOutcome> receipts;
+        std::vector<DoorbellHead> heads;
+        std::vector<u64> head_cycles;
+    };
+
+    Outputs clock_until_quiet() {
+        Outputs outputs;
+        u64 cycle = 0;
+        const Boundary::Receiver note = [&](ChannelNumber channel, const Transaction& output) {
+            if (channel == raw(DoorbellChannel::Receipt)) {
+                outputs.receipts.push_back(output.as<DoorbellReceipt>().outcome);
+            } else {
+                outputs.heads.push_back(output.as<DoorbellHead>());
+                outputs.head_cycles.push_back(cycle);
+            }
+        };
+        while (rtl_.tick(note)) {
+            ++cycle;
+        }
+        return outputs;
+    }
+
+    void require(const std::string& field, u64 model, u64 found) {
+        if (model != found) {
+            rtl_.fail(field, std::to_string(model), std::to_string(found));
+        }
+    }
+
+    void pop_and_compare(const DoorbellHead& found) {
+        const DoorbellHead model = head_of(fifo_.pop());
+        for (const FieldInfo& field :
+             doorbell_interface().channels[raw(DoorbellChannel::Head)].fields.fields) {
+            require("head." + field.name, field.read(Transaction::of(model).fields.data()),
+                    field.read(Transaction::of(found).fields.data()));
+        }
+    }
+
+    /// A write and a grant at once. Either may come first, and the receipt shows which did, if it matters.
+    void race(const DoorbellWrite& write) {
+        rtl_.send(raw(DoorbellChannel::Write), Transaction::of(write));
+        rtl_.grant(raw(DoorbellChannel::Head));
+        const Outputs outputs = clock_until_quiet();
+        require("receipt.count", 1, outputs.receipts.size());
+        require("head.count", 1, outputs.heads.size());
+        if (rtl_.failed()) {
+            return;
+        }
+        const DoorbellOutcome outcome = outputs.receipts[0];
+        if (outcome != DoorbellOutcome::Merged) {
+            pop_and_compare(outputs.heads[0]);
+        }
+        require("receipt.outcome", raw(outcome_of(push(write))), raw(outcome));
+        if (outcome == DoorbellOutcome::Merged) {
+            pop_and_compare(outputs.heads[0]);
+        }
+    }
+
+    void pass_two() {
+        rtl_.grant(raw(DoorbellChannel::Head));
+        rtl_.grant(raw(DoorbellChannel::Head));
+        const Outputs outputs = clock_until_quiet();
+        require("receipt.count", 0, outputs.receipts.size());
+        require("head.count", 2, outputs.heads.size());
+        if (rtl_.failed()) {
+            return;
+        }
+        pop_and_compare(outputs.heads[0]);
+        pop_and_compare(outputs.heads[1]);
+        if (const u64 gap = outputs.head_cycles[1] - outputs.head_cycles[0]; gap < config_.service.count()) {
+            rtl_.fail("head.interval", "at least " + std::to_string(config_.service.count()) + " cycles",
+                      std::to_string(gap));
+        }
+    }
+
+    Random& random_;
+    Boundary& rtl_;
+    const DoorbellConfig& config_;
+    DoorbellFifo fifo_;
+    std::array<u16, 3> cids_{};
+    DoorbellWrite last_{};
+    bool refused_ = false;  ///< `last_` waits for room
+    bool filling_ = true;
+};
+
+}  // namespace
+
+void exercise_doorbell(const Exercise& exercise) {
+    const std::unique_ptr<Boundary> rtl = exercise.make("doorbell", "");
+    DoorbellExercise driver(exercise, *rtl);
+    for (u32 step = 0; step < exercise.steps && !rtl->failed(); ++step) {
+        driver.step();
+    }
+    driver.drain();
+}
+
+}  // namespace stormsim

@@ -1,0 +1,71 @@
+// A reflected 32-bit CRC, inverted at both ends, that takes any run of a beat's bytes in one cycle.
+//
+// There is an XOR network for each power of two of bytes, and the bits of count_i choose which ones the run
+// passes. So the depth of the logic grows with the logarithm of the width.
+module crc_accumulator #(
+  parameter int          Width       = 64,
+  parameter logic [31:0] Polynomial  = '0,  // Reflected
+  parameter int          LeadingOnes = 0,   // Bits that count as if they came before the data
+  parameter logic [39:0] Variant     = '0,  // A bit for each of the first bytes that counts as all ones
+  localparam int         CountBits   = $clog2(Width + 1)
+) (
+  input  logic                 clk_i,
+  input  logic                 enable_i,
+  input  logic                 restart_i,
+  input  logic [8*Width-1:0]   data_i,
+  input  logic [CountBits-1:0] lane_i,
+  input  logic [CountBits-1:0] count_i,
+  output logic [31:0]          crc_o,
+  output logic                 good_o
+);
+
+  // Shifts in bits that all have one value.
+  function automatic logic [31:0] shifted(logic [31:0] remainder, int bits, logic value);
+    for (int i = 0; i < bits; i++) remainder = remainder >> 1 ^ {32{remainder[0] ^ value}} & Polynomial;
+    return remainder;
+  endfunction
+
+  // What each bit of a byte adds to the remainder.
+  function automatic logic [7:0][31:0] columns();
+    for (int i = 0; i < 8; i++) columns[i] = shifted(32'd1 << i, 8, 1'b0);
+  endfunction
+
+  typedef struct packed {
+    logic [39:0] variant;
+    logic [31:0] remainder;
+  } state_t;
+
+  localparam logic [7:0][31:0] Columns = columns();
+  localparam state_t Start = '{variant: Variant, remainder: shifted('1, LeadingOnes, 1'b1)};
+  // What is left after data and its own CRC.
+  localparam logic [31:0] Residue = shifted('0, 32, 1'b1);
+
+  function automatic state_t advanced(state_t state);
+    logic [39:0] variant = state.variant;
+    logic [31:0] remainder = state.remainder;
+    int lane = int'(lane_i);
+    for (int stage = 0; stage < CountBits; stage++) begin
+      if (count_i[stage]) begin
+        for (int i = 0; i < 1 << stage; i++) begin
+          logic [7:0] feedback = remainder[7:0] ^ (data_i[8*lane+:8] | {8{variant[0]}});
+          remainder >>= 8;
+          for (int b = 0; b < 8; b++) remainder ^= {32{feedback[b]}} & Columns[b];
+          variant >>= 1;
+          lane++;
+        end
+      end
+    end
+    return '{variant: variant, remainder: remainder};
+  endfunction
+
+  state_t state_q;
+
+  // Called here, and not from continuous logic, so that a simulator works it out once for each beat.
+  always_ff @(posedge clk_i) begin
+    if (enable_i) state_q <= advanced(restart_i ? Start : state_q);
+  end
+
+  assign crc_o  = ~state_q.remainder;
+  assign good_o = state_q.remainder == Residue;
+
+endmodule
