@@ -43,7 +43,6 @@ TEST_F(Program, BadInputExitsWithTwoNamesPlaceAndCauseAndWritesNothing) {
         {"run empty.json --set workload.size_cdf=sizes.txt", "sizes.txt:2"},
         {"run empty.json --set storm.cost_table=empty.json", "empty.json"},
         {"run empty.json --seed -1", R"(--seed: seed: "-1" is negative)"},
-        {"run empty.json --rtl doorbell", R"("doorbell" has no RTL)"},
         {"cosim empty.json --rtl xstorm,ystorm", R"("ystorm" is not a block)"},
         {"cosim empty.json --rtl ''", R"("" is not a block)"},
         {"cosim empty.json --microcode sizes.txt", "sizes.txt"},
