@@ -11,6 +11,14 @@ class HmcExercise : HmcDriver {
     HmcExercise(const Exercise& exercise, Boundary& rtl)
         : HmcDriver(exercise, rtl), config_(exercise.chip.hmc) {}
 
+    /// Nothing may be left of what the memories held before reset.
+    void probe_segments() {
+        constexpr u64 kStride = 32 * hmc::kSegmentBytes;
+        for (u64 address = 0; address < kAllBytes; address += kStride) {
+            access(HmcOp::Read, {address + random_.below(kStride), 1});
+        }
+    }
+
     void step() {
         const u64 choice = random_.below(100);
         if (choice < 3 || recent_.empty()) {
@@ -178,6 +186,7 @@ class HmcExercise : HmcDriver {
 void exercise_hmc(const Exercise& exercise) {
     const std::unique_ptr<Boundary> rtl = exercise.make("hmc", "");
     HmcExercise driver(exercise, *rtl);
+    driver.probe_segments();
     for (u32 step = 0; step < exercise.steps && !rtl->failed(); ++step) {
         driver.step();
     }

@@ -14,7 +14,7 @@ TEST(HmcRtl, AgreesWithTheModelOnRandomCommandsUnderPressure) {
           "--set hmc.cache_size=512 --set hmc.descriptor_entries=8 --set hmc.ways=4"}) {
         const auto result =
             workspace.result("exercise --rtl hmc --set rtl.stall=0.3 --set rtl.resets=2 " + settings);
-        EXPECT_GT(result["cosim"]["blocks"]["hmc"]["compared"], 2000) << settings;
+        EXPECT_GT(result["cosim"]["blocks"]["hmc"]["compared"], 4000) << settings;
     }
 }
 

@@ -56,14 +56,10 @@ module hmc_cache #(
     end
   end
 
-  always_comb begin
-    way = 0;
-    for (int w = 1; w < Ways; w++) if (candidates[w]) way = w;
-  end
-
   assign hit_o      = |matching;
   assign candidates = hit_o ? matching : &valid ? oldest : ~valid;
-  assign chosen     = ways_t'(1) << way;
+  assign chosen     = candidates & -candidates;  // The lowest
+  assign way        = $countones(ways_t'(chosen - 1'b1));
   assign value_o    = values_q[set][way];
 
   always_ff @(posedge clk_i) begin

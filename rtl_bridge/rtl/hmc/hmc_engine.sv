@@ -26,10 +26,12 @@ module hmc_engine
 
   localparam int LineWays    = least(Ways, Lines);
   localparam int PageWays    = least(Ways, Pages);
+  localparam int LineSets    = Lines / LineWays;
+  localparam int PageSets    = Pages / PageWays;
   localparam int AllSegments = int'(Functions * Segments);
   localparam int ClearRows   = most(AllSegments, most(Lines, Pages)) / FlagsInRow;
   // After these, an invalidation has seen every set that can hold what it drops.
-  localparam int SweepSteps  = most(Lines / LineWays, least(Pages / PageWays, int'(PagesPerSegment)));
+  localparam int SweepSteps  = most(LineSets, least(PageSets, int'(PagesPerSegment)));
   localparam int WindowLines = int'(DataBytes / LineBytes) + 1;  // That an access can touch
 
   typedef logic [LineBytes-1:0][7:0] line_data_t;
@@ -41,7 +43,7 @@ module hmc_engine
 
   // Clearing after reset
 
-  int unsigned clear_row_q;
+  logic [31:0] clear_row_q;
   logic clearing;
 
   assign clearing = clear_row_q != ClearRows;
@@ -129,7 +131,7 @@ module hmc_engine
   // Pages
 
   hmc_cache #(
-    .Sets(Pages / PageWays), .Ways(PageWays), .KeyBits($bits(page_number_t)), .ValueBits($bits(frame_t))
+    .Sets(PageSets), .Ways(PageWays), .KeyBits($bits(page_number_t)), .ValueBits($bits(frame_t))
   ) u_pages (
     .clk_i,
     .rst_ni,
@@ -168,7 +170,7 @@ module hmc_engine
   end
 
   hmc_cache #(
-    .Sets(Lines / LineWays), .Ways(LineWays), .KeyBits($bits(line_number_t)), .ValueBits($bits(line_t))
+    .Sets(LineSets), .Ways(LineWays), .KeyBits($bits(line_number_t)), .ValueBits($bits(line_t))
   ) u_lines (
     .clk_i,
     .rst_ni,
@@ -211,11 +213,16 @@ module hmc_engine
 `ifndef SYNTHESIS
   StartsOnlyWhenReady :
   assert property (@(posedge clk_i) disable iff (!rst_ni) start_i |-> ready_o);
+  WaitsOnlyForItsAnswer :
+  assert property (@(posedge clk_i) disable iff (!rst_ni)
+                   busy_q && !step |-> answer_valid_o && !answer_ready_i);
   AccessStaysInItsPage :
   assert property (@(posedge clk_i) disable iff (!rst_ni)
                    busy_q && (reads || stores) |-> page_of(line_q) == page_q);
   SweepSeesEachSetOnce :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) busy_q && sweeps |-> steps < SweepSteps);
+  assert property (@(posedge clk_i) disable iff (!rst_ni)
+                   busy_q && sweeps |->
+                   steps < LineSets || (steps < PageSets && 64'(steps) < PagesPerSegment));
   CachedLineHasASegment :
   assert property (@(posedge clk_i) disable iff (!rst_ni) busy_q && (reads || stores) |-> segment.valid);
   CachedPageHasAPagedSegment :

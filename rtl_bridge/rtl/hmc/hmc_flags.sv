@@ -27,4 +27,10 @@ module hmc_flags
     else if (write_i) rows_q[index_i/WordsInRow][index_i%WordsInRow] <= flags_i;
   end
 
+`ifndef SYNTHESIS
+  initial begin
+    RowsHoldTheWordsExactly : assert (WordsInRow * Width <= FlagsInRow && Rows * WordsInRow == Words);
+  end
+`endif
+
 endmodule

@@ -61,6 +61,8 @@ module hmc_ranges
   end
 
 `ifndef SYNTHESIS
+  ResetForgetsEveryRange :
+  assert property (@(posedge clk_i) !rst_ni |=> known_q == '0);
   ObjectFitsInAPage :
   assert property (@(posedge clk_i) disable iff (!rst_ni) set_i |-> int'(size_log2_i) <= PageBits);
 `endif
