@@ -32,24 +32,21 @@ module hmc_ranges
   logic [Slots-1:0] known_q;
   logic [$clog2(Slots)-1:0] slot;
   logic has_slot;
-  logic [63:0] base, first, end_index, last;
+  logic [63:0] base, first, asked_end, end_index, last;
 
   assign has_slot = 64'(function_i) < Functions && 64'(type_i) < ObjectTypes;
   assign slot     = $bits(slot)'({function_i, type_i[TypeBits-1:0]});
   assign range    = ranges_q[slot];
 
-  always_comb begin
-    base      = 64'(range.first_page) << PageBits;
-    first     = base + (64'(index_i) << range.size_log2);
-    end_index = 64'(index_i) + 64'(count_i);
-    if (end_index > 64'(range.count)) end_index = 64'(range.count);
-    last = base + (end_index << range.size_log2) - 1;
-    if (last >> FunctionBits != 0) last = '1;
-  end
+  assign base      = 64'(range.first_page) << PageBits;
+  assign first     = base + (64'(index_i) << range.size_log2);
+  assign asked_end = 64'(index_i) + 64'(count_i);
+  assign end_index = asked_end < 64'(range.count) ? asked_end : 64'(range.count);
+  assign last      = base + (end_index << range.size_log2) - 1;
 
   assign found_o = has_slot && known_q[slot] && index_i < range.count && first >> FunctionBits == 0;
   assign first_o = address_t'({function_i, first[FunctionBits-1:0]});
-  assign last_o  = address_t'({function_i, last[FunctionBits-1:0]});
+  assign last_o  = address_t'({function_i, last[FunctionBits-1:0] | {FunctionBits{last >> FunctionBits != 0}}});
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
