@@ -172,8 +172,9 @@ bool RtlInstance::is_quiet() const {
     const bool idle = wiring_.idle ? *wiring_.idle.bytes != 0
                                    : since_reset_ - last_change_ >= design_.manifest->settle_cycles;
     return idle && std::ranges::none_of(drivers_, &ChannelEnd::moves) &&
-           std::ranges::none_of(monitors_,
-                                [](const ChannelMonitor& each) { return each.valid() && each.may_take(); });
+           std::ranges::none_of(monitors_, [](const ChannelMonitor& each) {
+               return each.needs_sampling() && (each.may_take() || !each.valid());
+           });
 }
 
 bool RtlInstance::cycle(const Receiver& receive, bool even_if_quiet) {

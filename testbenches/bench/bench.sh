@@ -36,6 +36,22 @@ measure '64 B Sends' op=send size=64 messages=200000
 measure '64 B Writes, 32,768 QPs, 262,144 messages' op=write size=64 qps=32768 messages=262144
 measure '64 B Writes, 32,768 QPs, 1,048,576 messages' op=write size=64 qps=32768 messages=1048576
 
+# with_rtl TITLE JQ_COUNT TARGET ARGUMENTS...
+with_rtl() {
+    local rate
+    rate=$(for _ in 1 2 3; do
+        "$stormsim" "${@:4}" "$scratch/defaults.json" --set workload.messages=600 -o "$scratch/out" --force \
+            >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2 && exit 1; }
+        jq -s "(.[0] | $2) / .[1].wall_s" "$scratch/out/result.json" "$scratch/out/host.json"
+    done | sort -g | tail -n 1)
+    printf '%-44s %14.0f %11.1f   (target %s)\n' "$1" "$rate" "$(jq -n "$rate / $baseline")" "$3"
+}
+
+printf '\n%-44s %14s %11s\n' '64 KiB Writes with RTL' 'A second' 'Times ns-3'
+with_rtl 'Core cycles, storms in lock-step' '[.rtl[].cycles] | add' 4,000,000 cosim --rtl storms
+with_rtl 'Data frames, all in lock-step' .frames.data 5,000 cosim --rtl all
+with_rtl 'Data frames, all in the loop' .frames.data 5,000 run --rtl all
+
 # sweep_seconds JOBS
 sweep_seconds() {
     for _ in 1 2 3; do
