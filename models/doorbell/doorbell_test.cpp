@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "models/doorbell/doorbell_fifo.h"
+#include "models/doorbell/doorbell_interface.h"
 #include "models/hsi/qed/bar.h"
 
 namespace stormsim {
@@ -41,6 +42,43 @@ TEST(QedDecoder, IgnoresWhatIsNoRegister) {
     EXPECT_FALSE(qed::decode_bar_write(0x210, 0x00010247, 8));
     EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 4, 1, 8));
     EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
+}
+
+std::string faulty_field(const DoorbellHead& head) {
+    const std::optional<HeadFault> fault = fault_in(head);
+    return fault ? fault->field : "";
+}
+
+TEST(DoorbellHead, WhatTheDecoderMakesHasNoFault) {
+    u32 count = 0;
+    for (u64 offset = 0; offset < 0x11000; offset += 8) {
+        for (const u32 bytes : {4, 8}) {
+            for (const u64 value : {0xfffffffffdfffffeU, 0xfffffffffdffffffU}) {
+                if (const auto doorbell = qed::decode_bar_write(offset, value, bytes)) {
+                    EXPECT_EQ(faulty_field(head_of(*doorbell)), "") << offset;
+                    ++count;
+                }
+            }
+        }
+    }
+    EXPECT_EQ(count, 2 + 2 * (8 + hmc::kObjectTypes + hmc::kMostSegments));
+}
+
+TEST(DoorbellHead, WhatWouldOverrunATableIsAFault) {
+    const auto with = [](const Doorbell& doorbell, auto field, u64 value) {
+        DoorbellHead head = head_of(doorbell);
+        head.*field = static_cast<std::remove_reference_t<decltype(head.*field)>>(value);
+        return faulty_field(head);
+    };
+    const Doorbell segment = decoded(qed::bar::kSegments, 0, 8);
+    EXPECT_EQ(with(send(1, 1), &DoorbellHead::kind, 255), "kind");
+    EXPECT_EQ(with(send(1, 1), &DoorbellHead::object_type, raw(ObjectType::Cq)), "object_type");
+    EXPECT_EQ(with(send(1, 1), &DoorbellHead::body_bytes, 200), "body_bytes");
+    EXPECT_EQ(with(send(1, 1), &DoorbellHead::index, 32768), "index");
+    EXPECT_EQ(with(decoded(0x260, 0x01080345, 8), &DoorbellHead::body_low, u64{2} << 32U), "body_low");
+    EXPECT_EQ(with(decoded(qed::bar::kObjectRanges, 0, 8), &DoorbellHead::body_high, 7), "body_high");
+    EXPECT_EQ(with(segment, &DoorbellHead::body_high, 4096), "body_high");
+    EXPECT_EQ(with(segment, &DoorbellHead::body_high, u64{2} << 40U), "body_high");
 }
 
 TEST(DoorbellFifo, MergesIntoTheWaitingDoorbellEvenWhenFull) {

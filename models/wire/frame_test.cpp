@@ -2,11 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <vector>
 
 #include "models/base/bit_field_text.h"
 #include "models/base/random.h"
 #include "models/wire/checksums.h"
+#include "models/wire/crc_interface.h"
 #include "models/wire/headers.h"
 
 namespace stormsim {
@@ -140,6 +142,42 @@ TEST(Frame, RightChecksumsDoNotExcuseWrongHeaders) {
 }
 
 // Each frame has an allocation of its exact size, so that AddressSanitizer sees a read past its end.
+TEST(Frame, AVerdictFromOutsideReplacesTheCheckOfTheIcrc) {
+    Frame frame = build({.opcode = Opcode::SendOnly});
+    EXPECT_EQ(parse_frame(frame, false).verdict, FrameVerdict::BadIcrc);
+    frame[icrc_offset(frame)] ^= 1U;
+    EXPECT_EQ(parse_frame(frame, true).verdict, FrameVerdict::Roce);
+}
+
+TEST(Frame, TheRocePacketLeavesOutTagAndPadding) {
+    Frame frame = build({.opcode = Opcode::SendOnly});
+    frame.insert(frame.begin() + 12, {0x81, 0x00, 0x00, 0x05});
+    EXPECT_EQ(roce_packet(frame).data(), &frame[kIp + 4]);
+    EXPECT_EQ(roce_packet(frame).size(), 44);
+    EXPECT_EQ(crc_result({.start = kIp + 4, .stop = kIp + 48}, frame).good, 1);
+    frame[kUdp + 4 + 2] ^= 1U;  // Another port
+    EXPECT_TRUE(roce_packet(frame).empty());
+    EXPECT_TRUE(roce_packet({}).empty());
+}
+
+// RFC 3720, B.4, which gives each CRC as the bytes that follow the data.
+TEST(Crc32c, GivesThePublishedValues) {
+    Frame rising(32);
+    std::iota(rising.begin(), rising.end(), 0);
+    const std::pair<Frame, Frame> examples[] = {
+        {Frame(32, 0x00), {0xaa, 0x36, 0x91, 0x8a}},
+        {Frame(32, 0xff), {0x43, 0xab, 0xa8, 0x62}},
+        {rising, {0x4e, 0x79, 0xdd, 0x46}},
+        {Frame(rising.rbegin(), rising.rend()), {0x5c, 0xdb, 0x3f, 0x11}}};
+    for (auto [bytes, published] : examples) {
+        bytes.insert(bytes.end(), published.begin(), published.end());
+        const CrcResult made = crc_result({.stop = 32, .kind = CrcKind::Crc32c}, bytes);
+        EXPECT_EQ(made.crc, (BitField<ByteOrder::Little, u32, 0>::get(published.data())));
+        EXPECT_EQ(made.good, 0);
+        EXPECT_EQ(crc_result({.stop = 36, .kind = CrcKind::Crc32c}, bytes).good, 1);
+    }
+}
+
 TEST(Frame, EveryTruncationIsMalformed) {
     const Frame plain = build({.opcode = Opcode::WriteOnly, .payload_bytes = 7});
     Frame tagged = plain;

@@ -21,8 +21,8 @@ void check_one_frame(Boundary& rtl, Random& random, u32 width, u32 least_covered
     const u32 headers = request.kind == CrcKind::Icrc ? kLeastIcrcBytes : 0;
     const u32 covered = least_covered == 0 && below(20) == 0 ? 0 : least_covered + headers + length();
     request.stop = request.start + covered;
-    const bool ends_with_frame = below(2) == 0;
-    std::vector<u8> frame(request.stop + (ends_with_frame ? 0 : length()));
+    const bool ends_with_frame = request.stop > 0 && below(2) == 0;
+    std::vector<u8> frame(request.stop + (ends_with_frame ? 0 : 1 + length()));
     for (u8& byte : frame) {
         byte = static_cast<u8>(random.next());
     }

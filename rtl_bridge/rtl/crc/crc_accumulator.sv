@@ -25,17 +25,19 @@ module crc_accumulator #(
     return remainder;
   endfunction
 
-  // What each bit of a byte adds to the remainder.
-  function automatic logic [7:0][31:0] columns();
-    for (int i = 0; i < 8; i++) columns[i] = shifted(32'd1 << i, 8, 1'b0);
-  endfunction
+  // What each half of a byte adds to the remainder. Tables simulate several times faster than single bits.
+  logic [31:0] low_half[16], high_half[16];
+  for (genvar i = 0; i < 16; i++) begin : gen_halves
+    localparam logic [31:0] Low = shifted(i, 8, 1'b0), High = shifted(i, 4, 1'b0);
+    assign low_half[i]  = Low;
+    assign high_half[i] = High;
+  end
 
   typedef struct packed {
     logic [39:0] variant;
     logic [31:0] remainder;
   } state_t;
 
-  localparam logic [7:0][31:0] Columns = columns();
   localparam state_t Start = '{variant: Variant, remainder: shifted('1, LeadingOnes, 1'b1)};
   // What is left after data and its own CRC.
   localparam logic [31:0] Residue = shifted('0, 32, 1'b1);
@@ -48,8 +50,7 @@ module crc_accumulator #(
       if (count_i[stage]) begin
         for (int i = 0; i < 1 << stage; i++) begin
           logic [7:0] feedback = remainder[7:0] ^ (data_i[8*lane+:8] | {8{variant[0]}});
-          remainder >>= 8;
-          for (int b = 0; b < 8; b++) remainder ^= {32{feedback[b]}} & Columns[b];
+          remainder = remainder >> 8 ^ low_half[feedback[3:0]] ^ high_half[feedback[7:4]];
           variant >>= 1;
           lane++;
         end

@@ -79,19 +79,17 @@ module doorbell
 
 `ifndef SYNTHESIS
   int unsigned since_pop;
-  always_ff @(posedge clk_i) begin
-    since_pop <= !rst_ni ? 32'(service_i) : pop ? 1 : since_pop + 32'(since_pop < 32'(service_i));
-  end
 
-  OffersAfterExactlyTheServiceTime :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-      head_valid_o == (waiting && since_pop == 32'(service_i)));
-  OnlyAReceiptHoldsUpAnEmptyFifo :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-      !write_ready_o && !waiting |-> receipt_valid_o && !receipt_ready_i);
-  NoRegisterWriteMerges :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-      take && known && merges |-> aggregate_i && write_offset_i < BarMacAddress);
+  always @(posedge clk_i) begin
+    since_pop <= !rst_ni ? 32'(service_i) : pop ? 1 : since_pop + 32'(since_pop < 32'(service_i));
+    if (rst_ni) begin
+      OffersAfterExactlyTheServiceTime : assert (head_valid_o == (waiting && since_pop == 32'(service_i)));
+      OnlyAReceiptHoldsUpAnEmptyFifo :
+      assert (write_ready_o || waiting || receipt_valid_o && !receipt_ready_i);
+      NoRegisterWriteMerges :
+      assert (!(take && known && merges) || aggregate_i && write_offset_i < BarMacAddress);
+    end
+  end
 `endif
 
 endmodule

@@ -83,17 +83,18 @@ module doorbell_fifo
   end
 
 `ifndef SYNTHESIS
-  NeverOverfull :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) int'(used_q) <= Depth);
-  OnlyEntriesAreOpen :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) open_q <= used_q);
-  NoPopWhenEmpty :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) pop_i |-> head_q != tail_q || used_q[SlotBits]);
-  NoMergeIntoWhatLeaves :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) pop_i && merges_o |-> slot != head_q);
-  MergeIsOfLikeMessages :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) push_i && merges_o
-      |-> earlier[63:0] == doorbell_i[63:0] && earlier.body_high == doorbell_i.body_high);
+  // Immediate, because for a concurrent assertion Verilator would copy the memories on every evaluation.
+  always @(posedge clk_i) begin
+    if (rst_ni) begin
+      NeverOverfull : assert (int'(used_q) <= Depth);
+      OnlyEntriesAreOpen : assert (open_q <= used_q);
+      NoPopWhenEmpty : assert (!pop_i || head_q != tail_q || used_q[SlotBits]);
+      NoMergeIntoWhatLeaves : assert (!(pop_i && merges_o && slot == head_q));
+      MergeIsOfLikeMessages :
+      assert (!(push_i && merges_o) ||
+              earlier[63:0] == doorbell_i[63:0] && earlier.body_high == doorbell_i.body_high);
+    end
+  end
 `endif
 
 endmodule
