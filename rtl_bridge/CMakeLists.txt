@@ -47,7 +47,7 @@ stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DI
 stormsim_embed(stormsim_bridge rv32im_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode_rv32im.elf)
 
 stormsim_library(exercise UNITY COLD
-    SOURCES exercise/crc.cpp exercise/doorbell.cpp exercise/exercise.cpp exercise/hmc.cpp
+    SOURCES exercise/context_cache.cpp exercise/crc.cpp exercise/doorbell.cpp exercise/exercise.cpp exercise/hmc.cpp
     USES stormsim_bridge)
 
 if(BUILD_TESTING)

@@ -1,5 +1,6 @@
 #include "rtl_bridge/interfaces.h"
 
+#include "models/cache/context_interface.h"
 #include "models/cache/hmc_interface.h"
 #include "models/context/describe.h"
 #include "models/doorbell/doorbell_interface.h"
@@ -33,8 +34,8 @@ const Interface& storm_interface() {
 }
 
 std::span<const Interface* const> block_interfaces() {
-    static const std::vector<const Interface*> all = {&doorbell_interface(), &hmc_interface(),
-                                                      &crc_interface()};
+    static const std::vector<const Interface*> all = {&doorbell_interface(), &context_cache_interface(),
+                                                      &hmc_interface(), &crc_interface()};
     return all;
 }
 

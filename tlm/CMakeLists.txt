@@ -5,8 +5,8 @@ stormsim_library(chip_statistics SOURCES soc/chip_statistics.cpp)
 
 stormsim_library(soc UNITY
     SOURCES
-        context_cache/context_cache.cpp context_cache/key_reader.cpp dma/dma_engine.cpp
-        doorbell/doorbell_rtl.cpp ethernet/crc_engine.cpp
+        context_cache/context_cache.cpp context_cache/context_cache_rtl.cpp context_cache/key_reader.cpp
+        dma/dma_engine.cpp doorbell/doorbell_rtl.cpp ethernet/crc_engine.cpp
         doorbell/doorbell_target.cpp ethernet/link.cpp ethernet/mac.cpp fabric/fabric.cpp hmc/hmc.cpp
         hmc/hmc_rtl.cpp
         pcie/bar_window.cpp pcie/pcie_link.cpp receive/parser.cpp receive/rx_buffer.cpp

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "models/cache/context_entry.h"
 #include "models/cache/context_pool.h"
 #include "models/cache/key_pins.h"
 #include "models/cache/private_memory.h"
@@ -11,9 +12,7 @@ using Kind = PrivateMemory::Walk::Kind;
 
 constexpr ObjectId qp(u32 index) { return {index, ObjectType::Qp}; }
 
-ContextPool pool_of(u32 slots) {
-    return {slots, make_policy(Replacement::Lru, Random(1, Random::Stream::Test))};
-}
+ContextPool pool_of(u32 slots) { return {slots, make_policy(Replacement::Lru, 1)}; }
 
 TEST(ContextPool, AQpTakesTwoSlotsAndALockedOneStays) {
     ContextPool pool = pool_of(5);
@@ -30,16 +29,17 @@ TEST(ContextPool, AQpTakesTwoSlotsAndALockedOneStays) {
     EXPECT_TRUE(pool.has_room_for(ObjectType::Qp));
 }
 
-TEST(ContextPool, HostMemoryKeepsEverySectionButNoScratch) {
+TEST(ContextEntry, HostMemoryKeepsEverySectionButNoScratch) {
     const ContextShape& shape = kContextShapes[raw(ObjectType::Qp)];
-    ContextPool pool = pool_of(4);
-    ContextPool::Entry& original = pool.insert(qp(0));
+    ContextEntry original;
+    original.clear_for(qp(0));
     for (u32 i = 0; i < shape.bytes; ++i) {
         original.bytes()[i] = static_cast<u8>(1 + i % 251);
     }
     std::vector<u8> image(shape.saved_bytes);
     original.save(image);
-    ContextPool::Entry& copy = pool.insert(qp(1));
+    ContextEntry copy;
+    copy.clear_for(qp(1));
     copy.restore(image);
     for (const SectionPlace& section : shape.sections) {
         for (u32 i = section.offset; i < section.offset + section.bytes; ++i) {

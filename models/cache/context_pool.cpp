@@ -1,34 +1,6 @@
 #include "models/cache/context_pool.h"
 
-#include <cstring>
-
 namespace stormsim {
-
-void ContextPool::Entry::save(std::span<u8> image) {
-    for (const SectionPlace& section : kContextShapes[raw(object.type)].sections) {
-        std::memcpy(image.data(), bytes() + section.offset, section.saved_bytes);
-        image = image.subspan(section.saved_bytes);
-    }
-}
-
-void ContextPool::Entry::restore(std::span<const u8> image) {
-    for (const SectionPlace& section : kContextShapes[raw(object.type)].sections) {
-        std::memcpy(bytes() + section.offset, image.data(), section.saved_bytes);
-        image = image.subspan(section.saved_bytes);
-    }
-}
-
-void ContextPool::lock(Entry& entry) {
-    if (entry.locks++ == 0) {
-        policy_->locked(entry.number);
-    }
-}
-
-void ContextPool::unlock(Entry& entry) {
-    if (--entry.locks == 0) {
-        policy_->released(entry.number);
-    }
-}
 
 ContextPool::Entry& ContextPool::insert(const ObjectId& object) {
     if (unused_.empty()) {
@@ -39,10 +11,8 @@ ContextPool::Entry& ContextPool::insert(const ObjectId& object) {
     entry.number = unused_.back();
     unused_.pop_back();
     entry.object = object;
-    entry.words.assign(kContextShapes[raw(object.type)].bytes / sizeof(u64), 0);
     entry.locks = 1;
     entry.dirty = false;
-    entry.warm_storms = 0;
     free_slots_ -= slots_for(object.type);
     present_[object] = &entry;
     policy_->filled(entry.number);

@@ -1,30 +1,34 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
+#include "models/base/fifo.h"
 #include "models/cache/replacement.h"
 #include "models/context/contexts.h"
 #include "models/context/object_table.h"
 
 namespace stormsim {
 
-/// The slots of a context cache, without time: which contexts are on chip, which are locked, and which goes.
+/// The slots of a context cache, without time or data: which contexts are on chip, which are locked, and
+/// which goes.
 class ContextPool {
   public:
+    /// A lock that has not been granted.
+    struct Waiter {
+        ObjectId object{};
+        u16 tag = 0;
+        Waiter* next = nullptr;
+    };
+
     struct Entry {
         ObjectId object{};
-        std::vector<u64> words;
         u32 number = 0;
         u32 locks = 0;
         bool dirty = false;
-        u8 warm_storms = 0;  ///< A bit for each storm that has refilled its scratch since the load
+        Fifo<Waiter> waiters{};  ///< For its load
 
-        u8* bytes() { return reinterpret_cast<u8*>(words.data()); }
-        /// Copies what host memory keeps of each section, end to end.
-        void save(std::span<u8> image);
-        void restore(std::span<const u8> image);
+        [[nodiscard]] bool is_loading() const { return !waiters.empty(); }
     };
 
     ContextPool(u32 slots, std::unique_ptr<ReplacementPolicy> policy)
@@ -32,11 +36,22 @@ class ContextPool {
 
     /// Null on a miss.
     Entry* find(const ObjectId& object) { return present_[object]; }
-    void lock(Entry& entry);
-    void unlock(Entry& entry);
+    Entry& operator[](u32 number) { return *entries_[number]; }
+
+    void lock(Entry& entry) {
+        if (entry.locks++ == 0) {
+            policy_->locked(entry.number);
+        }
+    }
+
+    void unlock(Entry& entry) {
+        if (--entry.locks == 0) {
+            policy_->released(entry.number);
+        }
+    }
 
     [[nodiscard]] bool has_room_for(ObjectType type) const { return free_slots_ >= slots_for(type); }
-    /// Returns a zeroed entry with one lock. There must be room.
+    /// Returns a clean entry with one lock. There must be room.
     Entry& insert(const ObjectId& object);
     /// Frees the slots of one unlocked entry, which stays readable until the next insert. Null if all are
     /// locked.

@@ -105,9 +105,10 @@ class FifoPolicy final : public ReplacementPolicy {
     u64 fills_ = 0;
 };
 
+/// Draws with Marsaglia's xorshift32, which takes few gates.
 class RandomPolicy final : public ReplacementPolicy {
   public:
-    explicit RandomPolicy(Random random) : random_(random) {}
+    explicit RandomPolicy(u32 seed) : state_(seed) {}
 
     void filled(u32 entry) override { locked(entry); }
 
@@ -133,7 +134,10 @@ class RandomPolicy final : public ReplacementPolicy {
         if (candidates_.empty()) {
             return std::nullopt;
         }
-        const u32 entry = candidates_[random_.below(candidates_.size())];
+        const u32 entry = candidates_[(u64{state_} * candidates_.size()) >> 32U];
+        state_ ^= state_ << 13U;
+        state_ ^= state_ >> 17U;
+        state_ ^= state_ << 5U;
         locked(entry);
         return entry;
     }
@@ -143,18 +147,18 @@ class RandomPolicy final : public ReplacementPolicy {
         u32 place = kAbsent;  ///< In `candidates_`
     };
 
-    Random random_;
+    u32 state_;
     std::vector<u32> candidates_;
     std::vector<State> states_;
 };
 
 }  // namespace
 
-std::unique_ptr<ReplacementPolicy> make_policy(Replacement kind, Random random) {
+std::unique_ptr<ReplacementPolicy> make_policy(Replacement kind, u32 seed) {
     switch (kind) {
         case Replacement::Lru: return std::make_unique<LruPolicy>();
         case Replacement::Fifo: return std::make_unique<FifoPolicy>();
-        case Replacement::Random: return std::make_unique<RandomPolicy>(random);
+        case Replacement::Random: return std::make_unique<RandomPolicy>(seed);
     }
     throw std::invalid_argument("no such replacement policy");
 }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "models/base/random.h"
+#include "models/base/integers.h"
 
 namespace stormsim {
 
@@ -23,6 +23,7 @@ class ReplacementPolicy {
     virtual std::optional<u32> evict() = 0;
 };
 
-std::unique_ptr<ReplacementPolicy> make_policy(Replacement kind, Random random);
+/// `seed` is for Random, and must not be zero.
+std::unique_ptr<ReplacementPolicy> make_policy(Replacement kind, u32 seed);
 
 }  // namespace stormsim

@@ -7,11 +7,13 @@
 #include <map>
 #include <vector>
 
+#include "models/base/random.h"
+
 namespace stormsim {
 namespace {
 
-std::unique_ptr<ReplacementPolicy> policy_of(Replacement kind, u64 seed = 1) {
-    return make_policy(kind, Random(seed, Random::Stream::CacheVictim));
+std::unique_ptr<ReplacementPolicy> policy_of(Replacement kind, u32 seed = 1) {
+    return make_policy(kind, seed);
 }
 
 u32 misses(Replacement kind, u32 entries, const std::vector<u32>& objects) {
@@ -46,7 +48,7 @@ TEST(Replacement, FifoShowsBeladysAnomalyAndLruDoesNot) {
 }
 
 TEST(Replacement, RandomVictimsAreEvenAndFollowTheSeed) {
-    const auto victims = [](u64 seed) {
+    const auto victims = [](u32 seed) {
         const auto policy = policy_of(Replacement::Random, seed);
         std::array<u32, 4> counts{};
         for (u32 entry = 0; entry < counts.size(); ++entry) {

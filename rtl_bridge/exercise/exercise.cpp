@@ -8,7 +8,10 @@ namespace stormsim {
 
 void exercise_blocks(Bridge& bridge, u32 steps) {
     const std::map<std::string, void (*)(const Exercise&)> fixed_function = {
-        {"crc", exercise_crc}, {"doorbell", exercise_doorbell}, {"hmc", exercise_hmc}};
+        {"context_cache", exercise_context_cache},
+        {"crc", exercise_crc},
+        {"doorbell", exercise_doorbell},
+        {"hmc", exercise_hmc}};
     const BridgeOptions& options = bridge.options();
     const BoundaryFactory make = bridge.boundaries(NodeId{0}, [] { return Duration{}; });
     for (const RtlChoice& block : options.blocks) {

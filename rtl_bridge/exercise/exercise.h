@@ -17,6 +17,7 @@ struct Exercise {
     u32 steps;
 };
 
+void exercise_context_cache(const Exercise& exercise);
 void exercise_crc(const Exercise& exercise);
 void exercise_doorbell(const Exercise& exercise);
 void exercise_hmc(const Exercise& exercise);

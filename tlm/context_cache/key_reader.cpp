@@ -33,7 +33,7 @@ void KeyReader::locked(ContextRequest& request) {
     auto* envelope = static_cast<Envelope*>(request.owner);
     envelope->message.body<KeySnapshot>().region =
         reinterpret_cast<const UstormKey*>(request.context)->region;
-    replies_.add(now() + latency_, envelope);
+    replies_.add(now() + (request.lookup_timed ? Duration{} : latency_), envelope);
     request.unlock = true;
     cache.send(request);
     requests_.give_back(request);

@@ -30,6 +30,7 @@ Storm::Storm(const sc_core::sc_module_name& name, StormId id, const ChipConfig& 
       context_latency_(config.context_cache.hit_latency / config.core.clock),
       pins_(pins),
       core_(std::move(core)),
+      core_ready_(config.storm.cores),
       port_(
           fabric, lanes_into(id), [this](Envelope& envelope) { receive(envelope); }, [this] { advance(); }) {}
 
@@ -136,11 +137,23 @@ bool Storm::admit(Lane lane) {
     return true;
 }
 
+/// A core spends the hit latency before each activation. RTL in the loop has spent it before the grant, and
+/// that counts as far as a core stood free meanwhile.
+Duration Storm::overlapped_lookup(Thread& thread) {
+    if (!std::exchange(thread.context.lookup_timed, false)) {
+        return {};
+    }
+    const Duration ready = core_ready_[(next_to_end_ + busy_cores_.level()) % config_.cores];
+    return context_latency_ - (std::max(ready, now()) - now());
+}
+
 void Storm::run(Thread& thread) {
     const Duration time = now();
+    const Duration overlapped = overlapped_lookup(thread);
+    overlapped_ += overlapped;
     busy_cores_.raise(time);
     if (!thread.first_run) {
-        thread.first_run = time;
+        thread.first_run = time - std::min(overlapped, time - thread.waits_since);
         busy_threads_.raise(time);
     }
     Message& input = thread.input->message;
@@ -149,7 +162,7 @@ void Storm::run(Thread& thread) {
     const SectionPlace& section = kContextShapes[raw(input.header.object.type)].sections[raw(id_)];
     const ActivationCost cost =
         core_->run({time, input, {thread.context.context + section.offset, section.bytes}, thread.outbox});
-    const Duration end = time + context_latency_ + cost.cycles / config_.clock;
+    const Duration end = time + context_latency_ - overlapped + cost.cycles / config_.clock;
     if (ActivityProbe* probe = port_.probes().activity) {
         probe->handler_ran({time, end}, id_, input.header, cost.cycles);
     }
@@ -163,6 +176,8 @@ void Storm::run(Thread& thread) {
 
 void Storm::finish(Thread& thread) {
     busy_cores_.lower(now());
+    core_ready_[next_to_end_] = now() + context_latency_;
+    next_to_end_ = next_to_end_ + 1 == config_.cores ? 0 : next_to_end_ + 1;
     bool holds = false;
     thread.outbox.for_each([&](const Message& message) {
         emit(thread, message);
@@ -236,7 +251,7 @@ void Storm::retire(Thread& thread) {
 }
 
 bool Storm::is_cold(const Thread& thread) const {
-    const ContextPool::Entry* entry = thread.context.entry;
+    const ContextEntry* entry = thread.context.entry;
     return entry != nullptr && (entry->warm_storms & (1U << raw(id_))) == 0;
 }
 
@@ -263,7 +278,7 @@ StormStatistics Storm::statistics() const {
     result.key_wait_share = waiting_for(Lane::KeyRequests);
     result.lookup_share = {
         static_cast<double>(counts_.activations) * static_cast<double>(context_latency_.count()),
-        result.utilization.part};
+        result.utilization.part + static_cast<double>(overlapped_.count())};
     result.refetch_share = share_of(refetching_.count(), counts_.cycles);
     result.blocked = blocked_.share(now());
     return result;

@@ -55,6 +55,7 @@ class Storm : public sc_core::sc_module {
     void advance();
     void admit_messages();
     bool admit(Lane lane);
+    Duration overlapped_lookup(Thread& thread);
     void run(Thread& thread);
     void finish(Thread& thread);
     void emit(Thread& thread, const Message& message);
@@ -67,6 +68,10 @@ class Storm : public sc_core::sc_module {
     Duration context_latency_;
     KeyPins& pins_;
     std::unique_ptr<StormCore> core_;
+
+    /// For the latest activations that ended, oldest first: when their cores can have another context.
+    std::vector<Duration> core_ready_;
+    u32 next_to_end_ = 0;
 
     Inbox inbox_;
     Pool<Thread> threads_;
@@ -83,6 +88,7 @@ class Storm : public sc_core::sc_module {
 
     StormStatistics counts_;
     Cycles refetching_;
+    Duration overlapped_{};  ///< Lookup time for which no core was taken
     LevelMeter busy_cores_;
     LevelMeter busy_threads_;
     LevelMeter blocked_;
