@@ -30,5 +30,5 @@ if(BUILD_TESTING)
     target_compile_definitions(stormsim_program PUBLIC STORMSIM_PROGRAM="$<TARGET_FILE:stormsim>")
     add_dependencies(stormsim_program stormsim)
 endif()
-stormsim_test(cli UNITY SOURCES accuracy_test.cpp cli_test.cpp crc_rtl_test.cpp doorbell_rtl_test.cpp
+stormsim_test(cli UNITY SOURCES accuracy_test.cpp cli_test.cpp context_cache_rtl_test.cpp crc_rtl_test.cpp doorbell_rtl_test.cpp
             hmc_rtl_test.cpp own_rtl_test.cpp USES stormsim_bridge_testing stormsim_program)

@@ -51,10 +51,15 @@ module context_cache_age_list
   end
 
 `ifndef SYNTHESIS
-  OnlyListedEntriesLeave :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) remove_i |-> !empty_q);
-  SkipsEndWithinTheList :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) skip_i |-> victim_o != newest_q);
+  // Immediate, because for a concurrent assertion a simulator may copy a whole memory in each cycle.
+  always_ff @(posedge clk_i) begin
+    if (rst_ni) begin
+      if (remove_i)
+        OnlyListedEntriesLeave : assert (!empty_q);
+      if (skip_i)
+        SkipsEndWithinTheList : assert (victim_o != newest_q);
+    end
+  end
 `endif
 
 endmodule

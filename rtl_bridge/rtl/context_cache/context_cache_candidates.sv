@@ -56,12 +56,13 @@ module context_cache_candidates
   end
 
 `ifndef SYNTHESIS
-  index_t at_place;
-  assign at_place = entries_q[place];
-
-  OnlyCandidatesLeave :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   remove_i |-> {1'b0, place} < count_q && at_place == entry_i);
+  // Immediate, because for a concurrent assertion a simulator may copy a whole memory in each cycle.
+  always_ff @(posedge clk_i) begin
+    if (rst_ni) begin
+      if (remove_i)
+        OnlyCandidatesLeave : assert ({1'b0, place} < count_q && entries_q[place] == entry_i);
+    end
+  end
 `endif
 
 endmodule

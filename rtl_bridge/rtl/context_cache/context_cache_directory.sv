@@ -92,11 +92,14 @@ module context_cache_directory
   end
 
 `ifndef SYNTHESIS
-  OneDirectoryOperationAtATime :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) $onehot0({clearing_o, search_i, insert_i, remove_i}));
-  ChainsStayInTheirBucket :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   search_i && probe.valid |-> bucket_of(probed) == bucket);
+  // Immediate, because for a concurrent assertion a simulator may copy a whole memory in each cycle.
+  always_ff @(posedge clk_i) begin
+    if (rst_ni) begin
+      OneDirectoryOperationAtATime : assert ($onehot0({clearing_o, search_i, insert_i, remove_i}));
+      if (search_i && probe.valid)
+        ChainsStayInTheirBucket : assert (bucket_of(probed) == bucket);
+    end
+  end
 `endif
 
 endmodule

@@ -201,20 +201,22 @@ module context_cache_pool
   );
 
 `ifndef SYNTHESIS
-  CommandsNameALockedEntry :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   unlocking || filling |-> 32'(command_i.entry) < 32'(unused_q) && pinned);
-  NoUnlockBeforeTheFill :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) unlocking |-> !unfilled);
-  LockCountDoesNotWrap :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) hit |-> locks != '1);
-  OnlyFifoMeetsLockedVictims :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) evicting && pinned |-> policy_i == Fifo);
-  NoMoreSlotsThanThePoolHas :
-  assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   32'(free_slots_q) + 32'(unused_q) - 32'(spare_count_q) <= Entries);
-  OnlyAMissIsShortOfSlots :
-  assert property (@(posedge clk_i) disable iff (!rst_ni) short_o |-> missed_q && congested_o);
+  // Immediate, because for a concurrent assertion a simulator may copy a whole memory in each cycle.
+  always_ff @(posedge clk_i) begin
+    if (rst_ni) begin
+      if (unlocking || filling)
+        CommandsNameALockedEntry : assert (32'(command_i.entry) < 32'(unused_q) && pinned);
+      if (unlocking)
+        NoUnlockBeforeTheFill : assert (!unfilled);
+      if (hit)
+        LockCountDoesNotWrap : assert (locks != '1);
+      if (evicting && pinned)
+        OnlyFifoMeetsLockedVictims : assert (policy_i == Fifo);
+      NoMoreSlotsThanThePoolHas : assert (32'(free_slots_q) + 32'(unused_q) - 32'(spare_count_q) <= Entries);
+      if (short_o)
+        OnlyAMissIsShortOfSlots : assert (missed_q && congested_o);
+    end
+  end
 `endif
 
 endmodule
