@@ -46,12 +46,24 @@ target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
 stormsim_embed(stormsim_bridge rv32im_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode_rv32im.elf)
 
+# For users who link handlers of their own.
+stormsim_library(image_kit COLD SOURCES image_kit.cpp USES stormsim_bridge)
+add_custom_command(OUTPUT handlers.o
+    COMMAND ${STORMSIM_RISCV_CXX} -march=rv32im -mabi=ilp32 -nostdlib -r microcode.memory.cpp.o
+            microcode.all_handlers.cpp.o -o handlers.o
+    DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf
+    VERBATIM)
+stormsim_embed(stormsim_image_kit handlers_object_file ${CMAKE_CURRENT_BINARY_DIR}/handlers.o)
+
 stormsim_library(exercise UNITY COLD
     SOURCES exercise/context_cache.cpp exercise/crc.cpp exercise/doorbell.cpp exercise/exercise.cpp exercise/hmc.cpp
+            exercise/handler_requests.cpp exercise/storm.cpp exercise/storm_assembler.cpp exercise/storm_program.cpp
     USES stormsim_bridge)
+stormsim_image(encodings exercise/storm_encodings.S)
+stormsim_embed(stormsim_exercise encodings_file ${CMAKE_CURRENT_BINARY_DIR}/encodings.elf)
 
 if(BUILD_TESTING)
     add_subdirectory(testing)
 endif()
-stormsim_test(bridge UNITY SOURCES bridge_test.cpp core_test.cpp plugin/plugin_test.cpp shell_test.cpp
+stormsim_test(bridge UNITY SOURCES bridge_test.cpp core_test.cpp plugin/plugin_test.cpp qemu_test.cpp shell_test.cpp
     USES stormsim_bridge_testing)

@@ -39,6 +39,7 @@ class StormRtl {
     /// After a failure the RTL is reset, and can run the next activation.
     void run(const RtlInput& input, RtlOutput& output);
 
+    [[nodiscard]] const MicrocodeImage& image() const { return image_; }
     [[nodiscard]] RtlInstance& instance() const { return rtl_; }
 
   private:

@@ -21,7 +21,12 @@ void exercise_blocks(Bridge& bridge, u32 steps) {
         Random random(options.seed, Random::Stream::Stimulus);
         if (block.manifest->storms.empty()) {
             fixed_function.at(block.name)({make, options.chips.front(), random, steps});
+            continue;
         }
+        if (block.manifest->handler.empty()) {
+            exercise_storm(bridge, block.name, steps);
+        }
+        exercise_requests(bridge, block.name, steps);
     }
 }
 

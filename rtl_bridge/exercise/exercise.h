@@ -22,6 +22,11 @@ void exercise_crc(const Exercise& exercise);
 void exercise_doorbell(const Exercise& exercise);
 void exercise_hmc(const Exercise& exercise);
 
+/// Programs, traps and outboxes, on a storm. It has its own image again afterwards.
+void exercise_storm(Bridge& bridge, const std::string& block, u32 steps);
+/// Inbound requests, on a storm or a hard-wired handler that takes them.
+void exercise_requests(Bridge& bridge, const std::string& block, u32 steps);
+
 /// Each of the bridge's blocks in turn, with the settings of node 0, until one fails.
 void exercise_blocks(Bridge& bridge, u32 steps);
 

@@ -1,5 +1,10 @@
 # Runs one activation after another, for ever.
 
+// A user's image names a function of its own, which passes on what it does not handle.
+#ifndef DISPATCH
+#define DISPATCH _ZN8stormsim9microcode8dispatchENS_7StormIdERKNS_7MessageEPvPhPNS0_9PathTakenE
+#endif
+
     .section .text.start, "ax"
     .globl _start
 _start:
@@ -13,6 +18,6 @@ next_activation:
     lui   a3, %hi(storm_outbox_base)
     li    a4, 0
     lw    a0, %lo(storm_start_register)(s0)
-    call  _ZN8stormsim9microcode8dispatchENS_7StormIdERKNS_7MessageEPvPhPNS0_9PathTakenE
+    call  DISPATCH
     sw    a0, %lo(storm_finish_register)(s0)
     j     next_activation

@@ -23,7 +23,8 @@ const std::vector<std::string> kManifestKeys = {
     "isa",          "top",        "directory",       "sources",
     "include_dirs", "defines",    "verilator_flags", "compiler_flags",
     "clock",        "reset.port", "reset.active",    "ports",
-    "narrow",       "tie",        "settings",        "settle_cycles"};
+    "narrow",       "tie",        "settings",        "settle_cycles",
+    "traps"};
 
 [[noreturn]] void refuse_entry(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -197,6 +198,12 @@ class ManifestReader {
                 refuse_entry(entry, "this is for a storm, and is rv32im or rv32im_zba_zbb");
             }
             manifest_.has_bit_manipulation = isa != "rv32im";
+        } else if (group == "traps") {
+            const std::string traps = lower_case(entry.text);
+            if (manifest_.interface != &storm_interface() || (traps != "exact" && traps != "coarse")) {
+                refuse_entry(entry, "this is for a storm, and is exact or coarse");
+            }
+            manifest_.has_exact_traps = traps == "exact";
         } else if (group == "ports") {
             require_known(entry, rest, signals_, "a signal of " + manifest_.interface->name);
             manifest_.ports[rest] = entry.text == "null" ? "" : entry.text;

@@ -42,6 +42,7 @@ struct Manifest {
     const Interface* interface = nullptr;
 
     bool has_bit_manipulation = true;  ///< A storm's Zba and Zbb
+    bool has_exact_traps = true;       ///< Whether a storm tells each trap's cause and place
 
     std::string top;
     std::vector<RtlSource> sources;

@@ -5,7 +5,7 @@ stormsim_library(tap UNITY
 target_compile_options(stormsim_tap PRIVATE -O1)
 
 stormsim_library(replay UNITY COLD
-    SOURCES block_replay.cpp diff.cpp export.cpp guarded_handler.cpp qp_dropper.cpp replay.cpp replay_report.cpp
+    SOURCES block_replay.cpp diff.cpp export.cpp qp_dropper.cpp replay.cpp replay_report.cpp
             show.cpp shrink.cpp trace_filter.cpp
     USES stormsim_run stormsim_tap)
 stormsim_embed(stormsim_replay vectors_package_file ${CMAKE_CURRENT_SOURCE_DIR}/storm_vectors_pkg.sv.in)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "testbenches/replay/guarded_handler.h"
+#include "testbenches/run/guarded_handler.h"
 #include "testbenches/trace/fields.h"
 
 namespace stormsim {

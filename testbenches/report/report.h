@@ -40,6 +40,7 @@ struct Report {
     bool lock_step = false;
     std::vector<RtlBlock> rtl;
     std::optional<Mismatch> first_mismatch;
+    std::string reproducer_command;  ///< It names files, so only the terminal gets it
     bool waves_cut_short = false;
     std::optional<RunCoverage> coverage;
     Verdict verdict = Verdict::Error;

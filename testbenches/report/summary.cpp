@@ -130,6 +130,9 @@ std::string verdict_summary(const Report& report) {
     if (report.first_mismatch) {
         text += to_string(*report.first_mismatch) + '\n';
     }
+    if (!report.reproducer_command.empty()) {
+        text += fmt::format("To run that activation alone:\n  {}\n\n", report.reproducer_command);
+    }
     for (const std::string& warning : report.run.warnings) {
         text += fmt::format("warning: {}\n", warning);
     }

@@ -4,8 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/base/input_error.h"
 #include "rtl_bridge/rtl_instance.h"
 #include "testbenches/coverage/coverage_report.h"
+#include "testbenches/run/reproducer.h"
 #include "testbenches/scenario/scenario.h"
 #include "testbenches/system/rtl_attachment.h"
 #include "tlm/storm/model_core.h"
@@ -22,6 +24,7 @@ Cycles window_start(Cycles mismatch, Cycles length) { return mismatch - std::min
 ChipRtl::ChipRtl(const RunRequest& request, const Scenario& scenario, std::vector<InputFile>& inputs,
                  Report& report)
     : request_(request),
+      scenario_(scenario),
       report_(report),
       trace_channels_(parse_channels(request.trace_channels.value_or("all"), "--trace-channels")),
       inputs_(request),
@@ -158,6 +161,19 @@ void ChipRtl::finish() {
     }
     if (window_ && mismatch) {
         record_window(*mismatch);
+    }
+    if (folder_ != nullptr && mismatch && mismatch->activation) {
+        write_reproducer(*mismatch);
+    }
+}
+
+void ChipRtl::write_reproducer(const Mismatch& mismatch) {
+    try {
+        folder_->write(kReproducerName, reproducer_trace(mismatch, trace_header(scenario_), scenario_));
+        const auto block = std::ranges::find(inputs_.blocks(), mismatch.block, &RtlChoice::name);
+        report_.reproducer_command = reproducer_command(request_, *block);
+    } catch (const InputError& error) {
+        report_.run.warnings.push_back(fmt::format("there is no {}: {}", kReproducerName, error.what()));
     }
 }
 

@@ -45,10 +45,12 @@ class ChipRtl {
 
   private:
     std::optional<WaveFile> waves_of(const std::string& instance);
+    void write_reproducer(const Mismatch& mismatch);
     void record_window(Mismatch& mismatch);
     void report_coverage();
 
     const RunRequest& request_;
+    const Scenario& scenario_;
     Report& report_;
     Channels trace_channels_;
     RtlInputs inputs_;

@@ -6,6 +6,7 @@
 
 #include "models/base/input_error.h"
 #include "models/io/file.h"
+#include "rtl_bridge/image_kit.h"
 #include "rtl_bridge/plugin/bundled.h"
 #include "rtl_bridge/plugin/toolchain.h"
 #include "testbenches/run/rtl_inputs.h"
@@ -56,7 +57,9 @@ Outcome lint_rtl(const RunRequest& request) {
 Outcome export_rtl(const OutputRequest& output) {
     namespace fs = std::filesystem;
     const fs::path folder = output.folder.value();
-    std::map<fs::path, std::string> files = {{"image/storm_symbols.ld", linker_symbols()}};
+    std::map<fs::path, std::string> files = {{"image/storm_symbols.ld", linker_symbols()},
+                                             {"image/storm_layout.inc", assembler_layout()},
+                                             {"image/handlers.o", handlers_object()}};
     for (const BundledFile& file : bundled_files()) {
         if (!file.name.starts_with("plugin/")) {
             files[file.name.substr(file.name.starts_with("rtl/") ? 4 : 0)] = file.text;

@@ -1,4 +1,4 @@
-#include "testbenches/replay/guarded_handler.h"
+#include "testbenches/run/guarded_handler.h"
 
 #include <sys/mman.h>
 

@@ -1,5 +1,5 @@
 // Every instruction that computes, with its meaning in C++. The assembler turns this list into encodings and
-// the test into functions, so neither comes from the RTL. The operands are `a` and `b`, or `sa` and `sb` as
+// the compiler into functions, so neither comes from the RTL. The operands are `a` and `b`, or `sa` and `sb` as
 // signed numbers; all four have 64 bits.
 
 REGISTER(add, a + b)

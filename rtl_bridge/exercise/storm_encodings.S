@@ -13,4 +13,4 @@
     .section .text.start, "ax"
     .globl _start
 _start:
-#include "rtl_bridge/testing/instructions.inc"
+#include "rtl_bridge/exercise/storm_instructions.inc"
