@@ -50,7 +50,7 @@ stormsim_embed(stormsim_bridge rv32im_microcode_file ${CMAKE_CURRENT_BINARY_DIR}
 stormsim_library(image_kit COLD SOURCES image_kit.cpp USES stormsim_bridge)
 add_custom_command(OUTPUT handlers.o
     COMMAND ${STORMSIM_RISCV_CXX} -march=rv32im -mabi=ilp32 -nostdlib -r microcode.memory.cpp.o
-            microcode.all_handlers.cpp.o -o handlers.o
+            microcode.all_handlers.cpp.o -lgcc -o handlers.o
     DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf
     VERBATIM)
 stormsim_embed(stormsim_image_kit handlers_object_file ${CMAKE_CURRENT_BINARY_DIR}/handlers.o)

@@ -39,7 +39,7 @@ RandomProgram::RandomProgram(u64 seed, bool with_bit_manipulation) : random_(see
         drawn_ = {instruction->name, program.pc()};
         const u32 rd = any_register();
         add_step(*instruction, rd);
-        if (below(2) == 0) {
+        if (below(2) == 0 || instruction->name == "fence") {
             observe(rd);
         }
     }
