@@ -13,10 +13,8 @@ namespace stormsim {
 struct CaseRecord {
     Verdict verdict = Verdict::Pass;
     double wall_seconds = 0;
-    /// Packed. In the journal, only what no earlier record has.
-    std::string coverage{};
 
-    // The rest is of a failure. These two name no path and no machine.
+    // The next six are of a failure. These two name no path and no machine.
     std::string signature;  ///< The same for failures that probably share their cause
     std::string message;
 
@@ -24,6 +22,9 @@ struct CaseRecord {
     std::string command;  ///< That reproduces it
     std::string folder;   ///< Of its kept files, if it has any, from the regression's folder
     std::string remark;   ///< On those files
+
+    /// Packed. In the journal, only what no earlier record has.
+    std::string coverage{};
 
     /// Reads the result of `run`, `cosim` or `replay` with --json. `input` is the file that they were given.
     static CaseRecord of(const JobResult& result, const std::filesystem::path& input);

@@ -90,7 +90,7 @@ Outcome run_regression(const RegressRequest& request) {
     }
     const Shard shard = request.shard ? Shard::parse(*request.shard) : Shard();
     const u64 keep = kept_per_signature(request);
-    const Selection selection(request);
+    const Selection selection(request, shard);
     const Plan& plan = selection.plan();
     JobFolder folder(request.output, manifest_of(plan, shard), selection.inputs(),
                      {{Plan::kFile, json_text(plan.json())}});

@@ -52,8 +52,8 @@ std::string as_operand(const std::filesystem::path& path) {
 
 }  // namespace
 
-Selection::Selection(const RegressRequest& request)
-    : request_(request), rtl_(request.rtl_manifests, request.cache_dir) {
+Selection::Selection(const RegressRequest& request, Shard shard)
+    : request_(request), shard_(shard), rtl_(request.rtl_manifests, request.cache_dir) {
     choose(Suite::read(request.suite.file, rtl_.manifests()));
     if (request.microcode) {
         if (!cases_.empty() &&
@@ -156,16 +156,20 @@ void Selection::add_to_plan(const SuiteCase& each) {
         inputs += setting.names_file ? hash_of(setting.value) : "";
     }
     planned.sha256 = sha256(inputs);
-    if (each.rtl != kNoRtl) {
-        need_rtl(each, planned);
-    }
     plan_.add(std::move(planned));
+    if (each.rtl != kNoRtl) {
+        need_rtl(each, plan_.cases.back());
+    }
 }
 
 void Selection::need_rtl(const SuiteCase& each, const PlannedCase& planned) {
     const std::set<std::string> keys = rtl_.keys_of(planned.rtl);
     std::set<DrawnValues> seen;
-    for (u64 index = 0; index < (each.has_file() || keys.empty() ? 1 : each.seeds); ++index) {
+    for (u64 index = 0; index < each.seeds; ++index) {
+        // Every shard's plan has the hash of the user's RTL, which only a build gives.
+        if (!shard_.holds(planned.first_run + index) && (index > 0 || rtl_.manifests().empty())) {
+            continue;
+        }
         const u64 seed = planned.first_seed.value_or(0) + index;
         DrawnValues drawn = drawn_by(each, seed);
         std::erase_if(drawn, [&](const auto& value) { return !keys.contains(without_node(value.first)); });

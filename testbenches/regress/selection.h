@@ -12,8 +12,8 @@ namespace stormsim {
 /// The cases of a suite that a command asks for, with its options laid over them.
 class Selection {
   public:
-    /// Reads and checks every input, and builds the RTL. Throws InputError.
-    explicit Selection(const RegressRequest& request);
+    /// Reads and checks every input, and builds the shard's RTL. Throws InputError.
+    Selection(const RegressRequest& request, Shard shard);
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] const std::vector<InputFile>& inputs() const { return inputs_; }
@@ -44,6 +44,7 @@ class Selection {
     [[nodiscard]] bool has_rtl_storm(const SuiteCase& each) const;
 
     const RegressRequest& request_;
+    Shard shard_;
     RtlBuilds rtl_;
     SuiteRules rules_;
     std::vector<SuiteCase> cases_;  ///< Each has its `rtl`
