@@ -139,6 +139,20 @@ TEST_F(Page, ComparesOldRunsListsARegressionAndKeepsNamesAsText) {
                       HasSubstr(fmt::format("regress suite.json --case '{}' --seed ", kHostileAsText))));
 }
 
+TEST_F(Page, ListsTheHolesAndExclusionsOfCoverage) {
+    nlohmann::json suite = nlohmann::json::parse(R"({"coverage": {"goals": {"protocol_events": "99%"}},
+        "cases": [{"name": "short", "scenario": "short.json", "rtl": "none"}]})");
+    suite["coverage"]["exclusions"].push_back(
+        {{"kind", "protocol_events"}, {"name", "gap"}, {"reason", kHostile}});
+    write("suite.json", suite.dump());
+    result("regress suite.json --coverage -o night", 1);
+    result("report night");
+    EXPECT_THAT(
+        between(loaded("night/report.html"), ">Coverage<", "</article>"),
+        AllOf(HasSubstr("the goal for protocol_events is 99%"), HasSubstr("models/microcode/protection.cpp:"),
+              HasSubstr("<code>if ("), HasSubstr("retry_exceeded"), HasSubstr(kHostileAsText)));
+}
+
 TEST_F(Page, IsOneFileThatKeepsTheLicenceOfItsLibraryAndIsTheSameEachTime) {
     write_old_run("run", "10Gb/s", 9.25);
     EXPECT_EQ(result("report run")["report"], "run/report.html");

@@ -6,7 +6,7 @@ stormsim_library(regress UNITY COLD
     USES stormsim_run stormsim_script stormsim_source_hash stormsim_trace)
 
 stormsim_test(regress SYSTEMC UNITY
-    SOURCES case_record_test.cpp coverage_test.cpp merge_test.cpp regress_test.cpp suite_test.cpp
+    SOURCES case_record_test.cpp coverage_test.cpp merge_test.cpp regress_test.cpp rtl_test.cpp suite_test.cpp
     USES stormsim_bridge_testing stormsim_program stormsim_regress)
 if(BUILD_TESTING)
     add_test(NAME Suites.SmokePasses COMMAND stormsim regress ${PROJECT_SOURCE_DIR}/vectors/suites/smoke.json)

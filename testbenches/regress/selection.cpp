@@ -247,6 +247,9 @@ std::vector<std::string> Selection::arguments(u64 run, const std::filesystem::pa
     const std::optional<u64> seed = plan_.cases[plan_.case_of(run)].seed_of(run);
     if (each.kind == CaseKind::Exercise) {
         words = {"exercise", "--steps", std::to_string(each.steps), "--json"};
+        if (each.search) {
+            add_option(words, "--search", std::to_string(*each.search));
+        }
         for (const auto& [key, value] : drawn_by(each, seed.value())) {
             add_option(words, "--set", fmt::format("{}={}", key, value));
         }

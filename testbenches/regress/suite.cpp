@@ -58,8 +58,9 @@ bool true_or_false(const std::string& text) {
 }
 
 void read_exercise(SuiteCase& into, const Members& members) {
-    members.allow_only({"steps", "vary_chip", "more_sizes"});
+    members.allow_only({"steps", "search", "vary_chip", "more_sizes"});
     into.steps = members.value("steps", count_up_to<1'000'000'000>).value_or(into.steps);
+    into.search = members.value("search", count_up_to<1'000'000'000>);
     into.constraints.vary_chip = members.value("vary_chip", true_or_false).value_or(true);
     into.constraints.more_sizes = members.value("more_sizes", true_or_false).value_or(false);
 }

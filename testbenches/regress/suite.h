@@ -47,6 +47,7 @@ struct SuiteCase {
     std::optional<std::string> rtl;
     bool in_loop = false;
     u64 steps = 2000;  ///< Of an exercise
+    std::optional<u64> search;
 
     [[nodiscard]] bool has_file() const { return kind != CaseKind::Random && kind != CaseKind::Exercise; }
 };
