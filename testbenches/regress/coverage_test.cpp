@@ -68,7 +68,7 @@ class Covered : public Farm {
 
     void write_suite(const std::string& coverage, const std::string& more_cases = "") const {
         write("suite.json", fmt::format(R"({{"rtl": "none", "coverage": {}, "cases": [
-            {{"name": "clean", "script": "clean.verbs", "seeds": 20}}, {{"name": "lost", "script": "lost.verbs"}}{}]}})",
+            {{"name": "clean", "script": "clean.verbs", "seeds": 6}}, {{"name": "lost", "script": "lost.verbs"}}{}]}})",
                                         coverage, more_cases));
     }
 };

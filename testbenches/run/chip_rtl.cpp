@@ -80,6 +80,7 @@ std::optional<WaveFile> ChipRtl::waves_of(const std::string& instance) {
 }
 
 StormCoreFactory ChipRtl::factory() {
+    has_chips_ = true;
     const StormCoreFactory cores = bridge_ ? bridge_->factory() : model_cores(costs());
     return request_.coverage ? events_.watching(cores) : cores;
 }
@@ -123,8 +124,12 @@ TraceHeader ChipRtl::trace_header(const Scenario& scenario) const {
 
 void ChipRtl::report_coverage() {
     Coverage coverage;
-    add_handler_paths(coverage);
-    events_.add_to(coverage, report_.run.nodes);
+    if (has_chips_ || storms_with_rtl().any()) {
+        add_handler_paths(coverage);
+    }
+    if (has_chips_) {
+        events_.add_to(coverage, report_.run.nodes);
+    }
     for (const InstanceCoverage& instance : bridge_ ? bridge_->coverage() : std::vector<InstanceCoverage>()) {
         add_rtl_points(coverage, instance);
     }

@@ -58,6 +58,7 @@ class ChipRtl {
     std::string cost_file_;
     OutputFolder* folder_ = nullptr;
     bool has_wave_file_ = false;
+    bool has_chips_ = false;  ///< An exercise has none
     std::stop_source stop_;
     std::optional<Bridge> bridge_;
     std::unique_ptr<Attachment> attachment_;
