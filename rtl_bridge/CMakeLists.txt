@@ -62,6 +62,7 @@ stormsim_library(exercise UNITY COLD
 stormsim_image(encodings exercise/storm_encodings.S)
 stormsim_embed(stormsim_exercise encodings_file ${CMAKE_CURRENT_BINARY_DIR}/encodings.elf)
 
+add_subdirectory(search)
 if(BUILD_TESTING)
     add_subdirectory(testing)
 endif()

@@ -1,7 +1,7 @@
-// The model's timing against that of the RTL storms.
+// The model's timing against that of the RTL, and `correlate`, which measures it.
 
 #include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
@@ -11,36 +11,116 @@ namespace stormsim {
 namespace {
 
 using Json = nlohmann::json;
+using ::testing::HasSubstr;
 
-class Accuracy : public testing::TestWithParam<const char*>, protected Workspace {
+/// Calibration uses none of these sizes and seeds; see run/training.cpp.
+class Accuracy : public ::testing::TestWithParam<const char*>, protected Workspace {
   protected:
-    void expect_within_5_percent(const std::string& settings) const {
-        const std::string run = fmt::format("run empty.json --set workload.op={} {}", GetParam(), settings);
-        SCOPED_TRACE(run);
-        const Json model = result(run);
-        const Json rtl = result(run + " --rtl storms");
-        EXPECT_EQ(rtl.at("rtl").size(), 4U);
-        for (const char* figure : {"/goodput_gbps", "/latency_ns/p50"}) {
-            const Json::json_pointer pointer(figure);
-            EXPECT_NEAR(model.at(pointer).get<double>() / rtl.at(pointer).get<double>(), 1, 0.05) << figure;
+    void expect_within_the_default_limits(const std::vector<std::string>& scenarios) const {
+        std::string command = fmt::format("correlate --end-to-end -j 1 --set workload.op={}", GetParam());
+        for (std::size_t index = 0; index < scenarios.size(); ++index) {
+            command += ' ' + write(fmt::format("{}.json", index), scenarios[index]).string();
+        }
+        const Exit exit = stormsim(command + " --json");
+        const Json result = Json::parse(exit.out);
+        ASSERT_EQ(exit.code, 0) << result.at("failures").dump(2);
+        EXPECT_EQ(result.at("limits"), Json({{"max_error", 0.03}, {"max_p99_error", 0.05}}));
+        EXPECT_EQ(result.at("scenarios").size(), scenarios.size());
+        for (const Json& scenario : result.at("scenarios")) {
+            EXPECT_EQ(scenario.at("not_exercised"), Json::array());
         }
     }
 };
 
 TEST_P(Accuracy, SmallMessages) {
-    expect_within_5_percent("--set workload.size=64");
-    expect_within_5_percent("--set workload.size=64 --set workload.depth=1 --set workload.messages=200");
-    expect_within_5_percent("--set workload.size=64 --set workload.qps=16 --set workload.messages=2000");
+    expect_within_the_default_limits({
+        R"({"workload": {"size": 64, "messages": 500}})",
+        R"({"workload": {"size": 64, "depth": 1, "messages": 100}})",
+        R"({"workload": {"size": 64, "qps": 16, "messages": 1000}})",
+        R"({"workload": {"size": 64, "qps": 200, "depth": 1, "messages": 800}})",  // More than the cache
+                                                                                   // holds
+    });
 }
 
 TEST_P(Accuracy, LargeMessages) {
-    expect_within_5_percent("--set workload.messages=80");
-    // The link hides any error in the storms' time unless they are slower than it.
-    expect_within_5_percent("--set workload.messages=80 --set storm.clock=100MHz");
+    expect_within_the_default_limits({
+        R"({"workload": {"depth": 4, "messages": 20}})",
+        // The link hides any error in the storms' time unless they are slower than it.
+        R"({"workload": {"depth": 4, "messages": 20}, "storm": {"clock": "100MHz"}})",
+    });
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Accuracy, testing::Values("write", "read", "send"),
+INSTANTIATE_TEST_SUITE_P(Each, Accuracy, ::testing::Values("write", "read", "send"),
                          [](const auto& operation) { return operation.param; });
+
+class Correlate : public ::testing::Test, protected Workspace {
+  protected:
+    Correlate() { write("small.json", R"({"workload": {"size": 64, "messages": 200}})"); }
+
+    /// Returns the option for a cost table that charges Xstorm half as much again.
+    std::string overcharging_xstorm() const {
+        Json table = Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/calibration/storm_costs.json"));
+        for (Json& row : table.at("rows")) {
+            if (row.front() == "xstorm") {
+                row.back() = row.back().get<int>() * 3 / 2;
+            }
+        }
+        write("costs.json", table.dump());
+        return " --set storm.cost_table=costs.json";
+    }
+};
+
+TEST_F(Correlate, ReportsTheFiguresOfThePlainRuns) {
+    const Json scenario =
+        result("correlate small.json --rtl tstorm,xstorm --seed 5 -o out").at("scenarios").at(0);
+    const double model = result("run small.json --seed 5").at("goodput_gbps");
+    for (const auto& [run, blocks] : {std::pair(scenario.at("end_to_end"), "tstorm,xstorm"),
+                                      {scenario.at("blocks").at("xstorm"), "xstorm"}}) {
+        const double rtl = result(fmt::format("run small.json --seed 5 --rtl {}", blocks)).at("goodput_gbps");
+        EXPECT_EQ(
+            run.at("figures").at("goodput_gbps"),
+            Json({{"model", model}, {"rtl", rtl}, {"error", (model - rtl) / rtl}, {"within_limit", true}}));
+    }
+    EXPECT_EQ(stormsim("correlate ./small.json --rtl tstorm,xstorm --seed 5 -j 1 --json").out,
+              read("out/result.json"));
+}
+
+TEST_F(Correlate, BlamesTheBlockWhoseCostsAreWrong) {
+    const std::string command = "correlate small.json --rtl tstorm,xstorm" + overcharging_xstorm();
+    const Json blocks = result(command, 1).at("scenarios").at(0).at("blocks");
+    EXPECT_EQ(blocks.at("tstorm").at("status"), "pass");
+    EXPECT_EQ(blocks.at("xstorm").at("status"), "fail");
+    EXPECT_NEAR(blocks.at("xstorm").at("figures").at("xstorm.cycles_per_activation").at("error"), 0.5, 0.05);
+
+    EXPECT_EQ(stormsim(command + " --max-error 0.7").code, 0);
+    const Exit tail = stormsim(command + " --max-p99-error 1% --max-error 70%");
+    EXPECT_EQ(tail.code, 1);
+    EXPECT_THAT(tail.out, HasSubstr("failure: small.json, xstorm alone: latency_ns.p99 is "));
+}
+
+TEST_F(Correlate, NeverPassesWithoutFigures) {
+    const std::string lenient = " --rtl xstorm --max-error 1000%";
+    EXPECT_THAT(result("correlate small.json --set link.loss=1" + lenient, 1).at("failures").at(0),
+                HasSubstr("the run on the model did not pass"));
+    EXPECT_THAT(result("correlate " STORMSIM_SOURCE_DIR "/vectors/scripts/basics.verbs" + lenient, 1)
+                    .at("failures")
+                    .at(0),
+                HasSubstr("goodput_gbps is missing"));
+    EXPECT_EQ(result("correlate small.json --timeout 1us" + lenient, 4).at("status"), "error");
+}
+
+TEST_F(Correlate, RefusesBadInputAndWritesNothing) {
+    for (const auto& [arguments, cause] : {std::pair("--max-error 3", "is ambiguous"),
+                                           {"--max-error=-1%", "--max-error"},
+                                           {"--max-error ''", "--max-error"},
+                                           {"--rtl ystorm", "ystorm"},
+                                           {"absent.json", "absent.json"}}) {
+        const Exit exit = stormsim(fmt::format("correlate small.json {} -o out", arguments));
+        EXPECT_EQ(exit.code, 2) << arguments;
+        EXPECT_THAT(exit.err, HasSubstr(cause));
+        EXPECT_FALSE(std::filesystem::exists(*this / "out"));
+    }
+}
 
 TEST(Calibrate, MeasuresTheTableThatIsBuiltIn) {
     const Workspace workspace;

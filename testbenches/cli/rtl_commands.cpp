@@ -27,14 +27,20 @@ void add_exercise(CommandLine& line) {
     constexpr u64 kMostSteps = 1'000'000'000;
     auto& request = line.keep<RunRequest>();
     auto& steps = line.keep<std::optional<std::string>>();
+    auto& search = line.keep<std::optional<std::string>>();
     CLI::App& command = line.add_command(
-        "exercise", "Drive RTL blocks alone with random transactions, in lock-step", [&request, &steps] {
+        "exercise", "Drive RTL blocks alone with random transactions, in lock-step",
+        [&request, &steps, &search] {
             return exercise_rtl(request,
-                                static_cast<u32>(parse_count("--steps", steps.value_or("2000"), kMostSteps)));
+                                static_cast<u32>(parse_count("--steps", steps.value_or("2000"), kMostSteps)),
+                                search ? parse_count("--search", *search, kMostSteps) : 0);
         });
     add_rtl_and_chip(command, request, "The blocks to drive; all by default");
     add_microcode(command, request);
     add_text(command, "--steps", steps, "N", "Random steps for each block; 2000 by default");
+    add_text(
+        command, "--search", search, "N",
+        "Then search N made-up activations for new ways through the microcode, and run those on the storms");
     line.add_output(command, request.output);
     add_waves(command, request);
     add_coverage(command, request);

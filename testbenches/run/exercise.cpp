@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rtl_bridge/search/path_search.h"
 #include "testbenches/jobs/progress_line.h"
 #include "testbenches/run/chip_rtl.h"
 #include "testbenches/run/run.h"
@@ -9,7 +10,7 @@
 
 namespace stormsim {
 
-Outcome exercise_rtl(const RunRequest& request, u32 steps) {
+Outcome exercise_rtl(const RunRequest& request, u32 steps, u64 candidates) {
     const ProgressLine progress;
     const Scenario scenario = read_optional_scenario(request.scenario);
     std::vector<InputFile> inputs = scenario.files();
@@ -22,8 +23,10 @@ Outcome exercise_rtl(const RunRequest& request, u32 steps) {
     }
     report.input_hashes["scenario"] = sha256(scenario.resolved_json());
 
-    rtl.start(folder ? &*folder : nullptr, [steps](const RunRequest& again) { exercise_rtl(again, steps); });
+    rtl.start(folder ? &*folder : nullptr,
+              [=](const RunRequest& again) { exercise_rtl(again, steps, candidates); });
     exercise_blocks(rtl.bridge(), steps);
+    const SearchCounts found = candidates > 0 ? search_paths(rtl.bridge(), candidates) : SearchCounts{};
     rtl.finish();
     conclude(report);
 
@@ -31,6 +34,10 @@ Outcome exercise_rtl(const RunRequest& request, u32 steps) {
     json["failures"] = report.run.failures;
     json["warnings"] = report.run.warnings;
     json["steps"] = steps;
+    if (candidates > 0) {
+        json["search"] = {
+            {"candidates", candidates}, {"activations", found.activations}, {"outcomes", found.outcomes}};
+    }
     add_storms(json, report);
     if (folder) {
         folder->commit(json_text(json), progress.elapsed_seconds());

@@ -26,6 +26,7 @@ Outcome run_scenario(const RunRequest& request);
 Outcome calibrate_storms(RunRequest request);
 
 /// Drives the request's blocks alone, with the settings of its scenario if it has one.
-Outcome exercise_rtl(const RunRequest& request, u32 steps);
+/// The storms then meet what a search among `candidates` activations finds.
+Outcome exercise_rtl(const RunRequest& request, u32 steps, u64 candidates);
 
 }  // namespace stormsim

@@ -1,0 +1,2 @@
+stormsim_library(handler_shape COLD SOURCES handler_shape.cpp USES stormsim_catalogue stormsim_microcode)
+stormsim_library(search UNITY SOURCES image_scout.cpp path_search.cpp USES stormsim_bridge stormsim_handler_shape)
