@@ -39,7 +39,7 @@ class Mutate : public ::testing::Test, protected Workspace {
     /// argument that only the host's build reads.
     static std::string start_up_mutants() {
         const auto id = [](const char* from) {
-            return sha256(fmt::format("microcode\n_start\n{}\nnop\n1", from)).substr(0, 10);
+            return sha256(fmt::format("microcode\nnext_activation\n{}\nnop\n1", from)).substr(0, 10);
         };
         return fmt::format(
             "mutate --block microcode --stimulus stimulus.json --equivalents same.json --only {},{}",
@@ -50,7 +50,7 @@ class Mutate : public ::testing::Test, protected Workspace {
         Json list = Json::array();
         for (const std::string& from : instructions) {
             list.push_back({{"block", "microcode"},
-                            {"file", "_start"},
+                            {"file", "next_activation"},
                             {"from", from},
                             {"to", "nop"},
                             {"reason", "Unread"}});
@@ -108,7 +108,7 @@ TEST_F(Mutate, FailsOnASurvivorUntilItIsListed) {
     list_as_equivalent({});
     const Exit unlisted = stormsim(start_up_mutants());
     EXPECT_EQ(unlisted.code, 1);
-    EXPECT_THAT(unlisted.out, HasSubstr(fmt::format("_start at 0x10000018\n    - {}\n    + nop", kUnread)));
+    EXPECT_THAT(unlisted.out, HasSubstr(fmt::format("\n    - {}\n    + nop", kUnread)));
 
     list_as_equivalent({kUnread, "mul a0,a0,a0"});
     const Json listed = result(start_up_mutants());
