@@ -11,7 +11,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(BUILD_TESTING "Build the tests" ON)
-option(STORMSIM_COMMAND_TESTS "Also build the tests that run the program, which take longest" ON)
+option(STORMSIM_COMMAND_TESTS "Build the program and the tests that run it; without, only what the other tests need" ON)
 option(STORMSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
 set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
@@ -31,9 +31,12 @@ add_subdirectory(testbenches)
 
 if(BUILD_TESTING)
     add_test(NAME Layers.CheckRefusesEachKindOfViolation COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_layers_test.sh)
+endif()
+if(BUILD_TESTING AND STORMSIM_COMMAND_TESTS)
     foreach(user architect verification farm)
         add_test(NAME Tutorials.${user} COMMAND ${PROJECT_SOURCE_DIR}/cmake/run_tutorial.sh
                  ${PROJECT_SOURCE_DIR}/docs/tutorial-${user}.md $<TARGET_FILE:stormsim>)
-        set_tests_properties(Tutorials.${user} PROPERTIES TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
+        set_tests_properties(Tutorials.${user} PROPERTIES
+                             COST 60 TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
     endforeach()
 endif()

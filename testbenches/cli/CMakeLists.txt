@@ -21,6 +21,9 @@ add_custom_command(OUTPUT plugins.stamp
     DEPENDS stormsim
     COMMENT "Building the RTL plug-ins")
 add_custom_target(plugins ALL DEPENDS plugins.stamp)
+if(NOT STORMSIM_COMMAND_TESTS)
+    set_target_properties(stormsim plugins PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 install(TARGETS stormsim DESTINATION bin)
 install(DIRECTORY ${plugin_dir} DESTINATION lib)
 

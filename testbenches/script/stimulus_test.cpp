@@ -39,7 +39,7 @@ u64 total_of(const std::vector<nlohmann::json>& results, const std::string& poin
 }
 
 TEST(Stimulus, PassesAndReachesEveryRecovery) {
-    const auto results = results_of("run", "{}", 20);
+    const auto results = results_of("run", "{}", 60);
     for (const char* key :
          {"/frames/dropped", "/frames/retransmitted", "/frames/pause", "/nodes/1/packet_builder/naks",
           "/nodes/1/packet_builder/rnr_naks", "/nodes/0/timers/expired", "/nodes/0/context_cache/write_backs",

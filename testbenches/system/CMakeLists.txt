@@ -8,7 +8,8 @@ stormsim_library(system
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
 stormsim_test(simulation SYSTEMC UNITY SOURCES performance_test.cpp simulation_test.cpp workloads_test.cpp
     USES stormsim_scenario stormsim_system stormsim_storm_cost)
-stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp USES stormsim_system stormsim_bridge_testing)
+stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
+    USES stormsim_bridge_testing stormsim_exercise stormsim_system)
 stormsim_test(transport SYSTEMC UNITY
     SOURCES lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
             transfer_test.cpp testing/checked_memory.cpp testing/transport.cpp testing/wire_log.cpp

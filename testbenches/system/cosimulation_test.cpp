@@ -1,10 +1,12 @@
-// The whole chip with its storms on the RTL.
+// The whole chip with its blocks on the RTL.
 
 #include <gmock/gmock.h>
 #include <unistd.h>
 
 #include "rtl_bridge/bridge.h"
+#include "rtl_bridge/exercise/exercise.h"
 #include "rtl_bridge/testing/planted_bugs.h"
+#include "testbenches/system/rtl_attachment.h"
 #include "testbenches/system/simulation.h"
 
 namespace stormsim::testing {
@@ -15,18 +17,29 @@ class Cosimulation : public ::testing::Test {
     RunResult run(BridgeOptions options, const SystemConfig& config) {
         options.stop = [this] { stop.request_stop(); };
         bridge = std::make_unique<Bridge>(std::move(options));
-        return simulate(config, {.make_core = bridge->factory(), .stop = stop.get_token()});
+        RtlAttachment blocks(*bridge);
+        return simulate(config,
+                        {.make_core = bridge->factory(), .stop = stop.get_token(), .attachments = {&blocks}});
     }
 
+    static BridgeOptions all_under_pressure(BridgeMode mode) {
+        return {.mode = mode,
+                .blocks = choose_rtl("all,handlers"),
+                .chips = std::vector<ChipConfig>(kNodes),
+                .pressure = {.stall = 0.1, .resets = 3}};
+    }
+
+    /// More QPs than the context cache holds.
     void expect_pass(BridgeMode mode, Operation op, double loss) {
-        const RunResult result =
-            run({.mode = mode},
-                {.link = {.loss = loss}, .workload = {.op = op, .size = 3000_B, .qps = 3, .messages = 150}});
+        const RunResult result = run(
+            all_under_pressure(mode),
+            {.link = {.loss = loss}, .workload = {.op = op, .size = 3000_B, .qps = 170, .messages = 340}});
         EXPECT_TRUE(bridge->passed()) << to_string(mismatch());
         EXPECT_EQ(result.status, RunStatus::Pass);
-        EXPECT_EQ(result.counts.messages, 150);
-        for (const StormId storm : kStorms) {
-            EXPECT_GE(bridge->tally(name_of(storm)).counts.activations, 150) << name_of(storm);
+        EXPECT_EQ(result.counts.messages, 340);
+        EXPECT_GT(result.nodes[0].context_cache.write_backs, 0);
+        for (const RtlChoice& block : choose_rtl("all")) {
+            EXPECT_GE(bridge->tally(block.name).counts.activations, 340) << block.name;
         }
     }
 
@@ -40,6 +53,15 @@ TEST_F(Cosimulation, WritesAgreeUnderLoss) { expect_pass(BridgeMode::LockStep, O
 TEST_F(Cosimulation, ReadsAgreeUnderLoss) { expect_pass(BridgeMode::LockStep, Operation::Read, 0.02); }
 TEST_F(Cosimulation, SendsAgreeUnderLoss) { expect_pass(BridgeMode::LockStep, Operation::Send, 0.02); }
 TEST_F(Cosimulation, TheRtlAloneCarriesSends) { expect_pass(BridgeMode::InTheLoop, Operation::Send, 0.02); }
+
+TEST_F(Cosimulation, EveryBlockAgreesAlone) {
+    bridge = std::make_unique<Bridge>(all_under_pressure(BridgeMode::LockStep));
+    exercise_blocks(*bridge, 300);
+    EXPECT_TRUE(bridge->passed()) << to_string(mismatch());
+    for (const RtlChoice& block : bridge->options().blocks) {
+        EXPECT_GT(bridge->tally(block.name).counts.compared, 0) << block.name;
+    }
+}
 
 TEST_F(Cosimulation, StopsAtABugPlantedInTheRtl) {
     const RunResult result = run({.blocks = {{"cstorm", &storm_with_bug()}}}, {});
