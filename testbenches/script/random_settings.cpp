@@ -35,15 +35,14 @@ bool is_rtl_size(const std::string& key) {
                                [&](const BlockSizes& block) { return block.smallest.contains(key); });
 }
 
-/// Every count and size of the chip but those of RTL and those that only set a speed, so that a new queue
-/// needs no mention.
+/// Every count and size of the chip but those that only set a speed, so that a new queue needs no mention.
 std::vector<const Parameter*> capacities() {
     std::vector<const Parameter*> found;
     for (const Parameter& parameter : parameters()) {
         const std::string& key = parameter.key;
         if (parameter.per_node && parameter.kind == Parameter::Kind::Quantity && !key.starts_with("host.") &&
             (parameter.dimension == Dimension::Count || parameter.dimension == Dimension::Size) &&
-            key != "pcie.gen" && key != "pcie.lanes" && !is_rtl_size(key)) {
+            key != "pcie.gen" && key != "pcie.lanes" && key != "crc.width") {
             found.push_back(&parameter);
         }
     }
@@ -77,7 +76,9 @@ void draw_chip(Dice& dice, bool smallest, Settings& values) {
             // A buffer too small for what follows a pause loses frames without end.
             value *= parameter->key == "rx_buffer.size" && std::stoul(values["link.mtu"]) > 1500 ? 3 : 1;
             const char* node = smallest ? "" : dice.among({"", "", "nodes.0.", "nodes.1."});
-            values[node + parameter->key] = parameter->format(value);
+            if (!is_rtl_size(parameter->key)) {
+                values[node + parameter->key] = parameter->format(value);
+            }
         }
     }
     const Choices choices = {{"context_cache.policy", {"fifo", "random"}},
@@ -108,8 +109,10 @@ Settings draw_for_rtl(const Constraints& constraints, u64 seed, bool smallest) {
             return std::ranges::any_of(block.smallest,
                                        [&](const auto& size) { return given.first.ends_with(size.first); });
         });
-        if (!is_given && (smallest || choice != 0)) {
-            const Settings& sizes = smallest || choice == 1 ? block.smallest : block.another;
+        // A narrow CRC engine slows the traffic, and the smallest queues are there to fill.
+        const bool least = smallest && !block.smallest.contains("crc.width");
+        if (!is_given && (least || (!smallest && choice != 0))) {
+            const Settings& sizes = least || choice == 1 ? block.smallest : block.another;
             values.insert(sizes.begin(), sizes.end());
         }
     }
