@@ -58,6 +58,7 @@ Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step
         return permits(translation.region, sge, claim.pd, claim.needed) ? Progress::Done : Progress::Refused;
     }
     if (claim.may_wait) {
+        step.took(Branch::AskedForKey);
         // The generation is that of the request: the key may be invalidated before the reply is handled.
         translation.key = sge.key;
         translation.generation = step.key_generation();

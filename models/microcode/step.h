@@ -32,6 +32,7 @@ enum class Branch : u8 {
     Receive,
     Failed,
     Destroyed,
+    AskedForKey,
 };
 
 /// A piece of work that may need a reply first. After Waiting, the handler must return.
