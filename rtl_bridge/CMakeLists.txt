@@ -33,7 +33,8 @@ stormsim_library(interfaces COLD SOURCES interfaces.cpp
 
 stormsim_library(plugin UNITY COLD
     SOURCES choice.cpp plugin/cache.cpp plugin/design.cpp plugin/manifest.cpp plugin/manifest_copy.cpp
-            plugin/port_list.cpp plugin/recipe.cpp plugin/settings.cpp plugin/toolchain.cpp plugin/wiring.cpp
+            plugin/port_list.cpp plugin/recipe.cpp plugin/settings.cpp plugin/surroundings.cpp
+            plugin/toolchain.cpp plugin/wiring.cpp
             ${CMAKE_CURRENT_BINARY_DIR}/bundled_files.cpp
     USES stormsim_interfaces stormsim_packages ${CMAKE_DL_LIBS})
 

@@ -156,6 +156,25 @@ BoundaryFactory Bridge::boundaries(NodeId node, std::function<Duration()> now) {
     };
 }
 
+void Bridge::finish(Duration time) {
+    for (RtlInstance& instance : state_->instances) {
+        if (state_->first_mismatch) {
+            return;
+        }
+        instance.finish();
+        if (std::optional<Difference> failure = instance.take_failure()) {
+            const auto owner = std::ranges::find_if(state_->blocks, [&](const State::Block& block) {
+                return block.choice.manifest == instance.design().manifest;
+            });
+            owner->tally.report({.time = time,
+                                 .node = instance.node(),
+                                 .difference = std::move(*failure),
+                                 .found = instance.place(),
+                                 .wave_cycle = instance.place().cycle.count()});
+        }
+    }
+}
+
 const BridgeOptions& Bridge::options() const { return state_->options; }
 const Design& Bridge::design(std::string_view block, NodeId node) const {
     return *state_->block(block).designs.at(raw(node));

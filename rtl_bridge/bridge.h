@@ -65,6 +65,9 @@ class Bridge {
     [[nodiscard]] StormCoreFactory factory();
     [[nodiscard]] BoundaryFactory boundaries(NodeId node, std::function<Duration()> now);
 
+    /// Runs the final blocks of the RTL, at the end of a run.
+    void finish(Duration time);
+
     [[nodiscard]] const BridgeOptions& options() const;
     /// These three take the name of one of `options().blocks`.
     [[nodiscard]] const Design& design(std::string_view block, NodeId node = {}) const;

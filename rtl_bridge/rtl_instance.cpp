@@ -59,6 +59,12 @@ RtlInstance::RtlInstance(const Design& design, InstanceOptions options)
         }
         model_->open_waves(waves->path.c_str());
     }
+    // An asynchronous reset behind a gated clock acts only if Verilator sees its edge.
+    model_->check_assertions(false);
+    wiring_.reset.set(design.manifest->reset_is_high ? 0 : 1);
+    if (design.start(*model_, wiring_.clock.bytes)) {
+        read_console();
+    }
 }
 
 void RtlInstance::reset(const std::function<bool()>& preload) {
@@ -125,7 +131,8 @@ u32 RtlInstance::waiting(ChannelNumber channel) const {
                                              : monitor_of_[channel]->grants();
 }
 
-void RtlInstance::label_waves(NodeId node, Duration time) const {
+void RtlInstance::label_waves(NodeId node, Duration time) {
+    node_ = node;
     wiring_.node.set(raw(node));
     wiring_.time.set(time.count());
 }
@@ -238,6 +245,11 @@ u64 RtlInstance::coast(u64 most) {
     cycles_ += passed;
     since_reset_ += passed;
     return passed;
+}
+
+void RtlInstance::finish() {
+    model_->finish();
+    read_console();
 }
 
 void RtlInstance::time_out() {

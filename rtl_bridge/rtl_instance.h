@@ -41,7 +41,9 @@ class RtlInstance {
     void grant(ChannelNumber output);
     [[nodiscard]] u32 waiting(ChannelNumber channel) const;
     ChannelMonitor& monitor(ChannelNumber output) { return *monitor_of_.at(output); }
-    void label_waves(NodeId node, Duration time) const;
+    void label_waves(NodeId node, Duration time);
+    /// That of the last label.
+    [[nodiscard]] NodeId node() const { return node_; }
 
     /// One cycle, unless the RTL is quiet or has failed. Outputs are handed over after the edge.
     bool tick(const Receiver& receive) { return !failure_ && cycle(receive, false); }
@@ -50,6 +52,9 @@ class RtlInstance {
 
     /// Passes quickly over up to `most` cycles in which no channel is valid, and returns how many.
     u64 coast(u64 most);
+
+    /// Runs the design's final blocks, which may fail it.
+    void finish();
 
     /// It stands until `take_failure`.
     [[nodiscard]] bool failed() const { return failure_.has_value(); }
@@ -93,6 +98,7 @@ class RtlInstance {
     std::vector<ChannelMonitor*> monitor_of_;
     std::vector<const u8*> output_valids_;
 
+    NodeId node_{};
     u64 cycles_ = 0;
     u64 since_reset_ = 0;
     u64 beats_taken_ = 0;

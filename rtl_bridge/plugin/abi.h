@@ -23,6 +23,8 @@ class PluginModel {
     /// Runs up to `most` whole cycles, and returns how many. It stops, with the clock low, where one of the
     /// `watched` bytes is not zero, and also where `eval` would return true. The list ends with null.
     virtual unsigned coast(unsigned char* clock, const unsigned char* const* watched, unsigned most) = 0;
+    /// Runs the design's final blocks.
+    virtual void finish() = 0;
     /// Both forget what they return. The text lasts until the next call.
     virtual bool take_stop() = 0;
     virtual const char* take_console() = 0;

@@ -11,6 +11,7 @@
 #include "models/io/process.h"
 #include "models/io/scratch_folder.h"
 #include "rtl_bridge/plugin/cache_file.h"
+#include "rtl_bridge/plugin/surroundings.h"
 #include "rtl_bridge/plugin/toolchain.h"
 
 namespace stormsim {
@@ -105,16 +106,19 @@ class CacheEntry {
             return {stem_.string() + ".so", recipe_.design_hash()};
         }
         const Manifest& manifest = recipe_.manifest;
-        std::string hashes = recipe_.design_hash();
+        std::string contents = recipe_.design_hash();
+        std::vector<RtlSource> files;
         for (const std::string& name : included) {
-            const RtlSource source{
-                name, InputFile::read(manifest.directory / name, Manifest::kLargestSource).contents};
+            const RtlSource& file = files.emplace_back(RtlSource{
+                name, InputFile::read(manifest.directory / name, Manifest::kLargestSource).contents});
             for (const LayoutPackage& package : recipe_.packages) {
-                declares(manifest, source, package);
+                declares(manifest, file, package);
             }
-            hashes += name + sha256(source.text);
+            contents += sha256(file.text);
         }
-        return {fmt::format("{}-{:.16}.so", stem_.string(), sha256(hashes)), sha256(hashes)};
+        const std::string all =
+            fmt::format("{}{}\n{}", contents, fmt::join(included, "\n"), surroundings(manifest, files));
+        return {fmt::format("{}-{:.16}.so", stem_.string(), sha256(all)), sha256(contents)};
     }
 
     /// An edit during the build would file one design under another's hash.

@@ -24,7 +24,7 @@ const std::vector<std::string> kManifestKeys = {
     "include_dirs", "defines",    "verilator_flags", "compiler_flags",
     "clock",        "reset.port", "reset.active",    "ports",
     "narrow",       "tie",        "settings",        "settle_cycles",
-    "traps"};
+    "traps",        "data"};
 
 [[noreturn]] void refuse_entry(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -74,9 +74,10 @@ class ManifestReader {
             }
         }
         check_whole();
-        for (const Entry* entry : sources_) {
+        for (const Entry* entry : files_) {
             try {
-                manifest_.sources.push_back({entry->text, read_source(manifest_, entry->text)});
+                (entry->key.starts_with("data") ? manifest_.data : manifest_.sources)
+                    .push_back({entry->text, read_source(manifest_, entry->text)});
             } catch (const InputError& error) {
                 refuse_entry(*entry, error.what());
             }
@@ -109,8 +110,8 @@ class ManifestReader {
         }
         require_known(entry, group == "reset" ? entry.key : group, kManifestKeys, "a key of a manifest");
         const bool maps = group == "ports" || group == "tie" || group == "settings";
-        const bool lists = group == "sources" || group == "include_dirs" || group == "narrow" ||
-                           group == "defines" || group.ends_with("_flags");
+        const bool lists = group == "sources" || group == "data" || group == "include_dirs" ||
+                           group == "narrow" || group == "defines" || group.ends_with("_flags");
         if (maps ? entry.shape == Entry::Shape::Array || (scalar && entry.key == group)
                  : !scalar && (!lists || entry.key != group)) {
             refuse_entry(entry, maps ? "this must be an object, in braces" : "this must be a single value");
@@ -176,8 +177,8 @@ class ManifestReader {
             *texts.at(entry.key) = entry.text;
         } else if (lists.contains(group)) {
             lists.at(group)->push_back(entry.text);
-        } else if (group == "sources") {
-            sources_.push_back(&entry);
+        } else if (group == "sources" || group == "data") {
+            files_.push_back(&entry);
         } else if (group == "directory") {
             manifest_.directory /= entry.text;
         } else if (group == "defines") {
@@ -239,7 +240,9 @@ class ManifestReader {
     }
 
     void check_whole() const {
-        if (required("top").text.empty() || sources_.empty()) {
+        if (required("top").text.empty() || std::ranges::none_of(files_, [](const Entry* file) {
+                return file->key.starts_with("sources");
+            })) {
             manifest_.refuse(R"(it needs a "top" module and at least one file in "sources")");
         }
         if (const Entry* port = find("reset.port"); port != nullptr && find("reset.active") == nullptr) {
@@ -255,7 +258,7 @@ class ManifestReader {
 
     Manifest manifest_;
     std::vector<Entry> entries_;
-    std::vector<const Entry*> sources_;
+    std::vector<const Entry*> files_;
     std::vector<std::string> signals_;
 };
 

@@ -46,6 +46,7 @@ struct Manifest {
 
     std::string top;
     std::vector<RtlSource> sources;
+    std::vector<RtlSource> data;  ///< What the design reads as it starts
     std::vector<std::string> include_dirs, defines, verilator_flags, compiler_flags;
 
     std::string clock = "clk_i";

@@ -97,6 +97,11 @@ TEST_F(ManifestTest, ARecipeChangesWithAllThatGoesIntoIt) {
     EXPECT_EQ(hash(R"(, "clock": "c")", {.straps = {{"latency_i", 3}}}), hash("")) << "wiring needs no build";
 }
 
+TEST_F(ManifestTest, NoFlagOverridesTheScenariosSize) {
+    const Manifest manifest = read(R"(, "verilator_flags": ["-GWays=4"])");
+    EXPECT_EQ(Recipe(manifest, {.parameters = {{"Ways", 2}}}, {}).verilator_arguments.back(), "-GWays=2");
+}
+
 TEST_F(ManifestTest, APackageAmongTheSourcesMustBeThePresentOne) {
     Manifest manifest = read("");
     manifest.sources.push_back({"layout.sv", storm_package().text});

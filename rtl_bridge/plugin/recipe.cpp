@@ -80,9 +80,6 @@ Recipe::Recipe(const Manifest& described, const RtlSettings& settings, PluginVar
     if (variant.coverage) {
         arguments.insert(arguments.end(), {"--coverage-line", "--coverage-toggle"});
     }
-    for (const auto& [name, value] : settings.parameters) {
-        arguments.push_back(fmt::format("-G{}={}", name, value));
-    }
     for (const std::string& define : manifest.defines) {
         arguments.push_back("-D" + define);
     }
@@ -90,6 +87,10 @@ Recipe::Recipe(const Manifest& described, const RtlSettings& settings, PluginVar
         arguments.push_back("-I" + folder);
     }
     arguments.insert(arguments.end(), manifest.verilator_flags.begin(), manifest.verilator_flags.end());
+    // Last, so that no flag can give the RTL another size than the model.
+    for (const auto& [name, value] : settings.parameters) {
+        arguments.push_back(fmt::format("-G{}={}", name, value));
+    }
     compiler_arguments.insert(compiler_arguments.end(), manifest.compiler_flags.begin(),
                               manifest.compiler_flags.end());
 }
@@ -101,6 +102,9 @@ std::string Recipe::design_hash() const {
     add_parts(text, manifest.verilator_flags);
     for (const RtlSource& source : manifest.sources) {
         add_part(text, source.text);
+    }
+    for (const RtlSource& file : manifest.data) {
+        add_part(text, file.text);
     }
     return sha256(text);
 }

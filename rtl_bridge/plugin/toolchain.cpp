@@ -91,6 +91,9 @@ class Workshop {
                        manifest_.top);
         }
         note_what_verilator_read();
+        for (const std::string& flag : manifest_.compiler_flags) {
+            note_read(flag);  // It may be a library
+        }
 
         Arguments link = {"-shared", "-Wl,--no-undefined", "-o", fs::absolute(library), compile_model()};
         for (const RtlSource& source : manifest_.sources) {
@@ -121,16 +124,17 @@ class Workshop {
         }
     }
 
+    /// As it was named, since `..` after a symbolic link cannot be taken out.
     void note_read(const std::string& name) {
-        const fs::path path = fs::path(name).lexically_normal();
+        std::error_code absent;
         const bool listed = std::ranges::any_of(manifest_.sources, [&](const RtlSource& source) {
-            return fs::path(source.name).lexically_normal() == path;
+            return fs::equivalent(directory_ / name, directory_ / source.name, absent);
         });
         const bool ours =
             name.starts_with((scratch_ / "").string()) || name.starts_with((root_ / "include/").string());
-        if (!listed && !ours && !path.filename().string().starts_with("verilator_bin") &&
-            fs::is_regular_file(directory_ / path)) {
-            read_.insert(path);
+        if (!listed && !ours && !fs::path(name).filename().string().starts_with("verilator_bin") &&
+            fs::is_regular_file(directory_ / name, absent)) {
+            read_.insert(name);
         }
     }
 

@@ -27,7 +27,15 @@ module faulty_crc (
   assign s_tready = ready && !pause;
   assign quiet    = !pause;
   assign m_valid  = valid;
-  assign m_crc    = crc ^ `CRC_MASK ^ (fault == 1 && late) ^ (fault == 7 ? never_written : 0);
+  assign m_crc    = crc ^ `CRC_MASK ^ (fault == 1 && late) ^ (fault == 7 ? never_written : 0) ^ gated ^ rom[0];
+
+  // No clock edge reaches this register during reset.
+  logic [31:0] gated;
+  wire gated_clk = clk && fault == 15;
+  always @(posedge gated_clk or posedge rst) gated <= rst ? 0 : crc;
+
+  logic [31:0] rom[1];
+  initial $readmemh("rom.hex", rom);
 
   crc #(.Width(8)) u_crc (
     .clk_i(clk), .rst_ni(!rst), .idle_o(),
@@ -44,6 +52,9 @@ module faulty_crc (
     if (!rst && late && fault == 8) $finish;
     if (!rst && m_valid && frames == 0) $display("first result");
   end
+
+  initial if (fault == 9) OneBytePerCycle : assert ($bits(s_tkeep) == 1);
+  final if (fault == 10) $fatal(1, "%0d frames at the end", frames);
 
   FewFrames : assert property (@(posedge clk) disable iff (rst) !(late && fault == 2));
 endmodule

@@ -24,6 +24,7 @@ class OwnRtl : public ::testing::Test, public Workspace {
             std::filesystem::copy_file(path, *this / "their rtl" / path.filename());
         }
         write("their rtl/faulty_crc.svh", "`define CRC_MASK 0\n");
+        write("their rtl/rom.hex", "0\n");
         write("small.json", R"({"crc": {"width": 8}, "workload": {"size": 1500, "messages": 100}})");
     }
 
@@ -36,7 +37,7 @@ class OwnRtl : public ::testing::Test, public Workspace {
                       "frame": {"valid": "s_tvalid", "ready": "s_tready", "data": "s_tdata", "keep": "s_tkeep",
                                 "last": "s_tlast", "start": "s_start", "stop": "s_stop", "kind": "s_kind"},
                       "result": {"valid": "m_valid", "ready": "m_ready", "crc": "m_crc", "good": "m_good"}},
-            "narrow": ["frame.start"]})");
+            "data": ["rom.hex"], "narrow": ["frame.start"]})");
         manifest["tie"]["fault"] = fault;
         manifest.merge_patch(nlohmann::json::parse(changes));
         write("their rtl/crc.json", manifest.dump());
@@ -73,7 +74,9 @@ TEST_F(OwnRtl, EachKindOfFailureIsAReportAndAnExitCode) {
         EXPECT_THAT(cause(4, 3, "--set rtl.watchdog=500"), HasSubstr("watchdog: busy for 500 cycles"));
         EXPECT_EQ(cause(5, 1, "--set rtl.stall=0.3"), "handshake: on result, valid fell before ready rose");
         EXPECT_THAT(cause(8), HasSubstr("stopped: $finish"));
+        EXPECT_THAT(cause(10), HasSubstr("frames at the end"));
     }
+    EXPECT_THAT(result("cosim" + attach(9))["warnings"].dump(), HasSubstr("OneBytePerCycle"));
 }
 
 TEST_F(OwnRtl, PressureFindsWhatACalmRunMisses) {
@@ -105,6 +108,31 @@ TEST_F(OwnRtl, IsBuiltAgainOnlyWhenAFileThatItIncludesChanges) {
     write("their rtl/faulty_crc.svh", "`define CRC_MASK 0\n");
     EXPECT_EQ(shell("PATH=/nowhere '" STORMSIM_PROGRAM "' cosim" + attach(0)).code, 0)
         << "a machine without tools";
+}
+
+TEST_F(OwnRtl, IsBuiltAgainWhenAnotherFileWouldBeIncluded) {
+    std::filesystem::create_directories(*this / "their rtl/first");
+    write("their rtl/right/faulty_crc.svh", "`define CRC_MASK 0\n");
+    write("their rtl/wrong/faulty_crc.svh", "`define CRC_MASK 4\n");
+    write("their rtl/files.f", "+incdir+first\n+incdir+${TREE}\n");
+    std::filesystem::remove(*this / "their rtl/faulty_crc.svh");
+    const std::string run =
+        " '" STORMSIM_PROGRAM "' cosim" + attach(0, R"({"verilator_flags": ["-f", "files.f"]})");
+    EXPECT_EQ(shell("TREE=right" + run).code, 0);
+    EXPECT_EQ(shell("TREE=wrong" + run).code, 1);
+    write("their rtl/first/faulty_crc.svh", "`define CRC_MASK 0\n");
+    EXPECT_EQ(shell("TREE=wrong" + run).code, 0);
+}
+
+TEST_F(OwnRtl, ThatBreaksTheChipFromTheLoopFailsTheRun) {
+    ASSERT_EQ(stormsim("rtl export -o rtl").code, 0);
+    std::string decoder = read("rtl/doorbell/doorbell_qed_decoder.sv");
+    const std::string producer = "KindControlDoorbell, 4, 128'(low";
+    write("rtl/doorbell/doorbell_qed_decoder.sv",
+          decoder.insert(decoder.find(producer) + producer.size(), " + 1"));
+    const auto broken = result("run empty.json --rtl-manifest rtl/doorbell/manifest.json -o out", 1);
+    EXPECT_THAT(broken["failures"].dump(), HasSubstr("in the loop, the chip ended ramrod"));
+    EXPECT_EQ(mismatch("cosim empty.json --rtl-manifest rtl/doorbell/manifest.json").at("block"), "doorbell");
 }
 
 TEST_F(OwnRtl, WhatDoesNotFitIsNamedBeforeAnythingRuns) {

@@ -76,7 +76,7 @@ std::pair<Verdict, std::vector<std::string>> judge_campaign(const Campaign& camp
     if (score.catchable() > 0 && ratio(score["caught"], score.catchable()) < campaign.goal) {
         const bool errors_decide =
             ratio(score["caught"] + score["error"], score.catchable()) >= campaign.goal;
-        verdict = errors_decide ? Verdict::Error : Verdict::Fail;
+        verdict = errors_decide && verdict != Verdict::Fail ? Verdict::Error : Verdict::Fail;
         failures.push_back(
             fmt::format("{} of the mutants that are not equivalent were caught, and the goal is {:g}%{}",
                         percent(score["caught"], score.catchable()), 100 * campaign.goal,

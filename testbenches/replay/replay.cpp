@@ -179,7 +179,8 @@ class Replay {
             options.attachments.push_back(&timeline.emplace(TimelineOptions{
                 .file = folder_.value().stage("timeline.json"), .start = request_.run.timeline_start}));
         }
-        EdgeResult& edge = result_.edge = replay_edge(config_, options);
+        EdgeResult& edge = result_.edge;
+        rtl_.simulate([&] { edge = replay_edge(config_, options); });
         if (recorder) {
             recorder->close(!edge.divergence && edge.endings.empty() && reader_.end() &&
                             reader_.end()->finished);

@@ -142,7 +142,35 @@ void ChipRtl::report_coverage() {
     }
 }
 
+void ChipRtl::simulate(const std::function<void()>& simulation) {
+    try {
+        simulation();
+    } catch (const InputError&) {
+        throw;
+    } catch (const std::system_error&) {
+        throw;
+    } catch (const std::exception& error) {
+        const auto is_own = [](const RtlChoice& block) { return !block.manifest->is_bundled(); };
+        if (request_.lock_step || (!request_.microcode && std::ranges::none_of(inputs_.blocks(), is_own))) {
+            throw;
+        }
+        // SystemC puts its own words around what a process throws.
+        std::string_view cause = error.what();
+        constexpr std::string_view kLead = "uncaught exception: ";
+        if (const std::size_t lead = cause.find(kLead); lead != std::string::npos) {
+            cause = cause.substr(lead + kLead.size(), cause.find('\n') - lead - kLead.size());
+        }
+        report_.run.status = RunStatus::Fail;
+        report_.run.simulated_time = now();
+        report_.run.failures.push_back(fmt::format(
+            "with this RTL or microcode in the loop, {}; `cosim` shows where it first goes wrong", cause));
+    }
+}
+
 void ChipRtl::finish() {
+    if (bridge_) {
+        bridge_->finish(now());
+    }
     if (request_.coverage && !request_.wave_target) {
         report_coverage();
     }
@@ -151,7 +179,12 @@ void ChipRtl::finish() {
     }
     for (RtlBlock& block : report_.rtl) {
         block.counts = bridge_->tally(block.name).counts;
-        block.sha256 = bridge_->design(block.name).plugin.sha256;
+        const Design& design = bridge_->design(block.name);
+        block.sha256 = design.plugin.sha256;
+        if (!design.early_assertion.empty()) {
+            report_.run.warnings.push_back(
+                fmt::format("before the first reset of {}: {}", block.name, design.early_assertion));
+        }
     }
     if (!request_.lock_step && options_.pressure.stall != 0) {
         report_.run.warnings.emplace_back("rtl.stall slows the RTL, so these times are not the chip's");

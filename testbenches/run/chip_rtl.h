@@ -40,6 +40,10 @@ class ChipRtl {
     /// What a trace of these storms in that scenario starts with.
     [[nodiscard]] TraceHeader trace_header(const Scenario& scenario) const;
 
+    /// What the model throws is a fault of the tool, unless the user's RTL or microcode is in the loop and
+    /// may have caused it. Then it fails the run.
+    void simulate(const std::function<void()>& simulation);
+
     /// Completes the waves, and tells the report what the RTL did and what the run covered.
     void finish();
 

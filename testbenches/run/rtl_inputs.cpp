@@ -58,8 +58,10 @@ std::vector<InputFile> RtlInputs::files() const {
     std::vector<InputFile> files;
     for (const Manifest& manifest : manifests_) {
         files.push_back(manifest.file);
-        for (const RtlSource& source : manifest.sources) {
-            files.push_back({manifest.directory / source.name, source.text});
+        for (const auto* list : {&manifest.sources, &manifest.data}) {
+            for (const RtlSource& source : *list) {
+                files.push_back({manifest.directory / source.name, source.text});
+            }
         }
     }
     if (microcode_) {

@@ -57,7 +57,9 @@ class Job {
             options.attachments.push_back(&recorder->tap());
             options.make_core = recorder->tap().watching(options.make_core);
         }
-        report_.run = script_ ? script::run(*script_, config_, options) : simulate(config_, options);
+        rtl_.simulate([&] {
+            report_.run = script_ ? script::run(*script_, config_, options) : simulate(config_, options);
+        });
         rtl_.finish();
         if (recorder) {
             recorder->close(report_.run.status == RunStatus::Pass);
