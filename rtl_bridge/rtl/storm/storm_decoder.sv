@@ -20,55 +20,56 @@ module storm_decoder
     OpJal    = 7'h6f
   } opcode_e;
 
+  // These assign their result, since Verilator 5.006 counts no arm of a case that ends in a return.
   function automatic alu_op_e register_op(logic [6:0] f7, logic [2:0] f3, reg_t rs2_field);
     case ({f7, f3})
-      {7'h00, 3'd0}: return AluAdd;
-      {7'h00, 3'd1}: return AluSll;
-      {7'h00, 3'd2}: return AluSlt;
-      {7'h00, 3'd3}: return AluSltu;
-      {7'h00, 3'd4}: return AluXor;
-      {7'h00, 3'd5}: return AluSrl;
-      {7'h00, 3'd6}: return AluOr;
-      {7'h00, 3'd7}: return AluAnd;
-      {7'h04, 3'd4}: return rs2_field == '0 ? AluZextH : AluInvalid;
-      {7'h05, 3'd4}: return AluMin;
-      {7'h05, 3'd5}: return AluMinu;
-      {7'h05, 3'd6}: return AluMax;
-      {7'h05, 3'd7}: return AluMaxu;
-      {7'h10, 3'd2}: return AluSh1add;
-      {7'h10, 3'd4}: return AluSh2add;
-      {7'h10, 3'd6}: return AluSh3add;
-      {7'h20, 3'd0}: return AluSub;
-      {7'h20, 3'd4}: return AluXnor;
-      {7'h20, 3'd5}: return AluSra;
-      {7'h20, 3'd6}: return AluOrn;
-      {7'h20, 3'd7}: return AluAndn;
-      {7'h30, 3'd1}: return AluRol;
-      {7'h30, 3'd5}: return AluRor;
-      default:       return AluInvalid;
+      {7'h00, 3'd0}: register_op = AluAdd;
+      {7'h00, 3'd1}: register_op = AluSll;
+      {7'h00, 3'd2}: register_op = AluSlt;
+      {7'h00, 3'd3}: register_op = AluSltu;
+      {7'h00, 3'd4}: register_op = AluXor;
+      {7'h00, 3'd5}: register_op = AluSrl;
+      {7'h00, 3'd6}: register_op = AluOr;
+      {7'h00, 3'd7}: register_op = AluAnd;
+      {7'h04, 3'd4}: register_op = rs2_field == '0 ? AluZextH : AluInvalid;
+      {7'h05, 3'd4}: register_op = AluMin;
+      {7'h05, 3'd5}: register_op = AluMinu;
+      {7'h05, 3'd6}: register_op = AluMax;
+      {7'h05, 3'd7}: register_op = AluMaxu;
+      {7'h10, 3'd2}: register_op = AluSh1add;
+      {7'h10, 3'd4}: register_op = AluSh2add;
+      {7'h10, 3'd6}: register_op = AluSh3add;
+      {7'h20, 3'd0}: register_op = AluSub;
+      {7'h20, 3'd4}: register_op = AluXnor;
+      {7'h20, 3'd5}: register_op = AluSra;
+      {7'h20, 3'd6}: register_op = AluOrn;
+      {7'h20, 3'd7}: register_op = AluAndn;
+      {7'h30, 3'd1}: register_op = AluRol;
+      {7'h30, 3'd5}: register_op = AluRor;
+      default:       register_op = AluInvalid;
     endcase
   endfunction
 
   function automatic alu_op_e immediate_op(logic [11:0] f12, logic [2:0] f3);
     casez ({f3, f12})
-      {3'd0, 12'h???}:         return AluAdd;
-      {3'd2, 12'h???}:         return AluSlt;
-      {3'd3, 12'h???}:         return AluSltu;
-      {3'd4, 12'h???}:         return AluXor;
-      {3'd6, 12'h???}:         return AluOr;
-      {3'd7, 12'h???}:         return AluAnd;
-      {3'd1, 7'h00, 5'b?????}: return AluSll;
-      {3'd1, 12'h600}:         return AluClz;
-      {3'd1, 12'h601}:         return AluCtz;
-      {3'd1, 12'h602}:         return AluCpop;
-      {3'd1, 12'h604}:         return AluSextB;
-      {3'd1, 12'h605}:         return AluSextH;
-      {3'd5, 7'h00, 5'b?????}: return AluSrl;
-      {3'd5, 7'h20, 5'b?????}: return AluSra;
-      {3'd5, 7'h30, 5'b?????}: return AluRor;
-      {3'd5, 12'h287}:         return AluOrcB;
-      {3'd5, 12'h698}:         return AluRev8;
-      default:                 return AluInvalid;
+      {3'd0, 12'h???}:         immediate_op = AluAdd;
+      {3'd2, 12'h???}:         immediate_op = AluSlt;
+      {3'd3, 12'h???}:         immediate_op = AluSltu;
+      {3'd4, 12'h???}:         immediate_op = AluXor;
+      {3'd6, 12'h???}:         immediate_op = AluOr;
+      {3'd7, 12'h???}:         immediate_op = AluAnd;
+      {3'd1, 7'h00, 5'b?????}: immediate_op = AluSll;
+      {3'd1, 12'h600}:         immediate_op = AluClz;
+      {3'd1, 12'h601}:         immediate_op = AluCtz;
+      {3'd1, 12'h602}:         immediate_op = AluCpop;
+      {3'd1, 12'h604}:         immediate_op = AluSextB;
+      {3'd1, 12'h605}:         immediate_op = AluSextH;
+      {3'd5, 7'h00, 5'b?????}: immediate_op = AluSrl;
+      {3'd5, 7'h20, 5'b?????}: immediate_op = AluSra;
+      {3'd5, 7'h30, 5'b?????}: immediate_op = AluRor;
+      {3'd5, 12'h287}:         immediate_op = AluOrcB;
+      {3'd5, 12'h698}:         immediate_op = AluRev8;
+      default:                 immediate_op = AluInvalid;
     endcase
   endfunction
 
