@@ -28,7 +28,8 @@ module hmc_flags
   end
 
 `ifndef SYNTHESIS
-  initial begin
+  // Clocked, because assertions are off until reset ends.
+  always_ff @(posedge clk_i) begin
     RowsHoldTheWordsExactly : assert (WordsInRow * Width <= FlagsInRow && Rows * WordsInRow == Words);
   end
 `endif
