@@ -108,7 +108,7 @@ std::string run_on_qemu(const std::vector<RandomProgram>& tests) {
 /// STORMSIM_QEMU_PROGRAMS asks for a longer campaign.
 TEST(Core, AgreesWithQemuAndTheReferenceOnRandomPrograms) {
     constexpr u64 kBatch = 300;
-    const char* const asked = std::getenv("STORMSIM_QEMU_PROGRAMS");
+    const char* const asked = std::getenv("STORMSIM_QEMU_PROGRAMS");  // NOLINT(concurrency-mt-unsafe)
     const u64 programs = asked != nullptr ? std::stoull(asked) : kBatch;
     const auto storm = make_bundled_storm({.image = Program().image()});
     std::set<std::string_view> observed;
