@@ -8,7 +8,7 @@ stormsim_library(regress UNITY COLD
 stormsim_test(regress SYSTEMC UNITY
     SOURCES case_record_test.cpp coverage_test.cpp merge_test.cpp regress_test.cpp rtl_test.cpp suite_test.cpp
     USES stormsim_bridge_testing stormsim_program stormsim_regress)
-if(BUILD_TESTING)
+if(BUILD_TESTING AND STORMSIM_COMMAND_TESTS)
     add_test(NAME Suites.SmokePasses COMMAND stormsim regress ${PROJECT_SOURCE_DIR}/vectors/suites/smoke.json)
     set_tests_properties(Suites.SmokePasses PROPERTIES PROCESSORS 2 TIMEOUT 300)
 endif()
