@@ -10,5 +10,6 @@ stormsim_test(regress SYSTEMC UNITY
     USES stormsim_bridge_testing stormsim_program stormsim_regress)
 if(BUILD_TESTING AND STORMSIM_COMMAND_TESTS)
     add_test(NAME Suites.SmokePasses COMMAND stormsim regress ${PROJECT_SOURCE_DIR}/vectors/suites/smoke.json)
-    set_tests_properties(Suites.SmokePasses PROPERTIES PROCESSORS 2 TIMEOUT 300)
+    set_tests_properties(Suites.SmokePasses PROPERTIES
+                         PROCESSORS 2 TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
 endif()
