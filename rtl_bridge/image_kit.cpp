@@ -37,12 +37,11 @@ std::string assembler_layout() {
     for (const StormId storm : kStorms) {
         text += fmt::format(".equ {}, {}\n", name_of(storm), raw(storm));
     }
-    constexpr const char* kObjects[kObjectTypes] = {"qp", "cq", "key", "function"};
     for (u8 type = 0; type < kObjectTypes; ++type) {
-        text += fmt::format("\n.equ object_{}, {}\n", kObjects[type], type);
+        text += fmt::format("\n.equ object_{}, {}\n", kObjectNames[type], type);
         for (const StormId storm : kStorms) {
             if (const LayoutInfo* layout = section_layout(storm, ObjectType{type})) {
-                text += offsets_of(fmt::format("{}_{}", name_of(storm), kObjects[type]), *layout);
+                text += offsets_of(fmt::format("{}_{}", name_of(storm), kObjectNames[type]), *layout);
             }
         }
     }

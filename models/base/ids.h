@@ -8,6 +8,7 @@ enum class NodeId : u32 {};
 enum class FunctionId : u8 {};  ///< A PCI function
 enum class QpNumber : u32 {};
 enum class CqNumber : u32 {};
+enum class SrqNumber : u32 { None = 0 };
 enum class PdNumber : u16 {};
 enum class Ipv4Address : u32 {};  ///< 192.0.2.1 is 0xc0000201
 enum class MacAddress : u64 {};   ///< 02:00:00:00:00:01 is 0x020000000001

@@ -22,6 +22,7 @@ class Random {
         RtlReset,
         RtlState,
         Mutation,
+        LinkDisorder,
     };
 
     constexpr Random(u64 seed, Stream stream, u64 instance = 0)

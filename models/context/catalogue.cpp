@@ -50,6 +50,8 @@ const LayoutInfo* section_layout(StormId storm, ObjectType type) {
 
 std::string to_string(ObjectId object) {
     switch (object.type) {
+        case ObjectType::Srq: return fmt::format("srq {}", object.index);
+        case ObjectType::IwarpQp:
         case ObjectType::Qp: return fmt::format("qp {}", raw(qp_number(object.index)));
         case ObjectType::Cq: return fmt::format("cq {}", object.index);
         case ObjectType::Key: return fmt::format("key {:#x}", object.index);

@@ -3,6 +3,7 @@
 // The contexts of CQs, keys and functions, and where each section lies in its object.
 
 #include "models/context/control_messages.h"
+#include "models/context/iwarp_context.h"
 #include "models/context/message.h"
 #include "models/context/qp_context.h"
 
@@ -22,7 +23,8 @@ struct CstormCq {
     STORMSIM_FIELD(bool, armed_any);
     STORMSIM_FIELD(bool, armed_solicited);
     STORMSIM_FIELD(bool, overflowed);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_ARRAY(u8, reserved, 6);
 };
 
 struct UstormKeyScratch {
@@ -76,6 +78,9 @@ constexpr void for_each_section(Visitor visit) {
     visit(StormId::U, ObjectType::Key, static_cast<UstormKey*>(nullptr));
     visit(StormId::X, ObjectType::Function, static_cast<XstormFunction*>(nullptr));
     visit(StormId::C, ObjectType::Function, static_cast<CstormFunction*>(nullptr));
+    visit(StormId::T, ObjectType::IwarpQp, static_cast<TstormIwarp*>(nullptr));
+    visit(StormId::U, ObjectType::IwarpQp, static_cast<UstormIwarp*>(nullptr));
+    visit(StormId::X, ObjectType::IwarpQp, static_cast<XstormIwarp*>(nullptr));
 }
 
 struct SectionPlace {
@@ -109,11 +114,11 @@ constexpr ContextShape shape_of(ObjectType wanted) {
 }
 
 inline constexpr ContextShape kContextShapes[kObjectTypes] = {
-    shape_of(ObjectType::Qp), shape_of(ObjectType::Cq), shape_of(ObjectType::Key),
-    shape_of(ObjectType::Function)};
+    shape_of(ObjectType::Qp),       shape_of(ObjectType::Cq),      shape_of(ObjectType::Key),
+    shape_of(ObjectType::Function), shape_of(ObjectType::IwarpQp), shape_of(ObjectType::Srq)};
 
 constexpr u32 most_objects(ObjectType type) {
-    constexpr u32 kMost[kObjectTypes] = {kMostQps, kMostCqs, kMostKeys, 1};
+    constexpr u32 kMost[kObjectTypes] = {kMostQps, kMostCqs, kMostKeys, 1, kMostQps, kMostSrqs};
     return kMost[raw(type)];
 }
 
@@ -121,6 +126,7 @@ constexpr u32 most_objects(ObjectType type) {
 constexpr u32 slots_for(ObjectType type) { return type == ObjectType::Qp ? 2 : 1; }
 
 static_assert(shape_of(ObjectType::Qp).saved_bytes <= hmc::bytes_of(hmc::Object::Qp));
+static_assert(shape_of(ObjectType::IwarpQp).saved_bytes <= hmc::bytes_of(hmc::Object::IwarpQp));
 static_assert(shape_of(ObjectType::Cq).saved_bytes <= hmc::bytes_of(hmc::Object::Cq));
 static_assert(shape_of(ObjectType::Key).saved_bytes <= hmc::bytes_of(hmc::Object::Key));
 

@@ -15,6 +15,7 @@ enum class Lane : u8 {
     XstormTurns,
     XstormControl,
     TstormPackets,
+    TstormFpdus,
     TstormTimers,
     TstormControl,
     UstormControl,
@@ -37,9 +38,14 @@ enum class Lane : u8 {
     HostReads,
     HmcReads,
     KeyRequests,
+    Calls,  ///< To a key or an SRQ in Ustorm
     Reply,
 
+    // Each command takes a frame in the RX buffer or is its QP's only one without, so those bound it.
+    StreamEngine,
+
     // These blocks act on a message at once.
+    Searcher,
     Scheduler,
     Timers,
     HmcControl,
@@ -51,7 +57,7 @@ inline constexpr u32 kLaneCount = raw(Lane::RxBuffer) + 1;
 /// Whether a sender must reserve room first.
 constexpr bool needs_room(Lane lane) { return lane >= Lane::XstormTurns && lane <= Lane::HmcWrites; }
 
-constexpr bool awaits_reply(Lane lane) { return lane >= Lane::HostReads && lane <= Lane::KeyRequests; }
+constexpr bool awaits_reply(Lane lane) { return lane >= Lane::HostReads && lane <= Lane::Calls; }
 
 /// These messages pass others that wait for the same object. They bring news, such as an acknowledgement
 /// to send, that must not wait behind work which is short of room.
@@ -62,12 +68,14 @@ constexpr bool leads_to(Lane lane, StormId storm) {
     switch (lane) {
         case TstormSignals:
         case TstormPackets:
+        case TstormFpdus:
         case TstormTimers:
         case TstormControl:
         case TstormNotes: return storm == StormId::T;
         case UstormControl:
         case UstormInput:
         case UstormDoorbells:
+        case Calls:
         case UstormNotes: return storm == StormId::U;
         case XstormSignals:
         case XstormTurns:
@@ -84,13 +92,15 @@ constexpr bool leads_to(Lane lane, StormId storm) {
 
 constexpr const char* name_of(Lane lane) {
     constexpr const char* kNames[kLaneCount] = {
-        "tstorm signals",   "xstorm signals", "cstorm signals", "xstorm turns",   "xstorm control",
-        "tstorm packets",   "tstorm timers",  "tstorm control", "ustorm control", "ustorm input",
-        "ustorm doorbells", "xstorm notes",   "tstorm notes",   "ustorm notes",   "cstorm doorbells",
-        "cstorm consumers", "cstorm input",   "cstorm events",  "packet builder", "placement",
-        "host writes",      "HMC writes",     "host reads",     "HMC reads",      "key requests",
-        "replies",          "scheduler",      "timers",         "HMC control",    "port",
-        "RX buffer"};
+        "tstorm signals",   "xstorm signals", "cstorm signals", "xstorm turns",
+        "xstorm control",   "tstorm packets", "tstorm FPDUs",   "tstorm timers",
+        "tstorm control",   "ustorm control", "ustorm input",   "ustorm doorbells",
+        "xstorm notes",     "tstorm notes",   "ustorm notes",   "cstorm doorbells",
+        "cstorm consumers", "cstorm input",   "cstorm events",  "packet builder",
+        "placement",        "host writes",    "HMC writes",     "host reads",
+        "HMC reads",        "key requests",   "calls",          "replies",
+        "stream engine",    "searcher",       "scheduler",      "timers",
+        "HMC control",      "port",           "RX buffer"};
     return kNames[raw(lane)];
 }
 

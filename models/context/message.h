@@ -6,8 +6,13 @@
 namespace stormsim {
 
 /// What an activation works on. A function's state is always on chip; the rest is cached.
-enum class ObjectType : u8 { Qp, Cq, Key, Function };
-inline constexpr u32 kObjectTypes = raw(ObjectType::Function) + 1;
+/// Qp is a RoCE QP.
+enum class ObjectType : u8 { Qp, Cq, Key, Function, IwarpQp, Srq };
+inline constexpr u32 kObjectTypes = raw(ObjectType::Srq) + 1;
+
+inline constexpr const char* kObjectNames[kObjectTypes] = {"qp", "cq", "key", "function", "iwarp_qp", "srq"};
+
+constexpr bool is_qp(ObjectType type) { return type == ObjectType::Qp || type == ObjectType::IwarpQp; }
 
 struct ObjectId {
     STORMSIM_RECORD(ObjectId);
@@ -51,7 +56,7 @@ struct Message {
 
 /// A storm's ports move this many bytes a cycle, and each message in an outbox starts at a multiple of it.
 inline constexpr u32 kBeatBytes = 32;
-inline constexpr u32 kMostSectionBytes = 1280;
+inline constexpr u32 kMostSectionBytes = 1920;
 inline constexpr u32 kOutboxBytes = 2048;
 
 /// The messages that one activation emitted, in order.

@@ -3,6 +3,8 @@
 #include "models/context/block_messages.h"
 #include "models/context/control_messages.h"
 #include "models/context/message.h"
+#include "models/context/object_messages.h"
+#include "models/context/stream_messages.h"
 #include "models/context/transport_messages.h"
 
 namespace stormsim {
@@ -33,7 +35,16 @@ using Messages = MessageList<
     ReadAccepted, QpFault, Completion, NotifyCq, RaiseEvent, NextCommand, CommandDone, InitFunction,
     RegisterRegion, DeregisterRegion, CreateCq, DestroyCq, TstormCreateQp, UstormCreateQp, XstormCreateQp,
     TstormConnectQp, UstormConnectQp, XstormConnectQp, TstormStopQp, UstormStopQp, XstormStopQp, SendCqMarker,
-    ReceiveCqMarker, SendDoorbell, SetMacAddress, SetIpAddress, SetSegment, SetObjectRange, ForgetPageList>;
+    ReceiveCqMarker, SendDoorbell, SetMacAddress, SetIpAddress, SetSegment, SetObjectRange, ForgetPageList,
+    // iWARP
+    SegmentArrived, RawFrame, EnableRawQueue, AddConnection, StartFraming, RemoveConnection, SpillSegment,
+    Deframe, FpduFramed, Deframed, PlacePart, SendSegment, SendFpdu, SendInlineFpdu, SendRawFrame,
+    SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream, TstormSendStartup,
+    XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream, UstormAck, XstormAck,
+    StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
+    UstormMarker, XstormMarker, TerminateArrived,
+    // Keys and SRQs
+    ChangeKey, KeyChanged, ClaimReceive, ReceiveClaimed>;
 
 template <class Body>
 inline constexpr MessageKind kKindOf = Messages::kind_of<Body>();

@@ -73,6 +73,8 @@ struct WorkRing {
     STORMSIM_FIELD(u32, number);  ///< Of the request at `position`, counting from the first ever posted
     STORMSIM_FIELD(u16, doorbell);
     STORMSIM_FIELD(u16, wqe_bytes);  ///< Of the WQE seen last: the guess for those that follow
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_ARRAY(u8, reserved, 7);
 };
 
 /// WQEs that were read ahead. Only the personality reads it.
@@ -90,9 +92,26 @@ struct Prefetch {
 using SendPrefetch = Prefetch<288>;
 using ReceivePrefetch = Prefetch<128>;
 
+/// What a bind, a fast registration or an invalidation asks for. The last has only `key`.
+struct KeyOrder {
+    STORMSIM_RECORD(KeyOrder);
+    STORMSIM_FIELD(VirtualAddress, address);
+    STORMSIM_FIELD(u64, bytes);
+    STORMSIM_FIELD(HostAddress, page_list);
+    STORMSIM_FIELD(Key, key);     ///< To be changed, with the tag that it is to have
+    STORMSIM_FIELD(Key, region);  ///< That a window opens onto
+    STORMSIM_FIELD(u32, pages);
+    STORMSIM_FIELD(u32, first_offset);  ///< In the first page
+    STORMSIM_FIELD(Access, access);
+    STORMSIM_FIELD(u8, page_log2);
+    STORMSIM_FIELD(bool, zero_based);
+    STORMSIM_ARRAY(u8, reserved, 5);
+};
+
 struct SendRequest {
     STORMSIM_RECORD(SendRequest);
     STORMSIM_ARRAY(Sge, sges, kMostSges);
+    STORMSIM_FIELD(KeyOrder, key_order);
     STORMSIM_FIELD(VirtualAddress, remote_address);
     STORMSIM_FIELD(Key, remote_key);
     STORMSIM_FIELD(u32, bytes);
@@ -104,15 +123,21 @@ struct SendRequest {
     STORMSIM_FIELD(bool, fenced);
     STORMSIM_FIELD(bool, solicited);
     STORMSIM_FIELD(bool, is_inline);
+    STORMSIM_FIELD(TerminateCode, terminate_code);
+    STORMSIM_FIELD(Cause, cause);        ///< Of `fault`
+    STORMSIM_FIELD(bool, invalidates);   ///< A Send does `remote_key`, and a Read the key of its SGE
+    STORMSIM_FIELD(bool, local_fenced);  ///< Starts only when all earlier requests have finished
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 struct ReceiveRequest {
     STORMSIM_RECORD(ReceiveRequest);
-    STORMSIM_ARRAY(Sge, sges, kMostSges);
+    STORMSIM_ARRAY(Sge, sges, kMostReceiveSges);
     STORMSIM_FIELD(u32, bytes);
     STORMSIM_FIELD(bool, loaded);
     STORMSIM_FIELD(Status, fault);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(Cause, cause);  ///< Of `fault`
+    STORMSIM_FIELD(u8, reserved);
 };
 
 }  // namespace stormsim

@@ -18,8 +18,8 @@ struct Fragment {
     STORMSIM_FIELD(u32, reserved);
 };
 
-/// No payload is longer than a page, so each SGE gives a packet two fragments at most.
-inline constexpr u32 kMostFragments = 2 * kMostSges;
+/// Enough for any packet that we send, and for half of the longest FPDU in the most SGEs.
+inline constexpr u32 kMostFragments = 8 + kMostReceiveSges;
 
 struct KeyContext {
     STORMSIM_RECORD(KeyContext);

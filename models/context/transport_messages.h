@@ -3,6 +3,7 @@
 // Messages between the storms that move requests, responses and completions.
 
 #include "models/context/lanes.h"
+#include "models/context/message.h"
 #include "models/context/records.h"
 
 namespace stormsim {
@@ -106,7 +107,8 @@ struct QpFault {
     STORMSIM_MESSAGE(QpFault, TstormSignals);
     STORMSIM_FIELD(Status, status);  ///< For the oldest unfinished request, unless Success
     STORMSIM_FIELD(AsyncEvent, event);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(Cause, cause);  ///< All that an iWARP QP reads
+    STORMSIM_FIELD(u8, reserved);
 };
 
 /// For a CQ: the requests of one queue have finished, up to a count. An error concerns the last of them,
@@ -119,7 +121,13 @@ struct Completion {
     STORMSIM_FIELD(Status, status);
     STORMSIM_FIELD(bool, is_receive);
     STORMSIM_FIELD(bool, solicited);
-    STORMSIM_ARRAY(u8, reserved, 5);
+    STORMSIM_FIELD(Cause, cause);
+    STORMSIM_FIELD(bool, invalidated);  ///< Whether the Send that was received invalidated `key`
+    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(ObjectId, qp);  ///< To be told if the CQ cannot take this
+    STORMSIM_FIELD(Key, key);
+    STORMSIM_FIELD(SrqNumber, srq);
+    STORMSIM_FIELD(u64, shared_id);  ///< Of a receive from `srq`, which `finished` does not count
 };
 
 struct NotifyCq {
@@ -131,7 +139,9 @@ struct RaiseEvent {
     STORMSIM_MESSAGE(RaiseEvent, CstormEvents);
     STORMSIM_FIELD(u64, handle);
     STORMSIM_FIELD(AsyncEvent, event);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(Cause, cause);
+    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(u32, detail);
 };
 
 }  // namespace stormsim

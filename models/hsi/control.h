@@ -3,7 +3,7 @@
 // What control commands carry. qed's ramrods point at these structures as they stand; a personality with
 // formats of its own translates to them. Rings are contiguous in host memory and aligned to 32 bytes.
 
-#include "models/hsi/verbs.h"
+#include "models/hsi/cause.h"
 #include "models/wire/roce.h"
 
 namespace stormsim {
@@ -34,7 +34,8 @@ struct CqSettings {
     STORMSIM_FIELD(HostAddress, ring);
     STORMSIM_FIELD(u64, handle);  ///< Comes back in notifications
     STORMSIM_FIELD(u32, entries);
-    STORMSIM_FIELD(u32, reserved);
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 /// A run of entries behind the HMC; see hmc::kRingGranule.
@@ -54,12 +55,14 @@ struct QpSettings {
     STORMSIM_FIELD(u32, receive_ring_bytes);
     STORMSIM_FIELD(CqNumber, send_cq);
     STORMSIM_FIELD(CqNumber, receive_cq);
-    STORMSIM_FIELD(SpillRing, sent_requests);   ///< Room for a full send queue
+    /// Room for a full send queue. An iWARP QP logs its Read Responses there too, and waits when it is full.
+    STORMSIM_FIELD(SpillRing, sent_requests);
     STORMSIM_FIELD(SpillRing, outbound_reads);  ///< Room for `outbound_read_limit`
-    STORMSIM_FIELD(SpillRing, inbound_reads);   ///< Room for `inbound_read_limit`
+    STORMSIM_FIELD(SpillRing, inbound_reads);   ///< Room for `inbound_read_limit`; for iWARP twice that
     STORMSIM_FIELD(PdNumber, pd);
-    STORMSIM_FIELD(u16, reserved);
-    STORMSIM_FIELD(u32, reserved_word);
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_FIELD(QpRights, rights);
+    STORMSIM_FIELD(SrqNumber, srq);  ///< If there is one, the receive ring is not used
 };
 
 struct ConnectionSettings {

@@ -7,18 +7,23 @@
 
 namespace stormsim {
 
-enum class Personality : u8 { Qed };
+enum class Personality : u8 { Qed, Everest };
+enum class Protocol : u8 { Roce, Iwarp };
 
-enum class Operation : u8 { Write, Read, Send };
+/// The first three move data, and only those can be a workload's.
+enum class Operation : u8 { Write, Read, Send, BindWindow, LocalInvalidate, FastRegister, Terminate };
 
 inline constexpr u32 kMostSges = 4;
+inline constexpr u32 kMostReceiveSges = 6;
 inline constexpr u32 kMostInlineBytes = 256;
+inline constexpr u32 kMostIwarpInlineBytes = 128;
 inline constexpr u32 kMostMessageBytes = 1U << 31U;
 inline constexpr u32 kMostReads = 64;  ///< Outstanding on one QP, in each direction
 
 inline constexpr u32 kMostQps = 32 * 1024;
 inline constexpr u32 kMostCqs = 64 * 1024;
 inline constexpr u32 kMostKeys = 128 * 1024;
+inline constexpr u32 kMostSrqs = 32 * 1024;
 
 /// QP numbers 0 and 1 belong to management. The QP with context index 0 has this number.
 inline constexpr u32 kFirstQpNumber = 2;
@@ -26,9 +31,14 @@ constexpr QpNumber qp_number(u32 index) { return QpNumber{index + kFirstQpNumber
 constexpr u32 index_of(QpNumber qp) { return raw(qp) - kFirstQpNumber; }
 
 /// Rights of a memory region, or remote operations that a QP allows. Local reading needs none.
-enum class Access : u8 { None = 0, LocalWrite = 1, RemoteWrite = 2, RemoteRead = 4, All = 7 };
+enum class Access : u8 { None = 0, LocalWrite = 1, RemoteWrite = 2, RemoteRead = 4, All = 7, Bind = 8 };
 constexpr Access operator|(Access left, Access right) { return Access(raw(left) | raw(right)); }
 constexpr bool allows(Access granted, Access needed) { return (raw(needed) & ~raw(granted)) == 0; }
+
+/// What a QP may do to keys.
+enum class QpRights : u8 { None = 0, Bind = 1, Privileged = 2 };
+constexpr QpRights operator|(QpRights left, QpRights right) { return QpRights(raw(left) | raw(right)); }
+constexpr bool allows(QpRights granted, QpRights needed) { return (raw(needed) & ~raw(granted)) == 0; }
 
 struct Sge {
     STORMSIM_RECORD(Sge);
@@ -53,19 +63,41 @@ enum class Status : u8 {
     RetryExceeded,
     Flushed,
     General,
+    RemoteTermination,
 };
-inline constexpr u32 kStatusCount = raw(Status::General) + 1;
+inline constexpr u32 kStatusCount = raw(Status::RemoteTermination) + 1;
 
 constexpr const char* name_of(Status status) {
     constexpr const char* kNames[kStatusCount] = {
         "success",          "bad_response",     "local_length",       "local_qp_operation",
         "local_protection", "local_access",     "memory_management",  "remote_invalid_request",
         "remote_access",    "remote_operation", "rnr_retry_exceeded", "retry_exceeded",
-        "flushed",          "general"};
+        "flushed",          "general",          "remote_termination"};
     return kNames[raw(status)];
 }
 
-/// A failure that no completion can report.
-enum class AsyncEvent : u8 { None, InvalidRequest, AccessViolation, CqOverflow };
+/// What no completion can report. Some come with a Cause and a detail.
+enum class AsyncEvent : u8 {
+    None,
+    // Of a RoCE QP
+    InvalidRequest,
+    AccessViolation,
+    // Of a CQ
+    CqOverflow,
+    CqError,
+    // Of an SRQ
+    SrqLimit,
+    SrqError,
+    // Of an iWARP QP's set-up
+    Connected,
+    ConnectFailed,  ///< With ConnectionReset or ConnectionLost
+    StartupData,    ///< The detail counts the stream's bytes so far
+    FirstFpdu,
+    // Of a QP's end
+    QpError,            ///< With its cause. An iWARP QP has sent a Terminate or a reset, if it could
+    TerminateReceived,  ///< The detail is its control word
+    Closed,             ///< Both FINs have passed, and the queues have been flushed
+    DeviceError,
+};
 
 }  // namespace stormsim

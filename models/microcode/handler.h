@@ -17,7 +17,7 @@ struct Room {
     u8 messages = 0;
 };
 
-inline constexpr u32 kMostRooms = 4;
+inline constexpr u32 kMostRooms = 5;
 
 struct Handler {
     /// Returns how many bytes of the outbox it used.

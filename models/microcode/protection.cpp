@@ -76,7 +76,7 @@ Progress gather(Gathering& gathering, Translation& translation, const Sge* sges,
         lose_place(translation);
     }
     Progress progress = Progress::Done;
-    while (gathering.bytes < bytes && progress == Progress::Done) {
+    while (gathering.bytes < bytes && gathering.count < kMostFragments && progress == Progress::Done) {
         const u32 position = offset + gathering.bytes;
         if (position == 0 || position != translation.cursor.offset || translation.cursor.left == 0) {
             progress = seek(translation, sges, position, claim, step);
@@ -90,6 +90,25 @@ Progress gather(Gathering& gathering, Translation& translation, const Sge* sges,
         gathering.count = gathering.bytes = 0;
     }
     return progress;
+}
+
+Violation violation(const Translation& translation, const Sge* sges, u32 count, Claim claim, Step& /*step*/) {
+    const KeyContext& region = translation.region;
+    if (!region.valid || region.key != translation.key) {
+        return Violation::Key;
+    }
+    if (region.pd != claim.pd) {
+        return Violation::Pd;
+    }
+    if (!allows(region.access, claim.needed)) {
+        return Violation::Access;
+    }
+    for (const Sge* sge = sges; sge != sges + count; ++sge) {
+        if (sge->key == region.key && sge->bytes > 0 && sge->bytes - 1 > ~raw(sge->address)) {
+            return Violation::Wrap;
+        }
+    }
+    return Violation::Bounds;
 }
 
 void accept(Translation& translation, const KeySnapshot& reply) {

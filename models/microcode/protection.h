@@ -25,9 +25,13 @@ struct Claim {
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step);
 
 /// Translates `bytes` at `offset` into a list of SGEs that is at least so long, checking each SGE that it
-/// touches. After Waiting, give the reply to `accept` and call again. `gathering` is left for `take`.
+/// touches. After Waiting, give the reply to `accept` and call again. `gathering` is left for `take`;
+/// if it is full, it may hold fewer bytes than were asked for.
 Progress gather(Gathering& gathering, Translation& translation, const Sge* sges, u32 offset, u32 bytes,
                 Claim claim, Step& step);
+
+/// Why `check` or `gather` has just refused one of so many SGEs.
+Violation violation(const Translation& translation, const Sge* sges, u32 count, Claim claim, Step& step);
 
 /// Needed before gathering from the middle of another message than the last.
 inline void lose_place(Translation& translation) { translation.cursor.left = 0; }

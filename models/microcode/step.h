@@ -49,6 +49,7 @@ class Step {
     }
 
     [[nodiscard]] u32 key_generation() const { return own_.key_generation; }
+    [[nodiscard]] const ObjectId& object() const { return own_.object; }
     [[nodiscard]] u8* end_of_outputs() const { return next_; }
 
     /// Outputs carry this QP's epoch and traffic class from now on.

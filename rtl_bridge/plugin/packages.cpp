@@ -36,7 +36,7 @@ constexpr Constant kConstants[] = {
 static_assert(kMostMessageSize % kBeatBytes == 0 && kMostSectionBytes % kBeatBytes == 0 &&
               kOutboxBytes % kBeatBytes == 0 && sizeof(MessageHeader) <= kBeatBytes);
 
-constexpr const char* kObjectNames[kObjectTypes] = {"Qp", "Cq", "Key", "Function"};
+constexpr const char* kObjectTitles[kObjectTypes] = {"Qp", "Cq", "Key", "Function", "IwarpQp", "Srq"};
 constexpr const char* kStormNames[kStormCount] = {"T", "U", "X", "C"};
 
 std::string snake_case(const std::string& name) {
@@ -108,7 +108,7 @@ std::string storm_declarations() {
     }
     text += enumeration("storm_e", 2, "Storm", kStormNames);
     text += enumeration("fault_e", 3, "Fault", storm_abi::kFaultNames);
-    text += enumeration("object_type_e", 8, "Object", kObjectNames);
+    text += enumeration("object_type_e", 8, "Object", kObjectTitles);
     text += enumeration("message_kind_e", 8, "Kind", kinds);
 
     text += packed_struct("header_t", header_layout());
@@ -119,7 +119,7 @@ std::string storm_declarations() {
         for (u8 type = 0; type < kObjectTypes; ++type) {
             if (const LayoutInfo* layout = section_layout(storm, ObjectType{type})) {
                 text += packed_struct(
-                    fmt::format("{}_{}_section_t", name_of(storm), snake_case(kObjectNames[type])), *layout);
+                    fmt::format("{}_{}_section_t", name_of(storm), snake_case(kObjectTitles[type])), *layout);
             }
         }
     }

@@ -5,9 +5,11 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <vector>
 
 #include "models/base/units.h"
 #include "models/hsi/control.h"
+#include "testbenches/host/connections.h"
 
 namespace stormsim {
 
@@ -29,10 +31,40 @@ struct QpAttributes {
     /// The most that a request will have. Less makes the rings smaller.
     u32 sges = ~u32{0};
     u32 inline_bytes = kMostInlineBytes;
+    SrqNumber srq = SrqNumber::None;  ///< If there is one, receives come from it
+    QpRights rights = QpRights::Bind;
 };
 
-/// The first three are Operation's. No personality serves the others yet, and a post of one is refused.
-enum class SendOpcode : u8 { Write, Read, Send, BindWindow, LocalInvalidate };
+struct RegionAttributes {
+    PdNumber pd{};
+    VirtualAddress address{};
+    u64 bytes = 0;
+    Access access = Access::None;
+    std::optional<VirtualAddress> io_address{};  ///< What requests call its first byte, if not `address`
+    std::optional<Key> key{};                    ///< One that it must have
+};
+
+struct SrqAttributes {
+    PdNumber pd{};
+    u32 depth = 16;
+    u32 sges = 2;
+    u32 limit = 0;  ///< One event comes when fewer receives than this are left
+};
+
+/// What a bind or a fast registration makes of `SendRequest::key`.
+struct KeyChange {
+    VirtualAddress address{};
+    u64 bytes = 0;
+    Access access = Access::None;
+    bool zero_based = false;
+    Key region{};                          ///< Of a bind
+    std::span<const HostAddress> pages{};  ///< This and the rest, of a fast registration
+    u8 page_log2 = 12;
+    u32 first_offset = 0;
+};
+
+/// The values are Operation's. A post of one that the personality lacks is refused.
+enum class SendOpcode : u8 { Write, Read, Send, BindWindow, LocalInvalidate, FastRegister, Terminate };
 constexpr SendOpcode send_opcode(Operation operation) { return SendOpcode{raw(operation)}; }
 
 struct SendRequest {
@@ -45,6 +77,11 @@ struct SendRequest {
     bool solicited = false;
     bool fence = false;        ///< Starts only when earlier Reads have completed
     bool inline_data = false;  ///< The payload is copied during the post, and its keys are not used
+    bool local_fence = false;  ///< Starts only when all earlier requests have completed
+    bool invalidate = false;   ///< A Send invalidates `remote_key`, and a Read the key of its SGE
+    Key key{};                 ///< To bind, register or invalidate, with the tag that it is to have
+    const KeyChange* change = nullptr;
+    TerminateCode terminate_code{};
 };
 
 struct ReceiveRequest {
@@ -62,7 +99,16 @@ struct PostResult {
     [[nodiscard]] bool ok() const { return refusal == Refusal::None; }
 };
 
-enum class CompletionKind : u8 { Write, Read, Send, Receive };
+enum class CompletionKind : u8 {
+    Write,
+    Read,
+    Send,
+    Receive,
+    BindWindow,
+    LocalInvalidate,
+    FastRegister,
+    Terminate
+};
 
 // The storms have a message of the same name.
 inline namespace verbs_api {
@@ -72,15 +118,22 @@ struct Completion {
     QpNumber qp{};
     Status status = Status::Success;
     CompletionKind kind = CompletionKind::Send;
-    u32 bytes = 0;  ///< Of a request that succeeded
+    u32 bytes = 0;              ///< Of a request that succeeded
+    Cause cause = Cause::None;  ///< As far as the personality's CQE tells
+    u8 vendor_code = 0;         ///< The CQE's own status
+    std::optional<Key> invalidated{};
 };
 
 }  // namespace verbs_api
 
 struct AsyncReport {
     AsyncEvent event = AsyncEvent::None;
-    QpNumber qp{};  ///< Unless the event is CqOverflow
-    CqNumber cq{};  ///< If it is
+    QpNumber qp{};  ///< The event concerns one of these three, or the device
+    CqNumber cq{};
+    SrqNumber srq{};
+    Cause cause = Cause::None;    ///< As far as the personality's event tells
+    u8 vendor_code = 0;           ///< The event's own number
+    std::vector<u8> terminate{};  ///< The payload of a Terminate that was received
 };
 
 inline constexpr Duration kForever = Duration::max();

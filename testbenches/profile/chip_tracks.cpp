@@ -55,7 +55,7 @@ std::string transfer_name(const DmaRequest* request, Direction direction) {
     if (request->kind == DmaKind::Interrupt) {
         return "interrupt";
     }
-    constexpr const char* kTraffic[kTrafficKinds] = {"payload", "ring", "context", "HMC"};
+    constexpr const char* kTraffic[kTrafficKinds] = {"payload", "ring", "context", "HMC", "reassembly"};
     return fmt::format("{} {}", kTraffic[raw(request->traffic)],
                        request->kind == DmaKind::Write    ? "write"
                        : direction == Direction::Outbound ? "read request"
@@ -132,7 +132,7 @@ void ChipTracks::context_moved(TimeSpan span, const ObjectId& object, bool write
 
 void ChipTracks::hmc_served(TimeSpan span, hmc::Object type, u32 index, bool is_write) {
     constexpr const char* kNames[hmc::kObjectTypes] = {
-        "QP", "CQ", "key", "page list", "sent request", "outbound Read", "inbound Read"};
+        "QP", "CQ", "key", "page list", "sent request", "outbound Read", "inbound Read", "iWARP QP", "SRQ"};
     if (file_.takes(span.end)) {
         hmc_.add(span,
                  fmt::format("{} {}", is_write ? "write" : "read",

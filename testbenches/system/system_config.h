@@ -8,6 +8,7 @@
 #include "models/hsi/control.h"
 #include "rtl_bridge/pressure_config.h"
 #include "testbenches/host/host_config.h"
+#include "testbenches/system/iwarp_config.h"
 #include "testbenches/workload/workload_config.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
@@ -18,9 +19,7 @@ struct WorkloadPlan;
 
 inline constexpr u32 kNodes = 2;
 
-enum class Protocol : u8 { Roce };
-
-/// What every connection is set up with. An empty optional is "auto".
+/// What every RoCE connection is set up with. An empty optional is "auto".
 struct RoceConfig {
     STORMSIM_RECORD(RoceConfig);
     STORMSIM_PARAMETER(std::optional<Bytes>, path_mtu, {}, .min = 256_B, .max = 4_KiB, .power_of_two = true,
@@ -58,7 +57,7 @@ struct LimitsConfig {
 /// What can differ between nodes. In a scenario the chip's groups stand beside `host`, not under `chip`.
 struct NodeConfig {
     STORMSIM_RECORD(NodeConfig);
-    STORMSIM_PARAMETER(Personality, personality, Personality::Qed, .choices = {"qed"},
+    STORMSIM_PARAMETER(Personality, personality, Personality::Qed, .choices = {"qed", "everest"},
                        .meaning = "Host interface of the NIC", .source = "assumed");
     STORMSIM_FIELD(HostConfig, host);
     ChipConfig chip;
@@ -69,10 +68,13 @@ struct SystemConfig {
     STORMSIM_RECORD(SystemConfig);
     STORMSIM_PARAMETER(u64, seed, 1, .min = 0, .max = ~u64{0}, .meaning = "Seed of every random choice",
                        .source = "assumed");
-    STORMSIM_PARAMETER(Protocol, protocol, Protocol::Roce, .choices = {"roce"}, .meaning = "Transport",
-                       .source = "assumed");
+    STORMSIM_PARAMETER(Protocol, protocol, Protocol::Roce, .choices = {"roce", "iwarp"},
+                       .meaning = "Transport", .source = "assumed");
     STORMSIM_FIELD(LinkConfig, link);
     STORMSIM_FIELD(RoceConfig, roce);
+    STORMSIM_FIELD(IpConfig, ip);
+    STORMSIM_FIELD(TcpConfig, tcp);
+    STORMSIM_FIELD(IwarpConfig, iwarp);
     STORMSIM_FIELD(WorkloadConfig, workload);
     STORMSIM_FIELD(LimitsConfig, limits);
     STORMSIM_FIELD(PressureConfig, rtl);

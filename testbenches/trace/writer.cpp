@@ -59,14 +59,13 @@ class Members {
 };
 
 void add_message(std::string& line, const Message& message) {
-    constexpr const char* kObjects[kObjectTypes] = {"qp", "cq", "key", "function"};
     static constexpr u8 kZeroes[sizeof message.body_bytes] = {};
     const MessageHeader& header = message.header;
     const ObjectId& object = header.object;
     const LayoutInfo& layout = message_layouts()[raw(header.kind)];
     Members members(line += '{');
     members.word("message", layout.name);
-    members.number(kObjects[raw(object.type)],
+    members.number(kObjectNames[raw(object.type)],
                    object.type == ObjectType::Qp ? raw(qp_number(object.index)) : object.index);
     const u32 length = header.bytes - static_cast<u32>(sizeof header);
     for (const auto& [name, value] : {std::pair<const char*, u32>{"pci_function", raw(object.function)},

@@ -76,7 +76,7 @@ struct SchedulerConfig {
 struct ContextCacheConfig {
     STORMSIM_RECORD(ContextCacheConfig);
     STORMSIM_PARAMETER(u32, entries, 320, .min = 2, .max = 1U << 20U,
-                       .meaning = "Connection slots; a RoCE QP takes two and a CQ one",
+                       .meaning = "Connection slots; a RoCE QP takes two, an iWARP QP or a CQ one",
                        .source = "qed's 320 connection slots");
     STORMSIM_PARAMETER(u32, key_entries, 320, .min = 1, .max = 1U << 20U, .meaning = "Slots for memory keys",
                        .source = "qed's 320 task slots");
@@ -118,6 +118,9 @@ struct PacketBuilderConfig {
                        .source = "assumed");
     STORMSIM_PARAMETER(Cycles, latency, 16_cycles, .min = 0_cycles, .max = 10000_cycles,
                        .meaning = "Pipeline depth from payload to MAC", .source = "assumed");
+    STORMSIM_PARAMETER(u32, held_segments, 64, .min = 1, .max = 4096,
+                       .meaning = "TCP segments kept back for Nagle; one more sends the oldest early",
+                       .source = "assumed");
 };
 
 struct CrcConfig {
@@ -145,6 +148,18 @@ struct ParserConfig {
                        .meaning = "Pipeline depth from CRC verdict to Tstorm", .source = "assumed");
 };
 
+struct StreamEngineConfig {
+    STORMSIM_RECORD(StreamEngineConfig);
+    STORMSIM_PARAMETER(Bytes, batch, 32_KiB, .min = 256_B, .max = 1_MiB,
+                       .meaning = "Spilled bytes read back at once, unless one FPDU is longer",
+                       .source = "assumed");
+    STORMSIM_PARAMETER(Bytes, buffer, 128_KiB, .min = 256_B, .max = 64_MiB,
+                       .meaning = "Batches being read, framed or placed; one is always let in",
+                       .source = "assumed");
+    STORMSIM_PARAMETER(Cycles, latency, 16_cycles, .min = 0_cycles, .max = 10000_cycles,
+                       .meaning = "Pipeline depth from CRC verdict to Tstorm", .source = "assumed");
+};
+
 struct DmaConfig {
     STORMSIM_RECORD(DmaConfig);
     STORMSIM_PARAMETER(u32, queue, 48, .min = 4, .max = 4096,
@@ -167,6 +182,7 @@ struct ChipConfig {
     STORMSIM_FIELD(MacConfig, mac);
     STORMSIM_FIELD(RxBufferConfig, rx_buffer);
     STORMSIM_FIELD(ParserConfig, parser);
+    STORMSIM_FIELD(StreamEngineConfig, stream_engine);
     STORMSIM_FIELD(DmaConfig, dma);
 };
 

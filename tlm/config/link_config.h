@@ -11,12 +11,20 @@ struct LinkConfig {
                        .meaning = "Line rate in each direction",
                        .source = "25GBASE-R, a FastLinQ port speed");
     STORMSIM_PARAMETER(Bytes, mtu, 1500_B, .min = 576_B, .max = 9600_B,
-                       .meaning = "Ethernet MTU; RoCE's path MTU follows from it", .source = "IEEE 802.3");
+                       .meaning = "Ethernet MTU; RoCE's path MTU and TCP's MSS follow from it",
+                       .source = "IEEE 802.3");
     STORMSIM_PARAMETER(Duration, delay, 100ns, .min = 0ns, .max = 100ms,
                        .meaning = "One-way propagation delay", .source = "assumed: 20 m of cable");
     STORMSIM_PARAMETER(double, loss, 0, .min = 0, .max = 1,
                        .meaning = "Chance that a frame is dropped, in either direction",
                        .source = "assumed: a clean link");
+    STORMSIM_PARAMETER(double, reorder, 0, .min = 0, .max = 1,
+                       .meaning = "Chance that a frame is held up, so that later ones can pass it",
+                       .source = "assumed: a clean link");
+    STORMSIM_PARAMETER(Duration, reorder_delay, 5us, .min = 1ns, .max = 100ms,
+                       .meaning = "Longest that such a frame is held up", .source = "assumed");
+    STORMSIM_PARAMETER(double, duplicate, 0, .min = 0, .max = 1,
+                       .meaning = "Chance that a frame arrives twice", .source = "assumed: a clean link");
 };
 
 }  // namespace stormsim

@@ -6,6 +6,8 @@ namespace {
 hmc::Object stored_as(ObjectType type) {
     switch (type) {
         case ObjectType::Qp: return hmc::Object::Qp;
+        case ObjectType::IwarpQp: return hmc::Object::IwarpQp;
+        case ObjectType::Srq: return hmc::Object::Srq;
         case ObjectType::Cq: return hmc::Object::Cq;
         default: return hmc::Object::Key;
     }

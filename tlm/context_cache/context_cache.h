@@ -42,7 +42,7 @@ class ContextCache : public sc_core::sc_module {
         ObjectId object;
         Duration began;
         HmcRequest request;
-        std::array<u8, hmc::bytes_of(hmc::Object::Qp)> image;
+        std::array<u8, hmc::bytes_of(hmc::Object::IwarpQp)> image;
         ContextEntry* entry;  ///< Being loaded; null for a write-back
     };
 

@@ -7,8 +7,8 @@
 namespace stormsim {
 
 /// What a transfer is for. Reads of payload yield to the others, which storms are waiting for.
-enum class Traffic : u8 { Payload, Ring, Context, Hmc };
-inline constexpr u32 kTrafficKinds = raw(Traffic::Hmc) + 1;
+enum class Traffic : u8 { Payload, Ring, Context, Hmc, Reassembly };
+inline constexpr u32 kTrafficKinds = raw(Traffic::Reassembly) + 1;
 
 enum class DmaKind : u8 { Read, Write, Interrupt };
 

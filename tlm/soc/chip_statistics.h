@@ -32,13 +32,15 @@ struct DoorbellStatistics {
 struct SchedulerStatistics {
     STORMSIM_RECORD(SchedulerStatistics);
     STORMSIM_STATISTIC(Ratio, out_of_credit, "Time that a QP waited for the transmit backlog to shrink");
+    STORMSIM_STATISTIC(Ratio, window_closed,
+                       "Time that TCP's windows held a QP back and no other had a turn due");
     STORMSIM_STATISTIC(u64, turns, "Turns given to Xstorm");
 };
 
 struct TimersStatistics {
     STORMSIM_RECORD(TimersStatistics);
-    STORMSIM_STATISTIC(Ratio, waiting, "Time that some QP waited out an ACK timeout or an RNR delay");
-    STORMSIM_STATISTIC(u64, expired, "ACK timeouts and RNR delays that ran out");
+    STORMSIM_STATISTIC(Ratio, waiting, "Time that some QP waited out an ACK timeout, an RNR delay or an RTO");
+    STORMSIM_STATISTIC(u64, expired, "ACK timeouts, RNR delays and RTOs that ran out");
 };
 
 struct StormStatistics {
@@ -88,10 +90,11 @@ struct PacketBuilderStatistics {
     STORMSIM_STATISTIC(Ratio, utilization, "Time that the queue had no room for another turn of Xstorm");
     STORMSIM_STATISTIC(u64, data_packets, "Packets of Sends, Writes and Read Responses");
     STORMSIM_STATISTIC(u64, read_requests, "Read Requests");
-    STORMSIM_STATISTIC(u64, acks, "Positive acknowledgements");
+    STORMSIM_STATISTIC(u64, acks, "Positive acknowledgements, and TCP segments without payload");
     STORMSIM_STATISTIC(u64, naks, "Negative acknowledgements, other than RNR");
     STORMSIM_STATISTIC(u64, rnr_naks, "Receiver-not-ready NAKs");
-    STORMSIM_STATISTIC(u64, retransmitted, "Requests and Read Responses sent again");
+    STORMSIM_STATISTIC(u64, retransmitted, "Requests, Read Responses and TCP segments sent again");
+    STORMSIM_STATISTIC(u64, raw_frames, "Frames sent for the host");
 };
 
 struct CrcStatistics {
@@ -120,9 +123,23 @@ struct RxBufferStatistics {
 
 struct ParserStatistics {
     STORMSIM_RECORD(ParserStatistics);
-    STORMSIM_STATISTIC(u64, packets, "RoCEv2 packets passed to Tstorm");
-    STORMSIM_STATISTIC(u64, crc_errors, "Frames dropped for a wrong ICRC");
-    STORMSIM_STATISTIC(u64, discarded, "Frames dropped as malformed, not RoCEv2 or not for this NIC");
+    STORMSIM_STATISTIC(u64, packets, "RoCEv2 packets and TCP segments passed to Tstorm");
+    STORMSIM_STATISTIC(u64, crc_errors,
+                       "Frames dropped for a wrong ICRC, and segments of one FPDU with a wrong CRC");
+    STORMSIM_STATISTIC(u64, checksum_errors, "TCP segments dropped for a wrong checksum");
+    STORMSIM_STATISTIC(u64, raw_frames, "Frames of no connection, passed to the host");
+    STORMSIM_STATISTIC(u64, discarded, "Frames dropped as malformed, or as of no use to this NIC");
+};
+
+struct StreamEngineStatistics {
+    STORMSIM_RECORD(StreamEngineStatistics);
+    STORMSIM_STATISTIC(Ratio, utilization, "Time that it had FPDUs to read back or to frame");
+    STORMSIM_STATISTIC(u64, spilled_segments,
+                       "Segments written to host memory: out of order, or not whole FPDUs");
+    STORMSIM_STATISTIC(Bytes, bytes_spilled, "Their payload");
+    STORMSIM_STATISTIC(Bytes, bytes_read, "Read back from host memory");
+    STORMSIM_STATISTIC(u64, fpdus, "FPDUs that it framed");
+    STORMSIM_STATISTIC(u64, crc_errors, "Those with a wrong CRC");
 };
 
 struct DmaStatistics {
@@ -151,6 +168,7 @@ struct ChipStatistics {
     STORMSIM_FIELD(MacStatistics, mac);
     STORMSIM_FIELD(RxBufferStatistics, rx_buffer);
     STORMSIM_FIELD(ParserStatistics, parser);
+    STORMSIM_FIELD(StreamEngineStatistics, stream_engine);
     STORMSIM_FIELD(DmaStatistics, dma);
 };
 

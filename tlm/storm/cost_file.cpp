@@ -24,7 +24,6 @@ using nlohmann::json;
 
 constexpr u32 kVersion = 1;
 constexpr u64 kMostMeanCycles = 1'000'000;
-constexpr std::array<std::string_view, kObjectTypes> kObjectNames = {"qp", "cq", "key", "function"};
 
 enum Column : u8 { Storm, Object, Kind, Branches, Loops, Words, Messages, Beats, Samples, TotalCycles };
 constexpr std::array<std::string_view, TotalCycles + 1> kColumns = {

@@ -40,7 +40,7 @@ class Inbox {
     }
 
     /// A bit for each lane that may have a message to offer.
-    [[nodiscard]] u32 lanes() const { return listed_lanes_; }
+    [[nodiscard]] u64 lanes() const { return listed_lanes_; }
 
     /// The next message of a lane, or null.
     Envelope* offer(Lane lane) {
@@ -49,7 +49,7 @@ class Inbox {
             queues.pop().listed = false;
         }
         if (queues.empty()) {
-            listed_lanes_ &= ~(1U << raw(lane));
+            listed_lanes_ &= ~(u64{1} << raw(lane));
             return nullptr;
         }
         return &queues.front().messages.front();
@@ -81,15 +81,15 @@ class Inbox {
             const Lane lane = queue.messages.front().lane();
             queue.listed = true;
             lanes_[raw(lane)].push(queue);
-            listed_lanes_ |= 1U << raw(lane);
+            listed_lanes_ |= u64{1} << raw(lane);
         }
     }
 
-    static_assert(kLaneCount <= 32);
+    static_assert(kLaneCount <= 64);
 
     ObjectTable<Object> objects_;
     std::array<Fifo<Queue>, kLaneCount> lanes_;
-    u32 listed_lanes_ = 0;
+    u64 listed_lanes_ = 0;
 };
 
 }  // namespace stormsim

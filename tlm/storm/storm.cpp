@@ -80,16 +80,16 @@ void Storm::advance() {
 /// Serves the lanes round robin, until threads, messages or room run out.
 void Storm::admit_messages() {
     full_lane_.reset();
-    u32 stuck = 0;
+    u64 stuck = 0;
     while (threads_.in_use() < std::size_t{config_.cores} * config_.threads &&
            (inbox_.lanes() & ~stuck) != 0) {
         const u32 lane = (next_lane_ + std::countr_zero(std::rotr(inbox_.lanes() & ~stuck,
                                                                   static_cast<int>(next_lane_)))) %
-                         32;
+                         64;
         if (admit(static_cast<Lane>(lane))) {
             next_lane_ = lane + 1;
         } else {
-            stuck |= 1U << lane;
+            stuck |= u64{1} << lane;
         }
     }
     blocked_.set_if(full_lane_.has_value(), now());

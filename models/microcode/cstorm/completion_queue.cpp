@@ -58,7 +58,11 @@ void create_cq(const CreateCq& command, CstormCq& cq, Step& step) {
     step.finish_command(command.echo, cq.valid ? CommandResult::WrongState : CommandResult::Success);
     if (!cq.valid) {
         const CqSettings& settings = command.settings;
-        cq = {.ring = settings.ring, .handle = settings.handle, .entries = settings.entries, .valid = true};
+        cq = {.ring = settings.ring,
+              .handle = settings.handle,
+              .entries = settings.entries,
+              .valid = true,
+              .personality = settings.personality};
     }
 }
 

@@ -33,7 +33,7 @@ struct Activation {
 template <class Ahead>
 struct Queue {
     std::vector<u8> memory = std::vector<u8>(kRingBytes, 0xa5);
-    WorkRing ring = personality::make_ring({}, kRingBytes);
+    WorkRing ring = personality::make_ring(Personality::Qed, {}, kRingBytes);
     Ahead prefetch{};
 
     void apply(const Json& out) {
@@ -90,7 +90,7 @@ void expect_inline(const SendPrefetch& prefetch, const Json& posted) {
     }
     Activation activation;
     SendInlinePacket packet{};
-    personality::copy_inline(prefetch, total_bytes(posted), packet.payload, activation.step);
+    personality::copy_inline(WorkRing{}, prefetch, total_bytes(posted), packet.payload, activation.step);
     expected.resize(sizeof packet.payload);
     EXPECT_EQ(std::memcmp(packet.payload, expected.data(), expected.size()), 0);
 }

@@ -37,9 +37,9 @@ u32 swap_bytes(u32 word) {
 #endif
 }
 
-Status decode_sges(const u8* wqe, u32 count, SendRequest& request, Step& step) {
+Cause decode_sges(const u8* wqe, u32 count, SendRequest& request, Step& step) {
     if (count > kMostSges) {
-        return Status::LocalQpOperation;
+        return Cause::BadWqe;
     }
     request.sge_count = static_cast<u8>(count);
     u64 total = 0;
@@ -50,15 +50,15 @@ Status decode_sges(const u8* wqe, u32 count, SendRequest& request, Step& step) {
                                Key{SendSge::key.get(element)}};
         total += request.sges[index].bytes;
     }
-    return total == request.bytes && total <= kMostMessageBytes ? Status::Success : Status::LocalLength;
+    return total == request.bytes && total <= kMostMessageBytes ? Cause::None : Cause::BadLength;
 }
 
-Status decode(const u8* wqe, u32 wqe_bytes, SendRequest& request, Step& step) {
+Cause decode(const u8* wqe, u32 wqe_bytes, SendRequest& request, Step& step) {
     switch (qed::RequestType{SendWqe::type.get(wqe)}) {
         case qed::RequestType::Send: request.operation = Operation::Send; break;
         case qed::RequestType::Write: request.operation = Operation::Write; break;
         case qed::RequestType::Read: request.operation = Operation::Read; break;
-        default: return Status::LocalQpOperation;
+        default: return Cause::BadWqe;
     }
     request.bytes = SendWqe::length.get(wqe);
     request.remote_address = VirtualAddress{SendWqe::remote_address.get(wqe)};
@@ -72,9 +72,9 @@ Status decode(const u8* wqe, u32 wqe_bytes, SendRequest& request, Step& step) {
         return decode_sges(wqe, body_bytes / kElementBytes, request, step);
     }
     if (request.operation == Operation::Read) {
-        return Status::LocalQpOperation;
+        return Cause::BadWqe;
     }
-    return request.bytes <= body_bytes ? Status::Success : Status::LocalLength;
+    return request.bytes <= body_bytes ? Cause::None : Cause::BadLength;
 }
 
 void decode(const u8* wqe, u32 count, ReceiveRequest& request, Step& step) {
@@ -89,9 +89,10 @@ void decode(const u8* wqe, u32 count, ReceiveRequest& request, Step& step) {
 }
 
 template <class Request>
-bool finish_loading(Request& request, Status fault, Step& step) {
+bool finish_loading(Request& request, Cause cause, Step& step) {
     step.took(Branch::Decoded);
-    request.fault = fault;
+    request.cause = cause;
+    request.fault = status_of(cause);
     request.loaded = true;
     return true;
 }
@@ -104,14 +105,14 @@ bool is_valid_ring(HostAddress base, u32 bytes) {
 
 bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& step) {
     if (prefetch.failed) {
-        return finish_loading(request, Status::LocalQpOperation, step);
+        return finish_loading(request, Cause::BadWqe, step);
     }
     if (const u32 at_hand = available(prefetch); at_hand > 0) {
         const u8* wqe = bytes_in(prefetch.words) + prefetch.offset;
         const u32 elements = SendWqe::elements.get(wqe);
         if (elements < qed::kSendHeaderElements ||
             elements > lesser(qed::kMostSendElements, ring.bytes / kElementBytes)) {
-            return finish_loading(request, Status::LocalQpOperation, step);
+            return finish_loading(request, Cause::BadWqe, step);
         }
         ring.wqe_bytes = static_cast<u16>(elements * kElementBytes);
         if (ring.wqe_bytes <= at_hand) {
@@ -124,25 +125,26 @@ bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& st
 
 bool load(WorkRing& ring, ReceivePrefetch& prefetch, ReceiveRequest& request, Step& step) {
     if (prefetch.failed) {
-        return finish_loading(request, Status::LocalQpOperation, step);
+        return finish_loading(request, Cause::BadWqe, step);
     }
     if (const u32 at_hand = available(prefetch); at_hand > 0) {
         const u8* wqe = bytes_in(prefetch.words) + prefetch.offset;
         const u32 count = ReceiveSge::sge_count.get(wqe);
         if (count == 0 || count > lesser(kMostSges, ring.bytes / kElementBytes)) {
-            return finish_loading(request, Status::LocalQpOperation, step);
+            return finish_loading(request, Cause::BadWqe, step);
         }
         ring.wqe_bytes = static_cast<u16>(count * kElementBytes);
         if (ring.wqe_bytes <= at_hand) {
             decode(wqe, count, request, step);
-            return finish_loading(request, Status::Success, step);
+            return finish_loading(request, Cause::None, step);
         }
     }
     fetch(ring, prefetch, kElementBytes, step);
     return false;
 }
 
-void copy_inline(const SendPrefetch& prefetch, u32 bytes, u64* payload, Step& step) {
+void copy_inline(const WorkRing& /*ring*/, const SendPrefetch& prefetch, u32 bytes, u64* payload,
+                 Step& step) {
     const u64* stored = prefetch.words + (prefetch.offset + kSendHeaderBytes) / 8;
     const u32 words = divide_up<u32>(bytes, 8);
     step.copied(words);

@@ -4,7 +4,15 @@
 
 namespace stormsim::microcode::qed_rings {
 
-inline WorkRing make_ring(HostAddress base, u32 bytes) { return {.base = base, .bytes = bytes}; }
+inline WorkRing make_ring(Personality personality, HostAddress base, u32 bytes) {
+    return {.base = base, .bytes = bytes, .personality = personality};
+}
+
+/// The code of the Terminate for `cause`, where the personality may have its own.
+constexpr TerminateCode terminate_code(Personality /*personality*/, Cause cause) {
+    return facts_of(cause).terminate_code;
+}
+
 bool is_valid_ring(HostAddress base, u32 bytes);
 
 inline void ring_doorbell(WorkRing& ring, u32 doorbell) { ring.doorbell = static_cast<u16>(doorbell); }
@@ -26,7 +34,7 @@ void accept(Prefetch<Capacity>& prefetch, const HostData& reply, Step& step) {
 }
 
 /// Copies the loaded request's inline data, with zeros up to a multiple of eight bytes.
-void copy_inline(const SendPrefetch& prefetch, u32 bytes, u64* payload, Step& step);
+void copy_inline(const WorkRing& ring, const SendPrefetch& prefetch, u32 bytes, u64* payload, Step& step);
 
 /// Moves on from a loaded request.
 template <u32 Capacity>

@@ -10,7 +10,8 @@ void create_qp(const XstormCreateQp& command, XstormQp& qp, Step& step) {
     qp.handle = settings.handle;
     qp.send_cq = settings.send_cq;
     qp.receive_cq = settings.receive_cq;
-    qp.requester.ring = personality::make_ring(settings.send_ring, settings.send_ring_bytes);
+    qp.requester.ring =
+        personality::make_ring(settings.personality, settings.send_ring, settings.send_ring_bytes);
     qp.responder.reads.ring = settings.inbound_reads;
     step.send(ResetSchedule{});
     step.finish_command(command.echo);

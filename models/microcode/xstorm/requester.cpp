@@ -103,7 +103,8 @@ class Burst {
         auto& command = step_.start<SendInlinePacket>(
             size_with(&SendInlinePacket::payload, round_up<u32>(request_.bytes, 8)));
         command.packet = {.route = qp_.route, .retransmission = retransmission};
-        personality::copy_inline(qp_.scratch.prefetch, request_.bytes, command.payload, step_);
+        personality::copy_inline(requester_.ring, qp_.scratch.prefetch, request_.bytes, command.payload,
+                                 step_);
         return command.packet.headers;
     }
 

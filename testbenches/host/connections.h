@@ -1,0 +1,78 @@
+#pragma once
+
+// How host software makes and ends iWARP connections. It follows librdmacm where it can.
+
+#include <optional>
+#include <vector>
+
+#include "models/base/units.h"
+#include "models/hsi/cause.h"
+#include "models/hsi/stream_control.h"
+
+namespace stormsim {
+
+/// What one end asks for in its MPA Request or Reply.
+struct MpaOffer {
+    u8 revision = 2;
+    bool crc = true;
+    bool markers = false;  ///< Asks the peer to send them
+    u8 inbound_reads = 32;
+    u8 outbound_reads = 32;
+    /// The ready-to-receive messages that it can use, best first. None turns peer-to-peer set-up off.
+    std::vector<Rtr> rtrs{Rtr::Write, Rtr::Read, Rtr::Send};
+    std::vector<u8> private_data;
+
+    // These do not travel.
+    RdmaVersion version = RdmaVersion::Ietf;
+    Access access = Access::All;
+    u16 mulpdu = 0;
+    bool may_send_first = false;
+    bool vendor_terminate_codes = false;
+};
+
+struct StreamOptions {
+    TcpSettings tcp{};
+    TcpSequence initial_sequence{};
+    u16 local_port = 0;  ///< Of an active open; zero picks one
+    Duration startup_timeout{};
+};
+
+enum class ConnectionStep : u8 {
+    Requested,  ///< An MPA Request has come, and awaits `accept` or `reject`
+    Established,
+    Rejected,
+    Failed,  ///< Before it was established
+};
+
+struct ConnectionEvent {
+    ConnectionStep step{};
+    QpNumber qp{};
+    MpaOffer peer;          ///< From its Request or Reply
+    RdmaSettings agreed{};  ///< If established
+    Cause cause = Cause::None;
+    const char* reason = "";  ///< Of a failure, in words
+};
+
+/// What happens after Established comes as asynchronous events. `Verbs::move_to_error` resets a connection.
+class Connections {
+  public:
+    virtual ~Connections() = default;
+
+    [[nodiscard]] virtual IpAddress address() const = 0;
+
+    /// Gives the port's listener a QP for one more connection.
+    virtual void listen(u16 port, QpNumber qp, const StreamOptions& options) = 0;
+    virtual void stop_listening(u16 port) = 0;
+    /// Returns at once; an event tells how it went.
+    virtual void connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,
+                         const MpaOffer& offer) = 0;
+    virtual void accept(QpNumber qp, const MpaOffer& offer) = 0;
+    virtual void reject(QpNumber qp, const MpaOffer& offer) = 0;
+    virtual std::optional<ConnectionEvent> wait_for_connection_event(Duration timeout) = 0;
+
+    /// Sends a FIN. It is an error, BadClose, if the QP still has work.
+    virtual void close(QpNumber qp) = 0;
+    virtual void terminate(QpNumber qp, TerminateCode code) = 0;
+};
+
+}  // namespace stormsim
