@@ -22,6 +22,8 @@ const Interface& context_cache_interface() {
                       {"TypeQp", raw(ObjectType::Qp)},
                       {"TypeCq", raw(ObjectType::Cq)},
                       {"TypeKey", raw(ObjectType::Key)},
+                      {"TypeIwarpQp", raw(ObjectType::IwarpQp)},
+                      {"TypeSrq", raw(ObjectType::Srq)},
                       {"SlotsPerQp", slots_for(ObjectType::Qp)},
                       {"PoolConnections", raw(PoolId::Connections)},
                       {"PoolKeys", raw(PoolId::Keys)},

@@ -15,7 +15,7 @@ enum class ContextChannel : u8 { Seed, Lock, Unlock, Fill, Grant, Transfer, Stat
 enum class PoolId : u8 { Connections, Keys };
 inline constexpr u32 kContextPools = 2;
 constexpr PoolId pool_for(ObjectType type) {
-    return type == ObjectType::Key ? PoolId::Keys : PoolId::Connections;
+    return type == ObjectType::Key || type == ObjectType::Srq ? PoolId::Keys : PoolId::Connections;
 }
 
 /// A lock has a tag until it is granted.

@@ -1,10 +1,11 @@
 #pragma once
 
-// The contexts of CQs, keys and functions, and where each section lies in its object.
+// The contexts of CQs and functions, and where each section lies in its object.
 
 #include "models/context/control_messages.h"
 #include "models/context/iwarp_context.h"
 #include "models/context/message.h"
+#include "models/context/object_contexts.h"
 #include "models/context/qp_context.h"
 
 namespace stormsim {
@@ -22,21 +23,9 @@ struct CstormCq {
     STORMSIM_FIELD(bool, odd_pass);
     STORMSIM_FIELD(bool, armed_any);
     STORMSIM_FIELD(bool, armed_solicited);
-    STORMSIM_FIELD(bool, overflowed);
+    STORMSIM_FIELD(bool, failed);  ///< It has overflowed or been misused, and takes no more
     STORMSIM_FIELD(Personality, personality);
     STORMSIM_ARRAY(u8, reserved, 6);
-};
-
-struct UstormKeyScratch {
-    STORMSIM_RECORD(UstormKeyScratch);
-    STORMSIM_FIELD(Echo, echo);
-    STORMSIM_FIELD(u32, reserved);
-};
-
-struct UstormKey {
-    STORMSIM_RECORD(UstormKey);
-    STORMSIM_FIELD(KeyContext, region);
-    STORMSIM_FIELD(UstormKeyScratch, scratch);
 };
 
 struct XstormFunction {
@@ -81,6 +70,7 @@ constexpr void for_each_section(Visitor visit) {
     visit(StormId::T, ObjectType::IwarpQp, static_cast<TstormIwarp*>(nullptr));
     visit(StormId::U, ObjectType::IwarpQp, static_cast<UstormIwarp*>(nullptr));
     visit(StormId::X, ObjectType::IwarpQp, static_cast<XstormIwarp*>(nullptr));
+    visit(StormId::U, ObjectType::Srq, static_cast<UstormSrq*>(nullptr));
 }
 
 struct SectionPlace {
@@ -128,6 +118,8 @@ constexpr u32 slots_for(ObjectType type) { return type == ObjectType::Qp ? 2 : 1
 static_assert(shape_of(ObjectType::Qp).saved_bytes <= hmc::bytes_of(hmc::Object::Qp));
 static_assert(shape_of(ObjectType::IwarpQp).saved_bytes <= hmc::bytes_of(hmc::Object::IwarpQp));
 static_assert(shape_of(ObjectType::Cq).saved_bytes <= hmc::bytes_of(hmc::Object::Cq));
-static_assert(shape_of(ObjectType::Key).saved_bytes <= hmc::bytes_of(hmc::Object::Key));
+static_assert(shape_of(ObjectType::Key).saved_bytes <= hmc::bytes_of(hmc::Object::WideKey));
+static_assert(__builtin_offsetof(KeyContext, skew) == hmc::bytes_of(hmc::Object::Key));
+static_assert(shape_of(ObjectType::Srq).saved_bytes <= hmc::bytes_of(hmc::Object::Srq));
 
 }  // namespace stormsim

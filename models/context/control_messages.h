@@ -59,7 +59,7 @@ struct StopMarker {
     STORMSIM_FIELD(StopCause, cause);
     STORMSIM_FIELD(Status, status);  ///< For the next request, unless Success
     STORMSIM_FIELD(AsyncEvent, event);
-    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_FIELD(Cause, event_cause);
 };
 
 STORMSIM_RELAY(TstormStopQp, StopMarker, TstormControl);

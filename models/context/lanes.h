@@ -11,6 +11,7 @@ enum class Lane : u8 {
     TstormSignals,
     XstormSignals,
     CstormSignals,
+    UstormSignals,
 
     XstormTurns,
     XstormControl,
@@ -60,8 +61,10 @@ constexpr bool needs_room(Lane lane) { return lane >= Lane::XstormTurns && lane 
 constexpr bool awaits_reply(Lane lane) { return lane >= Lane::HostReads && lane <= Lane::Calls; }
 
 /// These messages pass others that wait for the same object. They bring news, such as an acknowledgement
-/// to send, that must not wait behind work which is short of room.
-constexpr bool overtakes(Lane lane) { return lane >= Lane::XstormNotes && lane <= Lane::CstormConsumers; }
+/// to send, that must not wait behind work which is short of room; or, for a call, short of a thread.
+constexpr bool overtakes(Lane lane) {
+    return (lane >= Lane::XstormNotes && lane <= Lane::CstormConsumers) || lane == Lane::Calls;
+}
 
 constexpr bool leads_to(Lane lane, StormId storm) {
     using enum Lane;
@@ -72,6 +75,7 @@ constexpr bool leads_to(Lane lane, StormId storm) {
         case TstormTimers:
         case TstormControl:
         case TstormNotes: return storm == StormId::T;
+        case UstormSignals:
         case UstormControl:
         case UstormInput:
         case UstormDoorbells:
@@ -92,15 +96,15 @@ constexpr bool leads_to(Lane lane, StormId storm) {
 
 constexpr const char* name_of(Lane lane) {
     constexpr const char* kNames[kLaneCount] = {
-        "tstorm signals",   "xstorm signals", "cstorm signals", "xstorm turns",
-        "xstorm control",   "tstorm packets", "tstorm FPDUs",   "tstorm timers",
-        "tstorm control",   "ustorm control", "ustorm input",   "ustorm doorbells",
-        "xstorm notes",     "tstorm notes",   "ustorm notes",   "cstorm doorbells",
-        "cstorm consumers", "cstorm input",   "cstorm events",  "packet builder",
-        "placement",        "host writes",    "HMC writes",     "host reads",
-        "HMC reads",        "key requests",   "calls",          "replies",
-        "stream engine",    "searcher",       "scheduler",      "timers",
-        "HMC control",      "port",           "RX buffer"};
+        "tstorm signals",   "xstorm signals",   "cstorm signals", "ustorm signals",
+        "xstorm turns",     "xstorm control",   "tstorm packets", "tstorm FPDUs",
+        "tstorm timers",    "tstorm control",   "ustorm control", "ustorm input",
+        "ustorm doorbells", "xstorm notes",     "tstorm notes",   "ustorm notes",
+        "cstorm doorbells", "cstorm consumers", "cstorm input",   "cstorm events",
+        "packet builder",   "placement",        "host writes",    "HMC writes",
+        "host reads",       "HMC reads",        "key requests",   "calls",
+        "replies",          "stream engine",    "searcher",       "scheduler",
+        "timers",           "HMC control",      "port",           "RX buffer"};
     return kNames[raw(lane)];
 }
 

@@ -44,7 +44,9 @@ using Messages = MessageList<
     StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
     UstormMarker, XstormMarker, TerminateArrived,
     // Keys and SRQs
-    ChangeKey, KeyChanged, ClaimReceive, ReceiveClaimed>;
+    FastRegisterKey, InvalidateKey, AttachWindow, OpenWindow, DetachWindow, KeyChanged, StorePages,
+    PagesStored, CreateKey, ShareRegion, CreateSharer, WindowFreed, CreateSrq, ModifySrq, DestroySrq,
+    SrqEvent, ClaimReceive, ReceiveClaimed, LocalRequestDone, FenceReached, SettleRequests, FenceLifted>;
 
 template <class Body>
 inline constexpr MessageKind kKindOf = Messages::kind_of<Body>();

@@ -1,9 +1,12 @@
 #pragma once
 
-// Calls: how a QP's handler reaches a key or an SRQ. The caller holds its QP until the reply.
+// Messages to and from keys and SRQs. A QP's handler reaches one by a call, and holds its QP until the reply.
 
-#include "models/context/lanes.h"
+#include "models/context/block_messages.h"
+#include "models/context/control_messages.h"
 #include "models/context/parts.h"
+#include "models/context/transport_messages.h"
+#include "models/hsi/object_control.h"
 
 namespace stormsim {
 
@@ -17,27 +20,78 @@ struct KeyCaller {
     STORMSIM_FIELD(KeyAction, action);
 };
 
-struct ChangeKey {
-    STORMSIM_MESSAGE(ChangeKey, Calls);
+/// The first call of a change. The reply to each call is KeyChanged.
+struct KeyCall {
+    STORMSIM_RECORD(KeyCall);
     STORMSIM_FIELD(KeyOrder, order);
     STORMSIM_FIELD(KeyCaller, caller);
+    STORMSIM_FIELD(WindowOwner, qp);
+};
+
+STORMSIM_RELAY(FastRegisterKey, KeyCall, Calls);
+STORMSIM_RELAY(InvalidateKey, KeyCall, Calls);
+/// Goes to the region, which counts the window and works out what it is to grant.
+STORMSIM_RELAY(AttachWindow, KeyCall, Calls);
+
+struct OpenWindow {
+    STORMSIM_MESSAGE(OpenWindow, Calls);
+    STORMSIM_FIELD(KeyContext, window);
+    STORMSIM_FIELD(Key, region);
     STORMSIM_FIELD(u32, reserved);
 };
 
+struct DetachWindow {
+    STORMSIM_MESSAGE(DetachWindow, Calls);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+/// The call that the QP must make next.
+enum class KeySequel : u8 { None, Open, Detach };
+
 struct KeyChanged {
     STORMSIM_MESSAGE(KeyChanged, Reply);
+    STORMSIM_FIELD(Key, region);  ///< For either sequel
     STORMSIM_FIELD(Cause, cause);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(KeySequel, sequel);
+    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(KeyContext, window);  ///< To be opened
 };
 
 /// A change of keys in progress, which may take several calls.
 struct KeyWork {
     STORMSIM_RECORD(KeyWork);
-    STORMSIM_FIELD(KeyOrder, order);
-    STORMSIM_FIELD(KeyCaller, caller);
     STORMSIM_FIELD(Cause, cause);  ///< Once it has finished
+    STORMSIM_ARRAY(u8, reserved, 7);
+};
+
+inline constexpr u32 kMostStoredPages = kMostHmcReadBytes / 8;
+
+/// Writes entries of the page-address table that lie in one page. The reply is PagesStored.
+struct StorePages {
+    STORMSIM_MESSAGE(StorePages, HmcReads);
+    STORMSIM_FIELD(u32, first);
+    STORMSIM_FIELD(u32, count);
+    STORMSIM_ARRAY(u64, pages, kMostStoredPages);
+};
+
+struct PagesStored {
+    STORMSIM_MESSAGE(PagesStored, Reply);
+    STORMSIM_FIELD(bool, ok);
     STORMSIM_ARRAY(u8, reserved, 3);
 };
+
+STORMSIM_RELAY(CreateKey, CommandWith<KeySettings>, UstormControl);
+/// Goes to the source, which fills in its pages and passes the command on as CreateSharer.
+STORMSIM_RELAY(ShareRegion, CommandWith<KeySettings>, UstormControl);
+STORMSIM_RELAY(CreateSharer, CommandWith<KeySettings>, UstormSignals);
+/// Ends the command that freed a bound window, at its region.
+STORMSIM_RELAY(WindowFreed, PlainCommand, UstormSignals);
+
+STORMSIM_RELAY(CreateSrq, CommandWith<SrqSettings>, UstormControl);
+STORMSIM_RELAY(ModifySrq, CommandWith<SrqLimit>, UstormControl);
+STORMSIM_RELAY(DestroySrq, PlainCommand, UstormControl);
+/// An SRQ sends one each time that it is armed, and one when it fails.
+STORMSIM_RELAY(SrqEvent, RaiseEvent, CstormSignals);
 
 /// Takes an SRQ's next receive. The reply is ReceiveClaimed.
 struct ClaimReceive {
@@ -57,10 +111,8 @@ struct SharedReceive {
 struct ReceiveClaimed {
     STORMSIM_MESSAGE(ReceiveClaimed, Reply);
     STORMSIM_FIELD(SharedReceive, receive);
-    STORMSIM_FIELD(u64, srq_handle);
-    STORMSIM_FIELD(Cause, cause);       ///< NoReceive or SrqFailed, if there was none
-    STORMSIM_FIELD(AsyncEvent, event);  ///< For the caller to raise about the SRQ
-    STORMSIM_ARRAY(u8, reserved, 6);
+    STORMSIM_FIELD(Cause, cause);  ///< NoReceive or SrqFailed, if there was none
+    STORMSIM_ARRAY(u8, reserved, 7);
 };
 
 }  // namespace stormsim

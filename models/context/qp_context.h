@@ -6,6 +6,7 @@
 
 #include "models/context/block_messages.h"
 #include "models/context/control_messages.h"
+#include "models/context/object_messages.h"
 #include "models/context/parts.h"
 #include "models/context/transport_messages.h"
 
@@ -36,6 +37,7 @@ struct TstormRequester {
     STORMSIM_FIELD(u32, retired);
     STORMSIM_FIELD(u32, reads_retired);
     STORMSIM_FIELD(u32, failed_request);
+    STORMSIM_FIELD(u32, walked);  ///< Requests up to the last local one that Xstorm has passed in this pass
     STORMSIM_FIELD(u32, ack_timeout_microseconds);
     STORMSIM_FIELD(u32, timer_serial);
     STORMSIM_FIELD(TimerUse, timer);
@@ -47,7 +49,9 @@ struct TstormRequester {
     STORMSIM_FIELD(bool, recovering);  ///< Rewound, with no progress since
     STORMSIM_FIELD(Status, failure);   ///< Of `failed_request`, to report when its turn comes
     STORMSIM_FIELD(bool, fault_raised);
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(bool, fenced);    ///< Xstorm waits for all requests to finish
+    STORMSIM_FIELD(bool, settling);  ///< SettleRequests is on its way
+    STORMSIM_FIELD(u8, reserved);
 };
 
 struct TstormScratch {
@@ -64,7 +68,6 @@ struct TstormQp {
     STORMSIM_RECORD(TstormQp);
     STORMSIM_FIELD(QpCommon, common);
     STORMSIM_FIELD(Ipv4Address, peer);
-    STORMSIM_FIELD(u32, reserved);
     STORMSIM_FIELD(TstormResponder, responder);
     STORMSIM_FIELD(TstormRequester, requester);
     STORMSIM_FIELD(TstormScratch, scratch);
@@ -114,6 +117,9 @@ struct UstormQp {
     STORMSIM_FIELD(CqNumber, receive_cq);
     STORMSIM_FIELD(UstormResponder, responder);
     STORMSIM_FIELD(UstormRequester, requester);
+    STORMSIM_FIELD(SrqNumber, srq);
+    STORMSIM_FIELD(u32, reserved);
+    STORMSIM_FIELD(SharedReceive, shared);
     STORMSIM_FIELD(UstormScratch, scratch);
 };
 
@@ -126,6 +132,7 @@ struct XstormRequester {
     STORMSIM_FIELD(u32, announced);  ///< Requests that Tstorm has been told of
     STORMSIM_FIELD(u32, reads_started);
     STORMSIM_FIELD(u32, reads_placed);
+    STORMSIM_FIELD(u32, past_fence);  ///< One more than the number of the last request whose fence was lifted
     STORMSIM_FIELD(u16, ack_interval);
     STORMSIM_FIELD(u16, unasked);  ///< Packets since the last that asked for an ACK
     STORMSIM_FIELD(u8, pass);
@@ -133,7 +140,8 @@ struct XstormRequester {
     STORMSIM_FIELD(bool, halted);
     STORMSIM_FIELD(bool, waits_for_reads);
     STORMSIM_FIELD(bool, huge_read);  ///< The last Read may take much of the PSN space
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(QpRights, rights);
+    STORMSIM_FIELD(u16, reserved);
 };
 
 struct XstormResponder {
@@ -158,6 +166,7 @@ struct XstormScratch {
     STORMSIM_FIELD(Translation, responder_pages);
     STORMSIM_FIELD(SendRequest, request);
     STORMSIM_FIELD(SendPrefetch, prefetch);
+    STORMSIM_FIELD(KeyWork, key_work);
     STORMSIM_FIELD(StopMarker, marker);
     STORMSIM_FIELD(u32, budget);
     STORMSIM_FIELD(bool, refilling);

@@ -2,8 +2,8 @@
 
 // Pieces that both contexts and messages hold.
 
-#include "models/hsi/control.h"
 #include "models/hsi/hmc.h"
+#include "models/hsi/object_control.h"
 
 namespace stormsim {
 
@@ -21,6 +21,10 @@ struct Fragment {
 /// Enough for any packet that we send, and for half of the longest FPDU in the most SGEs.
 inline constexpr u32 kMostFragments = 8 + kMostReceiveSges;
 
+/// The one QP that may use a bound window.
+enum class WindowOwner : u32 {};
+
+/// What an access needs to know of a key. For a plain region, all from `skew` on is zero.
 struct KeyContext {
     STORMSIM_RECORD(KeyContext);
     STORMSIM_FIELD(VirtualAddress, address);
@@ -30,8 +34,12 @@ struct KeyContext {
     STORMSIM_FIELD(PdNumber, pd);
     STORMSIM_FIELD(Access, access);
     STORMSIM_FIELD(u8, page_log2);
-    STORMSIM_FIELD(bool, valid);
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(bool, valid);  ///< Of a region
+    STORMSIM_FIELD(bool, bound);  ///< Of a window
+    STORMSIM_FIELD(KeyKind, kind);
+    STORMSIM_FIELD(bool, zero_based);
+    STORMSIM_FIELD(u32, skew);  ///< Added to `address`, it gives the first byte's offset in its page
+    STORMSIM_FIELD(WindowOwner, owner);
 };
 
 /// What Tstorm knows of a work request until it is acknowledged.
@@ -43,7 +51,8 @@ struct SentRequest {
     STORMSIM_FIELD(u32, ring_position);
     STORMSIM_FIELD(bool, is_read);
     STORMSIM_FIELD(bool, signalled);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(bool, is_local);  ///< It changes a key, and takes no PSN
+    STORMSIM_FIELD(u8, reserved);
 };
 
 /// Where the responses to one of our Reads belong.

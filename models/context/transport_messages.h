@@ -24,6 +24,33 @@ struct RequestsSent {
     STORMSIM_FIELD(Status, failure);
 };
 
+/// Xstorm has carried out a request that changes a key, or has passed it again after a rewind.
+struct LocalRequestDone {
+    STORMSIM_MESSAGE(LocalRequestDone, TstormNotes);
+    STORMSIM_FIELD(SentRequest, request);  ///< If `is_new`
+    STORMSIM_FIELD(u32, request_number);
+    STORMSIM_FIELD(u8, pass);
+    STORMSIM_FIELD(bool, is_new);
+    STORMSIM_FIELD(u16, reserved);
+};
+
+/// Xstorm halts until every request that it has started has finished.
+struct FenceReached {
+    STORMSIM_MESSAGE(FenceReached, TstormNotes);
+    STORMSIM_FIELD(u8, pass);
+    STORMSIM_ARRAY(u8, reserved, 3);
+};
+
+struct SettleRequests {
+    STORMSIM_MESSAGE(SettleRequests, TstormSignals);
+    STORMSIM_FIELD(u32, reserved);
+};
+
+struct FenceLifted {
+    STORMSIM_MESSAGE(FenceLifted, XstormNotes);
+    STORMSIM_FIELD(u32, request_number);
+};
+
 struct ReadPosted {
     STORMSIM_MESSAGE(ReadPosted, UstormNotes);
     STORMSIM_FIELD(OutboundRead, read);

@@ -7,12 +7,24 @@
 
 namespace stormsim::hmc {
 
-enum class Object : u8 { Qp, Cq, Key, PageAddress, SentRequest, OutboundRead, InboundRead, IwarpQp, Srq };
-inline constexpr u32 kObjectTypes = raw(Object::Srq) + 1;
+/// Keys lie among the WideKeys if the driver has made room for any. A Key holds only a plain region.
+enum class Object : u8 {
+    Qp,
+    Cq,
+    Key,
+    PageAddress,
+    SentRequest,
+    OutboundRead,
+    InboundRead,
+    IwarpQp,
+    Srq,
+    WideKey
+};
+inline constexpr u32 kObjectTypes = raw(Object::WideKey) + 1;
 
 /// Powers of two, so that no object crosses a page.
 constexpr u32 bytes_of(Object object) {
-    constexpr u32 kBytes[kObjectTypes] = {1024, 64, 32, 8, 16, 64, 32, 2048, 64};
+    constexpr u32 kBytes[kObjectTypes] = {1024, 64, 32, 8, 16, 64, 32, 2048, 64, 64};
     return kBytes[raw(object)];
 }
 

@@ -6,6 +6,8 @@ stormsim_library(microcode UNITY SOURCES
     ustorm/handlers.cpp ustorm/keys.cpp ustorm/qp_state.cpp ustorm/requester.cpp ustorm/responder.cpp
     xstorm/commands.cpp xstorm/control_queue.cpp xstorm/handlers.cpp xstorm/qp_state.cpp
     xstorm/requester.cpp xstorm/responder.cpp
+    tstorm/local_requests.cpp ustorm/fast_registration.cpp ustorm/shared_receives.cpp ustorm/windows.cpp
+    xstorm/local_requests.cpp xstorm/object_commands.cpp
     cstorm/completion_queue.cpp cstorm/events.cpp cstorm/handlers.cpp)
 # Messages and contexts are bytes that handlers view through their layouts.
 target_compile_options(stormsim_microcode PUBLIC -fno-strict-aliasing)

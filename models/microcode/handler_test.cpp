@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "models/cache/context_interface.h"
 #include "models/microcode/protection.h"
 
 namespace stormsim::microcode {
@@ -52,6 +53,25 @@ TEST(Handlers, WaitBehindNoMessageThatNeedsAnEarlierLane) {
     });
 }
 
+// The caller keeps its thread, its room and its QP's slot, so a call must need none of these. A call is also
+// the only message that passes others for its object, or it could wait behind one that needs a thread.
+TEST(Handlers, ServeACallWithNothingThatItsCallerHolds) {
+    u32 calls = 0;
+    for_each_handler([&](StormId storm, const Handler& handler) {
+        const Lane lane = lane_of(handler.kind);
+        const bool in_key_pool = pool_for(handler.object) == PoolId::Keys;
+        EXPECT_EQ(lane == Lane::Calls, in_key_pool && overtakes(lane));
+        EXPECT_TRUE(!in_key_pool || storm == StormId::U);
+        if (lane == Lane::Calls) {
+            ++calls;
+            for (const Room& room : handler.rooms) {
+                EXPECT_EQ(room.messages, 0);
+            }
+        }
+    });
+    EXPECT_GT(calls, 0);
+}
+
 TEST(Handlers, ReceivingNeverWaitsForTheTransmitter) {
     for_each_handler([](StormId, const Handler& handler) {
         for (const Room& room : handler.rooms) {
@@ -78,7 +98,8 @@ TEST(Handlers, ExistForEveryMessageToAStorm) {
     });
     for (u8 kind = 0; kind < Messages::kCount; ++kind) {
         const Lane lane = lane_of(MessageKind{kind});
-        EXPECT_EQ(handled[kind], lane < Lane::PacketBuilder || lane == Lane::Reply) << int{kind};
+        EXPECT_EQ(handled[kind], lane < Lane::PacketBuilder || lane == Lane::Calls || lane == Lane::Reply)
+            << int{kind};
     }
 }
 
@@ -88,7 +109,7 @@ TEST(Protection, BoundsAreExactAndDoNotWrap) {
     const auto fits = [&](u64 start, u64 length, u64 address, u32 bytes) {
         const KeyContext region{
             .address = VirtualAddress{start}, .bytes = length, .key = kKey, .valid = true};
-        return permits(region, {VirtualAddress{address}, bytes, kKey}, {}, Access::None);
+        return permits(region, {VirtualAddress{address}, bytes, kKey}, {}, Access::None, {});
     };
     EXPECT_TRUE(fits(1000, 100, 1000, 100));
     EXPECT_TRUE(fits(1000, 100, 1099, 1));

@@ -14,13 +14,12 @@ Progress seek(Translation& translation, const Sge* sge, u32 offset, Claim claim,
     const Progress progress = check(translation, *sge, claim, step);
     if (progress == Progress::Done) {
         const KeyContext& region = translation.region;
-        const u32 page_mask = (1U << region.page_log2) - 1;
-        const u64 from_first_page = raw(sge->address + in_sge) - (raw(region.address) & ~u64{page_mask});
+        const u64 from_first_page = offset_in_list(region, sge->address + in_sge);
         translation.cursor = {
             .offset = offset,
             .left = sge->bytes - in_sge,
             .page = region.first_page + static_cast<u32>(from_first_page >> region.page_log2),
-            .in_page = static_cast<u32>(from_first_page) & page_mask};
+            .in_page = offset_in_page(from_first_page, region.page_log2)};
     }
     return progress;
 }
@@ -55,7 +54,8 @@ Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_b
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step) {
     if (translation.has_region && translation.key == sge.key &&
         translation.generation == step.key_generation()) {
-        return permits(translation.region, sge, claim.pd, claim.needed) ? Progress::Done : Progress::Refused;
+        return permits(translation.region, sge, claim.pd, claim.needed, step.object()) ? Progress::Done
+                                                                                       : Progress::Refused;
     }
     if (claim.may_wait) {
         step.took(Branch::AskedForKey);
@@ -92,12 +92,12 @@ Progress gather(Gathering& gathering, Translation& translation, const Sge* sges,
     return progress;
 }
 
-Violation violation(const Translation& translation, const Sge* sges, u32 count, Claim claim, Step& /*step*/) {
+Violation violation(const Translation& translation, const Sge* sges, u32 count, Claim claim, Step& step) {
     const KeyContext& region = translation.region;
-    if (!region.valid || region.key != translation.key) {
+    if (!(region.valid || (region.bound && is_remote(claim.needed))) || region.key != translation.key) {
         return Violation::Key;
     }
-    if (region.pd != claim.pd) {
+    if (region.pd != claim.pd || (region.bound && region.owner != window_owner(step.object()))) {
         return Violation::Pd;
     }
     if (!allows(region.access, claim.needed)) {
@@ -120,7 +120,8 @@ void accept(Translation& translation, const HmcData& reply, Step& step) {
     copy_words(translation.pages, reply.words, reply.bytes / 8, step);
     translation.has_pages = reply.bytes != 0;
     if (!translation.has_pages) {
-        translation.region.valid = false;  // A region whose page list has no backing grants nothing
+        // A key whose page list has no backing grants nothing.
+        translation.region.valid = translation.region.bound = false;
         lose_place(translation);
     }
 }

@@ -7,11 +7,45 @@
 
 namespace stormsim::microcode {
 
-constexpr bool permits(const KeyContext& region, const Sge& sge, PdNumber pd, Access needed) {
-    // Written without adding to an address, which could wrap.
-    return region.valid && region.key == sge.key && region.pd == pd && allows(region.access, needed) &&
-           sge.address >= region.address && sge.bytes <= region.bytes &&
-           raw(sge.address) - raw(region.address) <= region.bytes - sge.bytes;
+inline constexpr Access kRemoteRights = Access::RemoteWrite | Access::RemoteRead;
+
+constexpr bool is_remote(Access access) { return (raw(access) & raw(kRemoteRights)) != 0; }
+
+/// A peer may write only where the owner itself may.
+constexpr bool are_region_rights(Access access) {
+    return allows(Access::All | Access::Bind, access) &&
+           (allows(access, Access::LocalWrite) || !allows(access, Access::RemoteWrite));
+}
+
+constexpr u32 offset_in_page(u64 offset, u8 page_log2) {
+    return static_cast<u32>(offset) & ((1U << page_log2) - 1);
+}
+
+constexpr u32 skew_for(VirtualAddress address, u32 first_offset, u8 page_log2) {
+    return offset_in_page(first_offset - raw(address), page_log2);
+}
+
+constexpr u32 first_offset_of(const KeyContext& region) {
+    return offset_in_page(raw(region.address) + region.skew, region.page_log2);
+}
+
+/// How far an address of the region lies from the start of its first page.
+constexpr u64 offset_in_list(const KeyContext& region, VirtualAddress address) {
+    return raw(address) - raw(region.address) + first_offset_of(region);
+}
+
+/// Written without adding to an address, which could wrap.
+constexpr bool spans(const KeyContext& region, VirtualAddress address, u64 bytes) {
+    return address >= region.address && bytes <= region.bytes &&
+           raw(address) - raw(region.address) <= region.bytes - bytes;
+}
+
+/// A window serves only the peer of the QP that bound it.
+constexpr bool permits(const KeyContext& region, const Sge& sge, PdNumber pd, Access needed,
+                       const ObjectId& qp) {
+    return (region.valid || (region.bound && is_remote(needed) && region.owner == window_owner(qp))) &&
+           region.key == sge.key && region.pd == pd && allows(region.access, needed) &&
+           spans(region, sge.address, sge.bytes);
 }
 
 /// Who wants to use memory, and how.

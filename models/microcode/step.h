@@ -35,6 +35,11 @@ enum class Branch : u8 {
     AskedForKey,
 };
 
+static_assert(kMostQps <= 1U << 15U);
+constexpr WindowOwner window_owner(const ObjectId& qp) {
+    return WindowOwner{(u32{qp.epoch} << 16U) | (qp.type == ObjectType::IwarpQp ? 1U << 15U : 0) | qp.index};
+}
+
 /// A piece of work that may need a reply first. After Waiting, the handler must return.
 enum class Progress : u8 { Done, Waiting, Refused };
 
@@ -76,6 +81,16 @@ class Step {
     [[gnu::always_inline]] void send_to(ObjectType type, u32 index, const Body& body) {
         start_for<Body>({.index = index, .type = type, .function = own_.object.function}, sizeof(Body)) =
             body;
+    }
+
+    template <class Body>
+    [[gnu::always_inline]] void send_to(const ObjectId& object, const Body& body) {
+        start_for<Body>(object, sizeof(Body)) = body;
+    }
+
+    template <class Body>
+    [[gnu::always_inline]] void send_to(Key key, const Body& body) {
+        send_to(ObjectType::Key, context_index(key), body);
     }
 
     template <class Body>

@@ -10,6 +10,9 @@
 namespace stormsim {
 namespace {
 
+constexpr ObjectType kKeyTypes[] = {ObjectType::Key, ObjectType::Srq};
+constexpr ObjectType kConnectionTypes[] = {ObjectType::Qp, ObjectType::Cq, ObjectType::IwarpQp};
+
 class ContextCacheExercise {
   public:
     ContextCacheExercise(const Exercise& exercise, Boundary& rtl, ContextSeed seed)
@@ -72,7 +75,7 @@ class ContextCacheExercise {
     ObjectId choose_object() {
         const bool key = random_.below(4) < key_share_;
         std::vector<ObjectId>& recent = recent_[key ? 1 : 0];
-        ObjectId object = new_object(key ? ObjectType::Key : ObjectType(random_.below(2)));
+        ObjectId object = new_object(key ? kKeyTypes[random_.below(2)] : kConnectionTypes[random_.below(3)]);
         if (!recent.empty()) {
             const u64 reach = random_.below(2) == 0 ? 4 : 2 * (key ? config_.key_entries : config_.entries);
             const ObjectId old = recent[recent.size() - 1 - random_.below(lesser<u64>(reach, recent.size()))];

@@ -5,6 +5,7 @@
 
 #include "models/context/contexts.h"
 #include "models/context/messages.h"
+#include "models/microcode/protection.h"
 #include "rtl_bridge/bridge.h"
 #include "rtl_bridge/exercise/exercise.h"
 
@@ -42,6 +43,7 @@ class RequestMaker {
         auto& request = start<InboundRequest>(message, qp);
         UstormResponder& responder = qp.responder;
         responder.ring = {};  // So a Send finds no receive
+        qp.srq = SrqNumber::None;
         responder.failed = seldom();
         responder.committed = psn();
         responder.msn = raw(psn());
@@ -152,12 +154,14 @@ class RequestMaker {
         region.pd = spoiled(qp.common.pd);
         region.access = access();
         region.valid = !seldom();
+        region.bound = !region.valid && below(2) == 0;
+        region.skew = below(4) == 0 ? below(page) : 0;
         held.key = spoiled(target.key);
         held.generation = spoiled(generation);
         held.has_region = !seldom();
         held.has_pages = !seldom();
 
-        const u64 in_pages = raw(target.address) + offset - (raw(region.address) & -page);
+        const u64 in_pages = microcode::offset_in_list(region, target.address + offset);
         const u32 first_page = region.first_page + static_cast<u32>(in_pages >> region.page_log2);
         const bool continues = below(2) == 0;
         held.cursor.offset = spoiled(offset);

@@ -42,6 +42,7 @@ struct RegionAttributes {
     Access access = Access::None;
     std::optional<VirtualAddress> io_address{};  ///< What requests call its first byte, if not `address`
     std::optional<Key> key{};                    ///< One that it must have
+    bool shared = false;                         ///< Then it cannot be invalidated
 };
 
 struct SrqAttributes {

@@ -132,7 +132,8 @@ void ChipTracks::context_moved(TimeSpan span, const ObjectId& object, bool write
 
 void ChipTracks::hmc_served(TimeSpan span, hmc::Object type, u32 index, bool is_write) {
     constexpr const char* kNames[hmc::kObjectTypes] = {
-        "QP", "CQ", "key", "page list", "sent request", "outbound Read", "inbound Read", "iWARP QP", "SRQ"};
+        "QP",           "CQ",       "key", "page list", "sent request", "outbound Read",
+        "inbound Read", "iWARP QP", "SRQ", "key"};
     if (file_.takes(span.end)) {
         hmc_.add(span,
                  fmt::format("{} {}", is_write ? "write" : "read",

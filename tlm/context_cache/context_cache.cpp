@@ -9,7 +9,7 @@ hmc::Object stored_as(ObjectType type) {
         case ObjectType::IwarpQp: return hmc::Object::IwarpQp;
         case ObjectType::Srq: return hmc::Object::Srq;
         case ObjectType::Cq: return hmc::Object::Cq;
-        default: return hmc::Object::Key;
+        default: return hmc::Object::WideKey;
     }
 }
 
@@ -179,7 +179,7 @@ void ContextCache::transferred(HmcRequest& request) {
     if (ContextEntry* entry = transfer.entry) {
         // A context with no backing stays zero, which is that of an object that does not exist.
         if (request.ok) {
-            entry->restore(request.data);
+            entry->restore(transfer.image);
         }
         entry->loaded = true;
         --loads_;

@@ -13,8 +13,8 @@
 
 namespace stormsim {
 
-/// Keeps contexts on chip while storms use them, and loads and writes them back through the HMC. Keys have
-/// a pool of their own, so a storm that holds a QP can wait for a key.
+/// Keeps contexts on chip while storms use them, and loads and writes them back through the HMC. Keys and
+/// SRQs have a pool of their own, so a storm that holds a QP can wait for one.
 ///
 /// This is the shell, which holds and moves the data. ContextController, or RTL, decides what goes where.
 class ContextCache : public sc_core::sc_module {

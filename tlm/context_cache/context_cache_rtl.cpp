@@ -56,8 +56,8 @@ bool ContextCache::is_possible(const ContextTransfer& order) {
         rtl_->fail(std::string("transfer.") + field, wanted, std::to_string(found));
         return false;
     };
-    if (order.object_type > ObjectType::Key) {
-        return refuse("object_type", "a QP, a CQ or a key", raw(order.object_type));
+    if (raw(order.object_type) >= kObjectTypes || order.object_type == ObjectType::Function) {
+        return refuse("object_type", "a QP, a CQ, a key or an SRQ", raw(order.object_type));
     }
     const Side& side = side_of(order.object_type);
     const ContextEntry* entry = side.find(order.entry);

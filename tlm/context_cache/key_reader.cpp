@@ -16,12 +16,8 @@ void KeyReader::receive(Envelope& envelope) {
         pins_.retire([this, &envelope] { replies_.add(now() + latency_, &envelope); });
         return;
     }
-    const u32 index = index_of(message.body<ReadKey>().key);
+    const u32 index = context_index(message.body<ReadKey>().key);
     compose<KeySnapshot>(message, asker) = {};
-    if (index >= most_objects(ObjectType::Key)) {
-        replies_.add(now() + latency_, &envelope);
-        return;
-    }
     ContextRequest& request = requests_.take();
     request = {.object = {index, ObjectType::Key, asker.function}, .owner = &envelope};
     if (cache.send(request)) {

@@ -48,6 +48,13 @@ void Hmc::receive(Envelope& envelope) {
         const std::size_t bytes =
             message.header.bytes - sizeof(MessageHeader) - size_with(&WriteHmc::words, 0);
         request.data = {reinterpret_cast<u8*>(write.words), bytes <= sizeof write.words ? bytes : 0};
+    } else if (is<StorePages>(message)) {
+        auto& store = message.body<StorePages>();
+        request.type = hmc::Object::PageAddress;
+        request.index = store.first;
+        request.is_write = true;
+        request.data = {reinterpret_cast<u8*>(store.pages),
+                        store.count <= kMostStoredPages ? store.count * sizeof(u64) : 0};
     } else {
         configure(message);
         port_.recycle(envelope);
@@ -67,9 +74,22 @@ void Hmc::configure(const Message& message) {
         }
         issue(hmc_command(function, setting));
     } else if (is<SetObjectRange>(message)) {
-        issue(hmc_command(function, message.body<SetObjectRange>()));
+        const auto& range = message.body<SetObjectRange>();
+        if (range.type == hmc::Object::WideKey) {
+            has_wide_keys_[raw(function)] = range.count > 0;
+        }
+        issue(hmc_command(function, range));
     } else {
         issue(hmc_command(function, message.body<ForgetPageList>()));
+    }
+}
+
+/// A driver that knows only plain regions keeps only the start of each key's context.
+void Hmc::fit_key(HmcRequest& request) const {
+    if (request.type == hmc::Object::WideKey && !has_wide_keys_[raw(request.function)]) {
+        request.type = hmc::Object::Key;
+        std::ranges::fill(request.data.subspan(hmc::bytes_of(request.type)), 0);
+        request.data = request.data.first(hmc::bytes_of(request.type));
     }
 }
 
@@ -234,11 +254,13 @@ void Hmc::finish(Job& job) {
     unblock_later(job);
     if (job.envelope == nullptr) {
         contexts.respond(request);
+    } else if (Message& message = job.envelope->message; is<StorePages>(message)) {
+        compose<PagesStored>(message, message.header.object) = {.ok = request.ok};
+        port_.send(*job.envelope);
     } else if (request.is_write) {
         port_.recycle(*job.envelope);
         port_.release(Lane::HmcWrites);
     } else {
-        Message& message = job.envelope->message;
         const u32 bytes = request.ok ? static_cast<u32>(request.data.size()) : 0;
         auto& reply = compose<HmcData>(message, message.header.object, size_with(&HmcData::words, bytes));
         reply.bytes = bytes;

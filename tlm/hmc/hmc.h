@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -34,6 +35,7 @@ struct HmcRequest {
 class Hmc : public sc_core::sc_module {
   public:
     Target<HmcRequest> contexts{"contexts", [this](HmcRequest& request) {
+                                    fit_key(request);
                                     start(request, nullptr);
                                     return false;
                                 }};
@@ -69,6 +71,7 @@ class Hmc : public sc_core::sc_module {
 
     void receive(Envelope& envelope);
     void configure(const Message& message);
+    void fit_key(HmcRequest& request) const;
     void start(HmcRequest& request, Envelope* envelope);
     /// The reply, if the command has one, goes to `admit` or `proceed` for that job, at once or later.
     void issue(const HmcCommand& command, std::span<u8> data = {}, Job* job = nullptr);
@@ -94,6 +97,7 @@ class Hmc : public sc_core::sc_module {
     std::vector<Job*> tagged_;
     std::vector<Job*> unordered_;  ///< Admitted, and not yet answered or posted to PCIe; oldest first
     u64 invalidations_ = 0;
+    std::bitset<256> has_wide_keys_;  ///< By function
     Calendar<Job*> pipeline_{"pipeline", [this](Job* job) { locate(*job); }};
     FabricPort port_;
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "models/cache/context_interface.h"
 #include "models/context/catalogue.h"
 
 namespace stormsim {
@@ -38,7 +39,12 @@ void Storm::receive(Envelope& envelope) {
     if (envelope.lane() == Lane::Reply) {
         auto& thread = *static_cast<Thread*>(envelope.thread);
         thread.input = &envelope;
-        awaiting_[raw(thread.awaited)].lower(now());
+        if (thread.awaited == Lane::Calls) {
+            envelope.message.header.object = thread.context.object;
+        }
+        if (!thread.serves_call()) {
+            awaiting_[raw(thread.awaited)].lower(now());
+        }
         resume(thread);
     } else {
         inbox_.add(envelope);
@@ -81,11 +87,13 @@ void Storm::advance() {
 void Storm::admit_messages() {
     full_lane_.reset();
     u64 stuck = 0;
-    while (threads_.in_use() < std::size_t{config_.cores} * config_.threads &&
-           (inbox_.lanes() & ~stuck) != 0) {
-        const u32 lane = (next_lane_ + std::countr_zero(std::rotr(inbox_.lanes() & ~stuck,
-                                                                  static_cast<int>(next_lane_)))) %
-                         64;
+    while (true) {
+        const bool has_thread = threads_.in_use() - calls_ < std::size_t{config_.cores} * config_.threads;
+        const u64 open = inbox_.lanes() & ~stuck & (has_thread ? ~u64{0} : u64{1} << raw(Lane::Calls));
+        if (open == 0) {
+            break;
+        }
+        const u32 lane = (next_lane_ + std::countr_zero(std::rotr(open, static_cast<int>(next_lane_)))) % 64;
         if (admit(static_cast<Lane>(lane))) {
             next_lane_ = lane + 1;
         } else {
@@ -117,6 +125,8 @@ bool Storm::admit(Lane lane) {
     thread.first_run.reset();
     thread.held = false;
     thread.tag = envelope->tag;
+    thread.caller = lane == Lane::Calls ? Caller{envelope->requester, envelope->thread} : Caller{};
+    calls_ += thread.serves_call() ? 1 : 0;
     std::ranges::copy(handler->rooms, thread.rooms.begin());
     for (const microcode::Room& room : thread.rooms) {
         port_.reserve(room.lane, room.messages);
@@ -154,7 +164,9 @@ void Storm::run(Thread& thread) {
     busy_cores_.raise(time);
     if (!thread.first_run) {
         thread.first_run = time - std::min(overlapped, time - thread.waits_since);
-        busy_threads_.raise(time);
+        if (!thread.serves_call()) {
+            busy_threads_.raise(time);
+        }
     }
     Message& input = thread.input->message;
     thread.key_generation = input.header.key_generation = pins_.generation();
@@ -179,12 +191,24 @@ void Storm::finish(Thread& thread) {
     core_ready_[next_to_end_] = now() + context_latency_;
     next_to_end_ = next_to_end_ + 1 == config_.cores ? 0 : next_to_end_ + 1;
     bool holds = false;
+    bool replied = false;
     thread.outbox.for_each([&](const Message& message) {
-        emit(thread, message);
-        if (awaits_reply(lane_of(message.header.kind)) && std::exchange(holds, true)) {
-            reject(message, "made a second request in one activation:");
+        if (!may_emit(thread, message)) {
+            reject(message, "emitted the impossible message");
         }
+        const Lane lane = lane_of(message.header.kind);
+        if (awaits_reply(lane) || lane == Lane::Reply) {
+            if (holds || replied) {
+                reject(message, "made a second request in one activation:");
+            }
+            (lane == Lane::Reply ? replied : holds) = true;
+        }
+        emit(thread, message);
     });
+    if (thread.serves_call() && !holds && !replied) {
+        throw std::runtime_error(std::string(name()) + " left a call to " + to_string(thread.context.object) +
+                                 " unanswered");
+    }
     pins_.unpin(thread.key_generation);
     if (holds) {
         ++counts_.holds;
@@ -195,12 +219,20 @@ void Storm::finish(Thread& thread) {
     }
 }
 
-void Storm::emit(Thread& thread, const Message& message) {
+bool Storm::may_emit(const Thread& thread, const Message& message) {
     const ObjectId& object = message.header.object;
-    if (raw(message.header.kind) >= Messages::kCount || lane_of(message.header.kind) == Lane::Reply ||
-        raw(object.type) >= kObjectTypes || object.index >= most_objects(object.type)) {
-        reject(message, "emitted the impossible message");
+    if (raw(message.header.kind) >= Messages::kCount || raw(object.type) >= kObjectTypes ||
+        object.index >= most_objects(object.type)) {
+        return false;
     }
+    const Lane lane = lane_of(message.header.kind);
+    if (lane == Lane::Calls || is<ReadKey>(message)) {
+        return pool_for(thread.context.object.type) != PoolId::Keys;  // It would need two slots of one pool
+    }
+    return lane != Lane::Reply || thread.serves_call();
+}
+
+void Storm::emit(Thread& thread, const Message& message) {
     const Lane lane = lane_of(message.header.kind);
     if (needs_room(lane)) {
         auto* const room = std::ranges::find(thread.rooms, lane, &microcode::Room::lane);
@@ -211,20 +243,26 @@ void Storm::emit(Thread& thread, const Message& message) {
     }
     if (awaits_reply(lane)) {
         thread.awaited = lane;
-        awaiting_[raw(lane)].raise(now());
+        if (!thread.serves_call()) {
+            awaiting_[raw(lane)].raise(now());
+        }
         suspend(thread, lane == Lane::HostReads ? Wait::Ring : Wait::Lookup);
     }
     Envelope& envelope = port_.take();
     std::memcpy(&envelope.message, &message, message.header.bytes);
-    envelope.requester = &port_;
-    envelope.thread = &thread;
+    envelope.requester = lane == Lane::Reply ? thread.caller.port : &port_;
+    envelope.thread = lane == Lane::Reply ? thread.caller.thread : &thread;
     envelope.tag = thread.tag;
     port_.send(envelope);
 }
 
 void Storm::retire(Thread& thread) {
     const Duration time = now();
-    busy_threads_.lower(time);
+    if (thread.serves_call()) {
+        --calls_;
+    } else {
+        busy_threads_.lower(time);
+    }
     Inbox::Object& object = *thread.object;
     if (std::exchange(object.window, window_) != window_) {
         object.busy = {};
@@ -276,6 +314,7 @@ StormStatistics Storm::statistics() const {
     result.ring_wait_share = waiting_for(Lane::HostReads);
     result.hmc_wait_share = waiting_for(Lane::HmcReads);
     result.key_wait_share = waiting_for(Lane::KeyRequests);
+    result.key_wait_share.part += waiting_for(Lane::Calls).part;
     result.lookup_share = {
         static_cast<double>(counts_.activations) * static_cast<double>(context_latency_.count()),
         result.utilization.part + static_cast<double>(overlapped_.count())};

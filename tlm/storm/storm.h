@@ -17,6 +17,8 @@ namespace stormsim {
 /// The shell around a storm's cores. A message gets a thread when there is room for its outputs; the thread
 /// locks the context and runs on the next free core. If the handler sent a request, the thread keeps its
 /// object, its lock and its room, and runs again on the reply. Outputs leave when the handler ends.
+///
+/// A call runs on its caller's allowance of threads, so it starts even when this storm has none free.
 class Storm : public sc_core::sc_module {
   public:
     Initiator<ContextRequest> contexts{"contexts", [this](ContextRequest& request) {
@@ -32,6 +34,12 @@ class Storm : public sc_core::sc_module {
     [[nodiscard]] std::string waiting() const;
 
   private:
+    /// Where the reply to a call goes.
+    struct Caller {
+        FabricPort* port = nullptr;
+        void* thread = nullptr;
+    };
+
     struct Thread {
         Inbox::Object* object = nullptr;
         Envelope* input = nullptr;
@@ -45,8 +53,11 @@ class Storm : public sc_core::sc_module {
         Wait wait = Wait::None;
         Duration waits_since{};
         PathTag* tag = nullptr;  ///< Of the message that it began with
+        Caller caller;           ///< Its port is null unless the thread serves a call
         Thread* next = nullptr;
         Outbox outbox;
+
+        [[nodiscard]] bool serves_call() const { return caller.port != nullptr; }
     };
 
     void receive(Envelope& envelope);
@@ -59,6 +70,7 @@ class Storm : public sc_core::sc_module {
     void run(Thread& thread);
     void finish(Thread& thread);
     void emit(Thread& thread, const Message& message);
+    static bool may_emit(const Thread& thread, const Message& message);
     void retire(Thread& thread);
     [[nodiscard]] bool is_cold(const Thread& thread) const;
     [[noreturn]] void reject(const Message& message, const char* fault) const;
@@ -77,6 +89,7 @@ class Storm : public sc_core::sc_module {
     Pool<Thread> threads_;
     Fifo<Thread> ready_;
     Fifo<Thread> finished_;
+    u32 calls_ = 0;  ///< Of the threads in use
     u32 next_lane_ = 0;
     std::optional<Lane> full_lane_;
     Pump pump_;

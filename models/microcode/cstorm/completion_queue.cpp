@@ -13,17 +13,32 @@ void notify_if_armed(CstormCq& cq, Step& step) {
     }
 }
 
+void fail_cq(CstormCq& cq, AsyncEvent event, Step& step) {
+    step.took(Branch::Failed);
+    cq.failed = true;
+    step.send_to_function(RaiseEvent{cq.handle, event});
+}
+
+/// The QP cannot go on without its completions. After an error it has stopped already.
+void lose_completion(const Completion& completion, Step& step) {
+    step.took(Branch::Ignored);
+    if (completion.status == Status::Success) {
+        step.send_to(completion.qp,
+                     QpFault{.event = AsyncEvent::QpError,
+                             .cause = completion.is_receive ? Cause::ReceiveCqFailed : Cause::SendCqFailed});
+    }
+}
+
 }  // namespace
 
 void complete(const Completion& completion, CstormCq& cq, Step& step) {
-    if (!cq.valid || cq.overflowed) {
-        step.took(Branch::Ignored);
+    if (!cq.valid || cq.failed) {
+        lose_completion(completion, step);
         return;
     }
     if (cq.producer - cq.consumer >= cq.entries) {
-        step.took(Branch::Failed);
-        cq.overflowed = true;
-        step.send_to_function(RaiseEvent{cq.handle, AsyncEvent::CqOverflow});
+        fail_cq(cq, AsyncEvent::CqOverflow, step);
+        lose_completion(completion, step);
         return;
     }
     personality::write_cqe(cq, completion, step);
@@ -43,6 +58,10 @@ void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step&
     const u32 consumed = doorbell.consumer - cq.consumer;
     if (!cq.valid || consumed > cq.producer - cq.consumer) {
         step.took(Branch::Ignored);
+        // An old consumer is harmless, but after one beyond the producer the free slots are unknown.
+        if (cq.valid && !cq.failed && static_cast<i32>(doorbell.consumer - cq.producer) > 0) {
+            fail_cq(cq, AsyncEvent::CqError, step);
+        }
         return;
     }
     if (consumed >= cq.solicited_producer - cq.consumer) {

@@ -59,7 +59,12 @@ void stop_qp(const TstormStopQp& command, TstormQp& qp, Step& step) {
 
 void qp_fault(const QpFault& fault, TstormQp& qp, Step& step) {
     if (is_current(qp.common, step)) {
-        stop(qp, {.cause = StopCause::Fault, .status = fault.status, .event = fault.event}, step);
+        stop(qp,
+             {.cause = StopCause::Fault,
+              .status = fault.status,
+              .event = fault.event,
+              .event_cause = fault.cause},
+             step);
     }
 }
 

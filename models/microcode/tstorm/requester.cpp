@@ -21,17 +21,18 @@ void acknowledge(TstormQp& qp, u32 packets) {
     qp.scratch.progressed = true;
 }
 
-void retire_oldest(TstormRequester& requester) {
-    pop(requester.requests);
-    ++requester.retired;
-}
-
 /// Acknowledges Sends and Writes, up to the response in hand or to a Read. False while waiting.
 bool acknowledge_earlier(TstormQp& qp, Step& step) {
     TstormRequester& requester = qp.requester;
     TstormScratch& scratch = qp.scratch;
     while (load_front(requester.requests, step)) {
         const SentRequest& oldest = front(requester.requests);
+        if (local_request_is_due(requester)) {
+            step.looped();
+            scratch.signalled = scratch.signalled || oldest.signalled;
+            retire_oldest(requester);
+            continue;
+        }
         if (scratch.to_acknowledge == 0 || oldest.is_read) {
             return true;
         }
@@ -115,10 +116,6 @@ void conclude(TstormQp& qp, Step& step) {
     }
 }
 
-bool failure_is_next(const TstormRequester& requester) {
-    return requester.failure != Status::Success && requester.failed_request == requester.retired;
-}
-
 void continue_response(TstormQp& qp, Step& step) {
     TstormRequester& requester = qp.requester;
     TstormScratch& scratch = qp.scratch;
@@ -142,7 +139,9 @@ void continue_response(TstormQp& qp, Step& step) {
         }
     }
     // With the oldest request always at hand, a timeout can rewind without waiting.
-    load_front(requester.requests, step);
+    if (load_front(requester.requests, step)) {
+        settle_soon(requester, step);
+    }
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ void rewind(TstormRequester& requester, bool halt, Step& step) {
     step.took(Branch::Rewound);
     const SentRequest& oldest = front(requester.requests);
     requester.sent = requester.awaited = 0;
+    requester.walked = requester.retired;
+    requester.fenced = false;
     requester.recovering = true;
     step.send(RewindSend{.psn = requester.unacknowledged,
                          .first_psn = oldest.first_psn,

@@ -2,7 +2,7 @@
 
 // Tstorm: sequence numbers in both directions, retries, and the QP's state.
 
-#include "models/microcode/step.h"
+#include "models/microcode/spill_queue.h"
 
 namespace stormsim::microcode::tstorm {
 
@@ -12,6 +12,34 @@ void rewind_receive(const RewindReceive& rewind, TstormQp& qp, Step& step);
 void receive_response(const PacketArrived& packet, TstormQp& qp, Step& step);
 void requests_refilled(const HmcData& reply, TstormQp& qp, Step& step);
 void requests_sent(const RequestsSent& sent, TstormQp& qp, Step& step);
+
+void local_request_done(const LocalRequestDone& done, TstormQp& qp, Step& step);
+void fence_reached(const FenceReached& fence, TstormQp& qp, Step& step);
+void settle_requests(const SettleRequests& signal, TstormQp& qp, Step& step);
+
+inline void retire_oldest(TstormRequester& requester) {
+    pop(requester.requests);
+    ++requester.retired;
+}
+
+inline bool failure_is_next(const TstormRequester& requester) {
+    return requester.failure != Status::Success && requester.failed_request == requester.retired;
+}
+
+/// Whether the oldest request is a local one that Xstorm will not read again.
+inline bool local_request_is_due(TstormRequester& requester) {
+    return front(requester.requests).is_local && requester.requests.loaded > 0 &&
+           static_cast<i32>(requester.walked - requester.retired) > 0;
+}
+
+/// Signals `settle_requests` if it has anything to do. The callers have no room for what it sends.
+inline void settle_soon(TstormRequester& requester, Step& step) {
+    if ((local_request_is_due(requester) || (requester.fenced && size(requester.requests) == 0)) &&
+        !requester.settling) {
+        requester.settling = true;
+        step.send(SettleRequests{});
+    }
+}
 
 /// Starts the ACK timer afresh if an answer is awaited, and stops it if not.
 void restart_ack_timer(TstormRequester& requester, Step& step);

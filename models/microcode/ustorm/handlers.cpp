@@ -2,6 +2,7 @@
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
 #include "models/microcode/spill_queue.h"
+#include "models/microcode/ustorm/objects.h"
 #include "models/microcode/ustorm/ustorm.h"
 
 namespace stormsim::microcode {
@@ -51,6 +52,7 @@ constexpr Handler kHandlers[] = {
     handler<key_arrived>("key_arrived"),
     handler<hmc_data_arrived>("hmc_data_arrived"),
     handler<wqes_arrived>("wqes_arrived"),
+    handler<receive_claimed>("receive_claimed"),
     handler<requests_retired>("requests_retired", kCompletion),
     handler<read_posted>("read_posted", Room{Lane::HmcWrites, 1}),
     handler<receive_doorbell>("receive_doorbell", kCompletion),
@@ -59,7 +61,23 @@ constexpr Handler kHandlers[] = {
     handler<stop_qp>("stop_qp", kXstorm, Room{Lane::CstormInput, 2}),
     handler<register_region>("register_region", kCommandDone),
     handler<deregister_region>("deregister_region", kCommandDone),
+    handler<create_key>("create_key", kCommandDone),
+    handler<share_region>("share_region", kCommandDone),
+    handler<create_sharer>("create_sharer", kCommandDone),
+    handler<invalidate_key>("invalidate_key"),
     handler<keys_retired>("keys_retired"),
+    handler<fast_register>("fast_register"),
+    handler<page_list_arrived>("page_list_arrived"),
+    handler<pages_stored>("pages_stored"),
+    handler<attach_window>("attach_window"),
+    handler<open_window>("open_window"),
+    handler<detach_window>("detach_window"),
+    handler<window_freed>("window_freed", kCommandDone),
+    handler<create_srq>("create_srq", kCommandDone),
+    handler<modify_srq>("modify_srq", kCommandDone),
+    handler<destroy_srq>("destroy_srq", kCommandDone),
+    handler<claim_receive>("claim_receive"),
+    handler<shared_ring_arrived>("shared_ring_arrived"),
 };
 
 }  // namespace

@@ -1,38 +1,135 @@
-#include "models/microcode/ustorm/ustorm.h"
+// How keys begin and end. The checks are those of draft-hilland-rddp-verbs-00, section 7.
+
+#include "models/microcode/protection.h"
+#include "models/microcode/ustorm/objects.h"
 
 namespace stormsim::microcode::ustorm {
+namespace {
 
-void register_region(const RegisterRegion& command, UstormKey& key, Step& step) {
-    if (key.region.valid) {
-        step.took(Branch::Refused);
-        step.finish_command(command.echo, CommandResult::WrongState);
+void make_key_context(const KeySettings& settings, Echo echo, UstormKey& key, Step& step) {
+    if (!admits_command(key.region.kind == KeyKind::Free, echo, step)) {
         return;
     }
-    const RegionSettings& settings = command.settings;
-    key.region = {.address = settings.address,
-                  .bytes = settings.bytes,
-                  .first_page = settings.first_page,
-                  .key = settings.key,
-                  .pd = settings.pd,
-                  .access = settings.access,
-                  .page_log2 = settings.page_log2,
-                  .valid = true};
-    step.finish_command(command.echo);
+    const RegionSettings& region = settings.region;
+    key = {.region = {.address = region.address,
+                      .bytes = region.bytes,
+                      .first_page = region.first_page,
+                      .key = region.key,
+                      .pd = region.pd,
+                      .access = region.access,
+                      .page_log2 = region.page_log2,
+                      .valid = settings.valid,
+                      .kind = settings.kind,
+                      .zero_based = region.address == VirtualAddress{},
+                      .skew = skew_for(region.address, settings.first_offset, region.page_log2)},
+           .page_capacity = settings.page_capacity,
+           .may_be_remote = is_remote(region.access)};
+    step.finish_command(echo);
 }
 
-void deregister_region(const DeregisterRegion& command, UstormKey& key, Step& step) {
-    if (!key.region.valid) {
-        step.took(Branch::Refused);
-        step.finish_command(command.echo, CommandResult::WrongState);
-        return;
-    }
-    key.region.valid = false;
-    key.scratch.echo = command.echo;
+/// The key grants nothing from now on, but DMA that it has granted may still be under way.
+void revoke(UstormKey& key, Step& step) {
+    key.scratch.was_bound = key.region.bound;
+    key.region.valid = key.region.bound = false;
     step.send(RetireKeys{});
 }
 
+/// Why a peer may not invalidate the key. An invalid one has no tag and no rights to check.
+Cause invalidation_fault(const KeyCall& call, const UstormKey& key) {
+    const KeyContext& region = key.region;
+    if (!has_index(key, call.order.key) || region.kind == KeyKind::SharedRegion ||
+        ((region.valid || region.bound) && region.key != call.order.key)) {
+        return Cause::RemoteInvalidateKey;
+    }
+    if (region.pd != call.caller.pd) {
+        return Cause::RemoteInvalidatePd;
+    }
+    if (region.bound && region.owner != call.qp) {
+        return Cause::RemoteInvalidateQp;
+    }
+    if (key.windows > 0) {
+        return Cause::RemoteInvalidateBound;
+    }
+    const bool is_local =
+        region.kind == KeyKind::Region && !(region.valid ? is_remote(region.access) : key.may_be_remote);
+    return is_local && call.caller.action == KeyAction::RemoteInvalidate ? Cause::RemoteInvalidateAccess
+                                                                         : Cause::None;
+}
+
+}  // namespace
+
+void register_region(const RegisterRegion& command, UstormKey& key, Step& step) {
+    const RegionSettings& region = command.settings;
+    make_key_context({.region = region,
+                      .first_offset = offset_in_page(raw(region.address), region.page_log2),
+                      .kind = KeyKind::Region,
+                      .valid = true},
+                     command.echo, key, step);
+}
+
+void create_key(const CreateKey& command, UstormKey& key, Step& step) {
+    make_key_context(command.settings, command.echo, key, step);
+}
+
+void share_region(const ShareRegion& command, UstormKey& source, Step& step) {
+    KeyContext& region = source.region;
+    if (!admits_command(region.valid && region.key == command.settings.source, command.echo, step)) {
+        return;
+    }
+    CreateSharer onward{command};
+    RegionSettings& sharer = onward.settings.region;
+    sharer.bytes = region.bytes;
+    sharer.first_page = region.first_page;
+    sharer.page_log2 = region.page_log2;
+    onward.settings.first_offset = first_offset_of(region);
+    const u64 address = raw(sharer.address);
+    if (sharer.bytes > ~address ||
+        (address != 0 && offset_in_page(address, region.page_log2) != onward.settings.first_offset)) {
+        step.took(Branch::Failed);
+        step.finish_command(command.echo, CommandResult::BadParameter);
+        return;
+    }
+    region.kind = KeyKind::SharedRegion;
+    step.send_to(sharer.key, onward);
+}
+
+void create_sharer(const CreateSharer& command, UstormKey& key, Step& step) {
+    make_key_context(command.settings, command.echo, key, step);
+}
+
+void deregister_region(const DeregisterRegion& command, UstormKey& key, Step& step) {
+    if (admits_command(key.region.kind != KeyKind::Free && key.windows == 0, command.echo, step)) {
+        key.region.kind = KeyKind::Free;
+        key.scratch = {.echo = command.echo, .commanded = true};
+        revoke(key, step);
+    }
+}
+
+void invalidate_key(const InvalidateKey& call, UstormKey& key, Step& step) {
+    Cause cause = invalidation_fault(call, key);
+    if (cause != Cause::None && call.caller.action != KeyAction::RemoteInvalidate) {
+        cause = cause == Cause::RemoteInvalidateKey ? Cause::InvalidateKey : Cause::InvalidateDenied;
+    }
+    if (cause != Cause::None || !(key.region.valid || key.region.bound)) {
+        answer_key_call(cause, step);
+        return;
+    }
+    key.scratch.commanded = false;
+    revoke(key, step);
+}
+
+// A window lets go of its region only now, or the region could be freed under the window's last DMA.
 void keys_retired(const KeysRetired& /*reply*/, UstormKey& key, Step& step) {
-    step.finish_command(key.scratch.echo);
+    const UstormKeyScratch& scratch = key.scratch;
+    if (!scratch.commanded) {
+        answer_key_call(Cause::None, step, scratch.was_bound ? KeySequel::Detach : KeySequel::None,
+                        key.parent);
+    } else if (scratch.was_bound) {
+        step.took(Branch::Destroyed);
+        step.send_to(key.parent, WindowFreed{{scratch.echo}});
+    } else {
+        step.finish_command(scratch.echo);
+    }
 }
 
 }  // namespace stormsim::microcode::ustorm

@@ -29,6 +29,7 @@ void create_qp(const UstormCreateQp& command, UstormQp& qp, Step& step) {
     qp.handle = settings.handle;
     qp.send_cq = settings.send_cq;
     qp.receive_cq = settings.receive_cq;
+    qp.srq = settings.srq;
     qp.responder.ring =
         personality::make_ring(settings.personality, settings.receive_ring, settings.receive_ring_bytes);
     qp.requester.reads.ring = settings.outbound_reads;

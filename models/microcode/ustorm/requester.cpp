@@ -9,7 +9,9 @@ namespace stormsim::microcode::ustorm {
 
 void complete_requests(UstormQp& qp, u32 finished, Status status, Step& step) {
     qp.requester.reported = finished;
-    step.send_to(qp.send_cq, Completion{.qp_handle = qp.handle, .finished = finished, .status = status});
+    step.send_to(
+        qp.send_cq,
+        Completion{.qp_handle = qp.handle, .finished = finished, .status = status, .qp = step.object()});
 }
 
 void requests_retired(const RequestsRetired& retired, UstormQp& qp, Step& step) {

@@ -17,16 +17,29 @@ void complete_receives(const UstormQp& qp, u32 finished, Status status, bool sol
                                            .bytes = qp.responder.offset,
                                            .status = status,
                                            .is_receive = true,
-                                           .solicited = solicited});
+                                           .solicited = solicited,
+                                           .qp = step.object()});
+}
+
+void complete_shared_receive(UstormQp& qp, Status status, bool solicited, Step& step) {
+    qp.shared.request.loaded = false;
+    step.send_to(qp.receive_cq, Completion{.qp_handle = qp.handle,
+                                           .bytes = qp.responder.offset,
+                                           .status = status,
+                                           .is_receive = true,
+                                           .solicited = solicited,
+                                           .qp = step.object(),
+                                           .srq = qp.srq,
+                                           .shared_id = qp.shared.id});
 }
 
 /// Refuses the request in hand, which ends the connection.
-void refuse(UstormQp& qp, Syndrome nak, AsyncEvent event, Step& step) {
+void refuse(UstormQp& qp, Syndrome nak, AsyncEvent event, Step& step, Cause cause = Cause::None) {
     step.took(Branch::Failed);
     qp.responder.failed = true;
     step.discard(qp.scratch.request.frame);
     answer(qp, qp.scratch.request.headers.psn, nak, step);
-    step.send(QpFault{.event = event});
+    step.send(QpFault{.event = event, .cause = cause});
 }
 
 void refuse_as_invalid(UstormQp& qp, Step& step) {
@@ -39,7 +52,11 @@ void refuse_access(UstormQp& qp, Step& step) {
 
 /// The receive WQE's completion reports the error, so no event is needed.
 void refuse_send(UstormQp& qp, Syndrome nak, Status status, Step& step) {
-    complete_receives(qp, ++qp.responder.ring.number, status, false, step);
+    if (qp.srq == SrqNumber::None) {
+        complete_receives(qp, ++qp.responder.ring.number, status, false, step);
+    } else {
+        complete_shared_receive(qp, status, false, step);
+    }
     refuse(qp, nak, AsyncEvent::None, step);
 }
 
@@ -59,10 +76,10 @@ void commit(UstormQp& qp, Step& step) {
     }
 }
 
-Progress gather_payload(UstormQp& qp, const Sge* sges, Access needed, Step& step) {
+Progress gather_payload(UstormQp& qp, const Sge* sges, Claim claim, Step& step) {
     UstormScratch& scratch = qp.scratch;
     return gather(scratch.gathering, scratch.responder_pages, sges, qp.responder.offset,
-                  scratch.request.headers.payload_bytes, {qp.common.pd, needed}, step);
+                  scratch.request.headers.payload_bytes, claim, step);
 }
 
 void execute_write(UstormQp& qp, Step& step) {
@@ -75,7 +92,7 @@ void execute_write(UstormQp& qp, Step& step) {
         refuse_as_invalid(qp, step);
         return;
     }
-    switch (gather_payload(qp, &qp.responder.write_target, Access::RemoteWrite, step)) {
+    switch (gather_payload(qp, &qp.responder.write_target, {qp.common.pd, Access::RemoteWrite}, step)) {
         case Progress::Done: commit(qp, step); break;
         case Progress::Refused: refuse_access(qp, step); break;
         case Progress::Waiting: break;
@@ -91,36 +108,53 @@ void report_not_ready(UstormQp& qp, Step& step) {
     answer(qp, request.headers.psn, rnr_nak(qp.responder.rnr_timer_code), step);
 }
 
-void execute_send(UstormQp& qp, Step& step) {
-    step.took(Branch::Send);
+/// True if the packet was placed and ended its message.
+bool fill_receive(UstormQp& qp, const ReceiveRequest& receive, PdNumber pd, Step& step) {
     const TransportHeaders& headers = qp.scratch.request.headers;
-    WorkRing& ring = qp.responder.ring;
-    ReceiveRequest& receive = qp.scratch.receive;
-    if (personality::posted(ring) == 0) {
-        report_not_ready(qp, step);
-        return;
-    }
-    if (!receive.loaded && !personality::load(ring, qp.scratch.prefetch, receive, step)) {
-        return;
-    }
     if (receive.fault != Status::Success) {
         refuse_send(qp, Syndrome::RemoteOperationalError, receive.fault, step);
-        return;
+        return false;
     }
     if (qp.responder.offset + headers.payload_bytes > receive.bytes) {
         refuse_send(qp, Syndrome::InvalidRequest, Status::LocalLength, step);
-        return;
+        return false;
     }
-    const Progress progress = gather_payload(qp, receive.sges, Access::LocalWrite, step);
+    const Progress progress = gather_payload(qp, receive.sges, {pd, Access::LocalWrite}, step);
     if (progress == Progress::Refused) {
         refuse_send(qp, Syndrome::RemoteOperationalError, Status::LocalProtection, step);
     } else if (progress == Progress::Done) {
         commit(qp, step);
-        if (ends_message(headers.opcode)) {
-            personality::advance(ring, qp.scratch.prefetch);
-            receive.loaded = false;
-            complete_receives(qp, ring.number, Status::Success, headers.solicited, step);
+        return ends_message(headers.opcode);
+    }
+    return false;
+}
+
+void execute_shared_send(UstormQp& qp, Step& step) {
+    step.took(Branch::Receive);
+    if (!qp.shared.request.loaded) {
+        step.send_to(ObjectType::Srq, raw(qp.srq), ClaimReceive{});
+    } else if (fill_receive(qp, qp.shared.request, qp.shared.pd, step)) {
+        complete_shared_receive(qp, Status::Success, qp.scratch.request.headers.solicited, step);
+    }
+}
+
+void execute_send(UstormQp& qp, Step& step) {
+    step.took(Branch::Send);
+    WorkRing& ring = qp.responder.ring;
+    ReceiveRequest& receive = qp.scratch.receive;
+    if (personality::posted(ring) == 0) {
+        if (qp.srq == SrqNumber::None) {
+            report_not_ready(qp, step);
+        } else {
+            execute_shared_send(qp, step);
         }
+        return;
+    }
+    if ((receive.loaded || personality::load(ring, qp.scratch.prefetch, receive, step)) &&
+        fill_receive(qp, receive, qp.common.pd, step)) {
+        personality::advance(ring, qp.scratch.prefetch);
+        receive.loaded = false;
+        complete_receives(qp, ring.number, Status::Success, qp.scratch.request.headers.solicited, step);
     }
 }
 
@@ -192,8 +226,19 @@ void continue_request(UstormQp& qp, Step& step) {
     }
 }
 
+void receive_claimed(const ReceiveClaimed& reply, UstormQp& qp, Step& step) {
+    if (reply.cause == Cause::None) {
+        qp.shared = reply.receive;
+        execute_shared_send(qp, step);
+    } else if (reply.cause == Cause::NoReceive) {
+        report_not_ready(qp, step);
+    } else {
+        refuse(qp, Syndrome::RemoteOperationalError, AsyncEvent::QpError, step, reply.cause);
+    }
+}
+
 void receive_doorbell(const ReceiveDoorbell& doorbell, UstormQp& qp, Step& step) {
-    if (qp.common.state == QpState::Free) {
+    if (qp.common.state == QpState::Free || qp.srq != SrqNumber::None) {
         step.took(Branch::Ignored);
         return;
     }
@@ -210,6 +255,10 @@ void flush_receives(UstormQp& qp, Step& step) {
         ring.number += posted;
         qp.responder.offset = 0;
         complete_receives(qp, ring.number, Status::Flushed, false, step);
+    } else if (qp.shared.request.loaded) {
+        step.took(Branch::Refilled);
+        qp.responder.offset = 0;
+        complete_shared_receive(qp, Status::Flushed, false, step);
     }
 }
 

@@ -8,6 +8,7 @@ namespace stormsim::microcode::ustorm {
 
 void inbound_request(const InboundRequest& request, UstormQp& qp, Step& step);
 void continue_request(UstormQp& qp, Step& step);
+void receive_claimed(const ReceiveClaimed& reply, UstormQp& qp, Step& step);
 void receive_doorbell(const ReceiveDoorbell& doorbell, UstormQp& qp, Step& step);
 /// Completes every posted receive as flushed.
 void flush_receives(UstormQp& qp, Step& step);
@@ -27,9 +28,5 @@ void place(FrameHandle frame, Gathering& gathering, Step& step);
 void create_qp(const UstormCreateQp& command, UstormQp& qp, Step& step);
 void connect_qp(const UstormConnectQp& command, UstormQp& qp, Step& step);
 void stop_qp(const UstormStopQp& marker, UstormQp& qp, Step& step);
-
-void register_region(const RegisterRegion& command, UstormKey& key, Step& step);
-void deregister_region(const DeregisterRegion& command, UstormKey& key, Step& step);
-void keys_retired(const KeysRetired& reply, UstormKey& key, Step& step);
 
 }  // namespace stormsim::microcode::ustorm

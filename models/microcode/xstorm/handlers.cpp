@@ -7,6 +7,13 @@ namespace stormsim::microcode {
 namespace xstorm {
 namespace {
 
+void end_turn(const Turn& turn, const XstormQp& qp, Step& step) {
+    if (!turn.waiting) {
+        step.send(TurnDone{static_cast<u16>(turn.packets), has_responses(qp) || has_requests(qp),
+                           turn.ended_message});
+    }
+}
+
 void continue_turn(XstormQp& qp, Step& step) {
     Turn turn;
     if (qp.responding) {
@@ -14,10 +21,7 @@ void continue_turn(XstormQp& qp, Step& step) {
     } else if (has_requests(qp)) {
         turn = send_requests(qp, step);
     }
-    if (!turn.waiting) {
-        step.send(TurnDone{static_cast<u16>(turn.packets), has_responses(qp) || has_requests(qp),
-                           turn.ended_message});
-    }
+    end_turn(turn, qp, step);
 }
 
 void send_turn(const SendTurn& turn, XstormQp& qp, Step& step) {
@@ -61,6 +65,10 @@ void wqes_arrived(const HostData& reply, XstormQp& qp, Step& step) {
     continue_turn(qp, step);
 }
 
+void key_changed(const KeyChanged& reply, XstormQp& qp, Step& step) {
+    end_turn(continue_key_change(reply, qp, step), qp, step);
+}
+
 constexpr Room kCq{Lane::CstormInput, 1};
 constexpr Room kEvent{Lane::CstormEvents, 1};
 
@@ -70,11 +78,13 @@ constexpr Handler kHandlers[] = {
     handler<key_arrived>("key_arrived"),
     handler<hmc_data_arrived>("hmc_data_arrived"),
     handler<wqes_arrived>("wqes_arrived"),
+    handler<key_changed>("key_changed"),
     handler<answer_turn>("answer_turn", Room{Lane::PacketBuilder, 1}),
     // Notes never wait for the packet builder. If they did, two NICs could pause each other for ever.
     handler<answer>("answer"),
     handler<read_accepted>("read_accepted", Room{Lane::HmcWrites, 1}),
     handler<read_placed>("read_placed"),
+    handler<fence_lifted>("fence_lifted"),
     handler<rewind_send>("rewind_send"),
     handler<create_qp>("create_qp", kEvent),
     handler<connect_qp>("connect_qp", kEvent),

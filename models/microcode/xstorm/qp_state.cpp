@@ -12,6 +12,7 @@ void create_qp(const XstormCreateQp& command, XstormQp& qp, Step& step) {
     qp.receive_cq = settings.receive_cq;
     qp.requester.ring =
         personality::make_ring(settings.personality, settings.send_ring, settings.send_ring_bytes);
+    qp.requester.rights = settings.rights;
     qp.responder.reads.ring = settings.inbound_reads;
     step.send(ResetSchedule{});
     step.finish_command(command.echo);
@@ -60,7 +61,7 @@ void finish_stopping(const KeysRetired& /*reply*/, XstormQp& qp, Step& step) {
     }
     if (marker.event != AsyncEvent::None) {
         step.took(Branch::Refused);
-        step.send_to_function(RaiseEvent{qp.handle, marker.event});
+        step.send_to_function(RaiseEvent{qp.handle, marker.event, marker.event_cause});
     }
     if (marker.cause != StopCause::Fault) {
         step.send_to(qp.send_cq, SendCqMarker{marker.echo, qp.receive_cq});

@@ -197,6 +197,12 @@ Turn send_requests(XstormQp& qp, Step& step) {
         !personality::load(qp.requester.ring, scratch.prefetch, scratch.request, step)) {
         return {.waiting = true};
     }
+    const SendRequest& request = scratch.request;
+    if (request.operation > Operation::Send || request.local_fenced || request.invalidates) [[unlikely]] {
+        if (Turn turn; divert_request(qp, turn, step)) {
+            return turn;
+        }
+    }
     return Burst(qp, step).run();
 }
 

@@ -20,6 +20,12 @@ void read_placed(const ReadPlaced& placed, XstormQp& qp, Step& step);
 /// Completes every posted request as flushed.
 void flush_requests(XstormQp& qp, Step& step);
 
+/// For a loaded request that is more than a plain Send, Write or Read. False if it is to be sent as one now;
+/// otherwise `turn` says what was done.
+bool divert_request(XstormQp& qp, Turn& turn, Step& step);
+Turn continue_key_change(const KeyChanged& reply, XstormQp& qp, Step& step);
+void fence_lifted(const FenceLifted& fence, XstormQp& qp, Step& step);
+
 bool has_responses(const XstormQp& qp);
 void abandon_reads(XstormResponder& responder);
 Turn send_responses(XstormQp& qp, Step& step);

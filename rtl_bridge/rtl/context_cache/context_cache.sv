@@ -84,7 +84,7 @@ module context_cache
         command_pool_q <= unlock_i.pool[0];
       end else begin
         command_q.op   <= Lock;
-        command_pool_q <= kind_e'(lock_i.object_type) == Key ? Keys : !Keys;
+        command_pool_q <= kind_e'(lock_i.object_type) inside {Key, Srq} ? Keys : !Keys;
       end
     end
   end
@@ -170,7 +170,8 @@ module context_cache
                    unlock_ready_o == $past(unlock_valid_i && !unlock_ready_o));
   LocksAreWellFormed :
   assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   lock_valid_i |-> 64'(lock_i.object_type) <= TypeKey && 64'(lock_i.tag) < Tags);
+                   lock_valid_i |-> 64'(lock_i.object_type) inside {TypeQp, TypeCq, TypeKey, TypeIwarpQp, TypeSrq} &&
+                   64'(lock_i.tag) < Tags);
   SeedIsNotZero :
   assert property (@(posedge clk_i) disable iff (!rst_ni) seed_valid_i |-> seed_i.state != 0);
 `endif

@@ -5,10 +5,12 @@ package context_cache_pkg;
   typedef logic [$clog2(Tags)-1:0] tag_t;
   typedef logic [19:0] number_t;  // Of an entry, in a pool of the largest size
 
-  typedef enum logic [1:0] {
-    Qp  = 2'(TypeQp),
-    Cq  = 2'(TypeCq),
-    Key = 2'(TypeKey)
+  typedef enum logic [2:0] {
+    Qp      = 3'(TypeQp),
+    Cq      = 3'(TypeCq),
+    Key     = 3'(TypeKey),
+    IwarpQp = 3'(TypeIwarpQp),
+    Srq     = 3'(TypeSrq)
   } kind_e;
 
   typedef enum logic [1:0] {

@@ -15,7 +15,7 @@ module protection_walk
   input  logic [31:0]        offset_i,   // And these two the packet within it
   input  logic [31:0]        payload_i,
 
-  output logic               has_key_o,
+  output logic               has_key_o,    // Of a region. Windows are left to the microcode
   output logic               permitted_o,
   output logic               continues_o,  // Where the last packet ended, so the check has been made
   output logic               has_pages_o,
@@ -27,7 +27,7 @@ module protection_walk
 
   logic [63:0] base, size;
   logic [7:0] page_log2;
-  logic [31:0] page_mask;
+  logic [31:0] page_mask, first_offset;
   logic [7:0][63:0] window;
   logic current;
 
@@ -36,6 +36,7 @@ module protection_walk
   assign page_log2 = qp_i.scratch__responder_pages__region__page_log2;
   assign page_mask = (32'd1 << page_log2) - 1;
   assign current   = qp_i.scratch__responder_pages__generation == generation_i;
+  assign first_offset = (32'(base) + qp_i.scratch__responder_pages__region__skew) & page_mask;
   assign window = {
     qp_i.scratch__responder_pages__pages__7, qp_i.scratch__responder_pages__pages__6,
     qp_i.scratch__responder_pages__pages__5, qp_i.scratch__responder_pages__pages__4,
@@ -54,14 +55,15 @@ module protection_walk
   assign end_in_page = in_page_q + payload_i;
 
   always_ff @(posedge clk_i) begin
-    has_key_o <= current && qp_i.scratch__responder_pages__has_region[0] && qp_i.scratch__responder_pages__key == key_i;
+    has_key_o <= current && qp_i.scratch__responder_pages__has_region[0] && qp_i.scratch__responder_pages__key == key_i &&
+                 !qp_i.scratch__responder_pages__region__bound[0];
     continues_o <= current && offset_i != '0 && qp_i.scratch__responder_pages__cursor__offset == offset_i &&
                    qp_i.scratch__responder_pages__cursor__left != '0;
     owned_q <= qp_i.scratch__responder_pages__region__valid[0] && qp_i.scratch__responder_pages__region__key == key_i &&
                qp_i.scratch__responder_pages__region__pd == qp_i.common__pd &&
                (qp_i.scratch__responder_pages__region__access & right_i) != '0;
     in_region_q <= 65'(address_i) - 65'(base);
-    in_pages_q  <= address_i + 64'(offset_i) - (base & ~64'(page_mask));
+    in_pages_q  <= address_i + 64'(offset_i) - base + 64'(first_offset);
 
     // With a bit to spare, neither a borrow nor a carry can pass for a small number.
     permitted_o <= owned_q && 66'(in_region_q) + 66'(bytes_i) <= 66'(size);
