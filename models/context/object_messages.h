@@ -90,8 +90,9 @@ STORMSIM_RELAY(WindowFreed, PlainCommand, UstormSignals);
 STORMSIM_RELAY(CreateSrq, CommandWith<SrqSettings>, UstormControl);
 STORMSIM_RELAY(ModifySrq, CommandWith<SrqLimit>, UstormControl);
 STORMSIM_RELAY(DestroySrq, PlainCommand, UstormControl);
-/// An SRQ sends one each time that it is armed, and one when it fails.
-STORMSIM_RELAY(SrqEvent, RaiseEvent, CstormSignals);
+/// A call has no room for an event, so the SRQ signals itself: once each time that it is armed, and once
+/// when it fails.
+STORMSIM_RELAY(SrqEvent, RaiseEvent, UstormSignals);
 
 /// Takes an SRQ's next receive. The reply is ReceiveClaimed.
 struct ClaimReceive {

@@ -5,10 +5,6 @@ namespace stormsim::microcode {
 namespace cstorm {
 namespace {
 
-void srq_event(const SrqEvent& event, CstormFunction& function, Step& step) {
-    raise_event(event, function, step);
-}
-
 constexpr Room kEvent{Lane::CstormEvents, 1};
 constexpr Room kEntryAndStatus{Lane::HostWrites, 2};
 
@@ -22,7 +18,6 @@ constexpr Handler kHandlers[] = {
     handler<init_function>("init_function", kEntryAndStatus),
     handler<command_done>("command_done", kEntryAndStatus),
     handler<raise_event>("raise_event", kEntryAndStatus),
-    handler<srq_event>("srq_event", kEntryAndStatus),
     handler<notify_cq>("notify_cq", kEntryAndStatus),
     handler<event_doorbell>("event_doorbell"),
     handler<notification_doorbell>("notification_doorbell"),

@@ -76,6 +76,7 @@ constexpr Handler kHandlers[] = {
     handler<create_srq>("create_srq", kCommandDone),
     handler<modify_srq>("modify_srq", kCommandDone),
     handler<destroy_srq>("destroy_srq", kCommandDone),
+    handler<srq_event>("srq_event", kCommandDone),
     handler<claim_receive>("claim_receive"),
     handler<shared_ring_arrived>("shared_ring_arrived"),
 };

@@ -27,6 +27,7 @@ void window_freed(const WindowFreed& command, UstormKey& region, Step& step);
 void create_srq(const CreateSrq& command, UstormSrq& srq, Step& step);
 void modify_srq(const ModifySrq& command, UstormSrq& srq, Step& step);
 void destroy_srq(const DestroySrq& command, UstormSrq& srq, Step& step);
+void srq_event(const SrqEvent& event, UstormSrq& srq, Step& step);
 void claim_receive(const ClaimReceive& call, UstormSrq& srq, Step& step);
 void shared_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step);
 

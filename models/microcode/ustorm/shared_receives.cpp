@@ -23,7 +23,7 @@ void refuse_claim(Cause cause, Step& step) {
 void fail_srq(UstormSrq& srq, Step& step) {
     step.took(Branch::Failed);
     srq.failed = true;
-    step.send_to_function(SrqEvent{{srq.settings.handle, AsyncEvent::SrqError, Cause::SrqFailed}});
+    step.send(SrqEvent{{srq.settings.handle, AsyncEvent::SrqError, Cause::SrqFailed}});
     refuse_claim(Cause::SrqFailed, step);
 }
 
@@ -64,7 +64,7 @@ void move_past(UstormSrq& srq, u32 elements, Step& step) {
     ++srq.requests_taken;
     if (receives_left(srq) < settings.limit) {
         settings.limit = 0;
-        step.send_to_function(SrqEvent{{settings.handle, AsyncEvent::SrqLimit}});
+        step.send(SrqEvent{{settings.handle, AsyncEvent::SrqLimit}});
     }
 }
 
@@ -119,6 +119,10 @@ void destroy_srq(const DestroySrq& command, UstormSrq& srq, Step& step) {
         __builtin_memset(&srq, 0, sizeof srq);
         step.finish_command(command.echo);
     }
+}
+
+void srq_event(const SrqEvent& event, UstormSrq& /*srq*/, Step& step) {
+    step.send_to_function<RaiseEvent>(event);
 }
 
 void claim_receive(const ClaimReceive& /*call*/, UstormSrq& srq, Step& step) {
