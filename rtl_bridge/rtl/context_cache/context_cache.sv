@@ -170,8 +170,8 @@ module context_cache
                    unlock_ready_o == $past(unlock_valid_i && !unlock_ready_o));
   LocksAreWellFormed :
   assert property (@(posedge clk_i) disable iff (!rst_ni)
-                   lock_valid_i |-> 64'(lock_i.object_type) inside {TypeQp, TypeCq, TypeKey, TypeIwarpQp, TypeSrq} &&
-                   64'(lock_i.tag) < Tags);
+                   lock_valid_i |-> lock_i.object_type < 8 && 64'(lock_i.tag) < Tags &&
+                   kind_e'(lock_i.object_type) inside {Qp, Cq, Key, IwarpQp, Srq});
   SeedIsNotZero :
   assert property (@(posedge clk_i) disable iff (!rst_ni) seed_valid_i |-> seed_i.state != 0);
 `endif
