@@ -55,6 +55,7 @@ struct CstormFunction {
     STORMSIM_FIELD(EventRing, events);
     STORMSIM_FIELD(EventRing, notifications);
     STORMSIM_FIELD(HostAddress, status_block);
+    STORMSIM_FIELD(RawQueueSettings, raw_queue);
 };
 
 /// Calls `visit(storm, type, static_cast<Section*>(nullptr))` for every section, in order within its type.

@@ -4,6 +4,7 @@
 
 #include "models/context/lanes.h"
 #include "models/context/records.h"
+#include "models/hsi/host_command.h"
 
 namespace stormsim {
 
@@ -36,6 +37,8 @@ struct PlainCommand {
 };
 
 STORMSIM_RELAY(InitFunction, CommandWith<FunctionSettings>, CstormEvents);
+STORMSIM_RELAY(OpenRawQueue, CommandWith<RawQueueSettings>, CstormEvents);
+STORMSIM_RELAY(RawFramePosted, CommandWith<RawFrameSettings>, XstormSignals);
 STORMSIM_RELAY(RegisterRegion, CommandWith<RegionSettings>, UstormControl);
 STORMSIM_RELAY(DeregisterRegion, PlainCommand, UstormControl);
 STORMSIM_RELAY(CreateCq, CommandWith<CqSettings>, CstormInput);

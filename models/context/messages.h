@@ -42,7 +42,7 @@ using Messages = MessageList<
     SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream, TstormSendStartup,
     XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream, UstormAck, XstormAck,
     StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
-    UstormMarker, XstormMarker, TerminateArrived,
+    UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,
     // Keys and SRQs
     FastRegisterKey, InvalidateKey, AttachWindow, OpenWindow, DetachWindow, KeyChanged, StorePages,
     PagesStored, CreateKey, ShareRegion, CreateSharer, WindowFreed, CreateSrq, ModifySrq, DestroySrq,

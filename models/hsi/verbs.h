@@ -98,6 +98,7 @@ enum class AsyncEvent : u8 {
     TerminateReceived,  ///< The detail is its control word
     Closed,             ///< Both FINs have passed, and the queues have been flushed
     DeviceError,
+    RawFrame,  ///< For the driver alone. The handle is its slot, and the detail its length
 };
 
 }  // namespace stormsim

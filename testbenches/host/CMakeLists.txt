@@ -1,8 +1,10 @@
 stormsim_library(driver UNITY
-    SOURCES address_space.cpp range_allocator.cpp sparse_memory.cpp
-            qed/completion_queue.cpp qed/control_path.cpp qed/driver.cpp qed/private_memory.cpp
-            qed/queue_pair.cpp
-    USES fmt::fmt)
+    SOURCES address_space.cpp command_queue.cpp cq_verbs.cpp key_verbs.cpp private_memory.cpp qp_verbs.cpp
+            range_allocator.cpp sparse_memory.cpp verbs_driver.cpp
+            connection/handshake.cpp connection/manager.cpp connection/mpa_startup.cpp
+            connection/opening.cpp connection/raw_queue.cpp
+            qed/completion_queue.cpp qed/device.cpp qed/queue_pair.cpp
+    USES fmt::fmt stormsim_wire)
 stormsim_library(host SOURCES host.cpp USES stormsim_driver stormsim_kernel)
 
 stormsim_test(driver UNITY

@@ -11,15 +11,28 @@
 
 namespace stormsim {
 
+struct NetworkInterface {
+    MacAddress mac{};
+    IpAddress address{};
+    std::optional<u16> vlan{};  ///< Priority and id, as in the tag
+};
+
+/// RFC 6581: as an IRD or ORD, this leaves the number to the application.
+inline constexpr u16 kReadsNotNegotiated = 0x3fff;
+
+inline constexpr Rtr kEveryRtr[] = {Rtr::Write, Rtr::Read, Rtr::Send};
+
 /// What one end asks for in its MPA Request or Reply.
 struct MpaOffer {
-    u8 revision = 2;
+    u8 revision = 2;  ///< Of a responder, the highest
+    bool enhanced =
+        true;  ///< With revision 2: Read limits and `rtrs` travel. A responder does as it is asked
     bool crc = true;
     bool markers = false;  ///< Asks the peer to send them
-    u8 inbound_reads = 32;
-    u8 outbound_reads = 32;
+    u16 inbound_reads = 32;
+    u16 outbound_reads = 32;
     /// The ready-to-receive messages that it can use, best first. None turns peer-to-peer set-up off.
-    std::vector<Rtr> rtrs{Rtr::Write, Rtr::Read, Rtr::Send};
+    std::vector<Rtr> rtrs = std::vector<Rtr>(std::begin(kEveryRtr), std::end(kEveryRtr));
     std::vector<u8> private_data;
 
     // These do not travel.
@@ -33,8 +46,8 @@ struct MpaOffer {
 struct StreamOptions {
     TcpSettings tcp{};
     TcpSequence initial_sequence{};
-    u16 local_port = 0;  ///< Of an active open; zero picks one
-    Duration startup_timeout{};
+    u16 local_port = 0;          ///< Of an active open; zero picks one
+    Duration startup_timeout{};  ///< For the peer's start-up frame, and for its RTR. Zero waits for ever
 };
 
 enum class ConnectionStep : u8 {
@@ -50,7 +63,9 @@ struct ConnectionEvent {
     MpaOffer peer;          ///< From its Request or Reply
     RdmaSettings agreed{};  ///< If established
     Cause cause = Cause::None;
-    const char* reason = "";  ///< Of a failure, in words
+    u8 vendor_code = 0;                        ///< Of the chip's event, if one caused the failure
+    std::optional<TerminateCode> terminate{};  ///< Of a Terminate that either end sent
+    const char* reason = "";                   ///< Of a failure, in words
 };
 
 /// What happens after Established comes as asynchronous events. `Verbs::move_to_error` resets a connection.
@@ -59,9 +74,16 @@ class Connections {
     virtual ~Connections() = default;
 
     [[nodiscard]] virtual IpAddress address() const = 0;
+    /// For connections to come. It forgets the neighbours.
+    virtual void set_interface(const NetworkInterface& interface) = 0;
+    /// Saves asking for this address.
+    virtual void add_neighbour(const IpAddress& address, MacAddress mac) = 0;
 
     /// Gives the port's listener a QP for one more connection.
     virtual void listen(u16 port, QpNumber qp, const StreamOptions& options) = 0;
+    /// The same, but the Request is accepted as it comes, with no event Requested.
+    virtual void listen_and_accept(u16 port, QpNumber qp, const StreamOptions& options,
+                                   const MpaOffer& offer) = 0;
     virtual void stop_listening(u16 port) = 0;
     /// Returns at once; an event tells how it went.
     virtual void connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,

@@ -16,9 +16,12 @@ struct DriverSettings {
     Ipv4Address ip{};
     HmcDescriptors descriptors = HmcDescriptors::Direct;
     Duration poll_latency{};
+    Personality personality = Personality::Qed;
+    Protocol protocol = Protocol::Roce;
+    std::optional<IpAddress> ipv6{};  ///< For iWARP, in place of `ip`
+    std::optional<u16> vlan{};        ///< For iWARP
 };
 
-/// One personality's implementation of the verbs.
 class Driver : public Verbs {
   public:
     /// Brings the chip up. Call it from host software, before any verb.
@@ -27,10 +30,7 @@ class Driver : public Verbs {
     [[nodiscard]] virtual std::vector<std::string> waiting() const = 0;
 };
 
-namespace qed {
-
 std::unique_ptr<Driver> make_driver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
                                     const DriverSettings& settings);
 
-}  // namespace qed
 }  // namespace stormsim

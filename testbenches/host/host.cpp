@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "tlm/kernel/time.h"
 
@@ -20,6 +21,8 @@ Host::Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMe
     interrupt.register_b_transport(this, &Host::take_interrupt);
     interrupt.register_nb_transport_fw(this, &Host::complete_at_once<&Host::take_interrupt>);
     SC_THREAD(serve_interrupts);
+    set_stack_size(kStackBytes);
+    SC_THREAD(serve_timer);
     set_stack_size(kStackBytes);
 }
 
@@ -38,6 +41,15 @@ void Host::write_bar(u32 offset, std::span<const u8> bytes) {
     --stalled_threads_;
     if (!write.ok) {
         throw VerbsError(fmt::format("the chip refused a write to offset {:#x} of its BAR", offset));
+    }
+}
+
+void Host::set_timer(Duration time, std::function<void()> handler) {
+    timer_due_ = time;
+    timer_handler_ = std::move(handler);
+    timer_expired_.cancel();
+    if (time != kForever) {
+        timer_expired_.notify(to_sc_time(std::max(time, now()) - now()));
     }
 }
 
@@ -90,6 +102,17 @@ void Host::serve_interrupts() {
             if (handler_) {
                 handler_();
             }
+        }
+    }
+}
+
+void Host::serve_timer() {
+    for (;;) {
+        if (timer_due_ > now()) {
+            wait(timer_expired_);
+        } else {
+            timer_due_ = kForever;
+            std::exchange(timer_handler_, nullptr)();
         }
     }
 }

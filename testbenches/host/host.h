@@ -29,6 +29,7 @@ class Host final : public sc_core::sc_module, public Platform {
 
     void write_bar(u32 offset, std::span<const u8> bytes) override;
     void set_interrupt_handler(std::function<void()> handler) override { handler_ = std::move(handler); }
+    void set_timer(Duration time, std::function<void()> handler) override;
     [[nodiscard]] Duration now() const override;
     void suspend(Duration deadline) override;
     void wake(Duration time) override;
@@ -53,15 +54,19 @@ class Host final : public sc_core::sc_module, public Platform {
 
     void end_bar_write(BarWrite& write, bool ok);
     void serve_interrupts();
+    void serve_timer();
 
     Duration interrupt_latency_;
     HostMemory& memory_;
     BaseInitiator initiator_;
     std::function<void()> handler_;
     std::deque<Duration> interrupts_due_;
+    Duration timer_due_ = kForever;
+    std::function<void()> timer_handler_;
     u32 stalled_threads_ = 0;
     sc_core::sc_event bar_answered_;
     sc_core::sc_event interrupted_;
+    sc_core::sc_event timer_expired_;
     sc_core::sc_event woken_;
 };
 

@@ -17,6 +17,8 @@ class Platform {
     virtual void write_bar(u32 offset, std::span<const u8> bytes) = 0;
     /// The handler runs as a thread of its own, the interrupt latency after an interrupt.
     virtual void set_interrupt_handler(std::function<void()> handler) = 0;
+    /// Has another thread run the handler at `time`, which may be kForever. It replaces the last such order.
+    virtual void set_timer(Duration time, std::function<void()> handler) = 0;
 
     [[nodiscard]] virtual Duration now() const = 0;
     /// Suspends the calling thread until `deadline`, which may be kForever, or until an earlier wake-up.

@@ -148,6 +148,9 @@ class Verbs {
     /// How a peer reaches a QP of this NIC.
     [[nodiscard]] virtual Route route_to(QpNumber qp) const = 0;
 
+    /// Only where the protocol is iWARP. Its QPs are connected here, and not by `connect_qp`.
+    virtual Connections& connections() = 0;
+
     virtual PdNumber allocate_pd() = 0;
 
     /// The key serves as both local and remote key.

@@ -1,5 +1,5 @@
 stormsim_library(system_config UNITY
-    SOURCES bottleneck.cpp caveats.cpp system_config.cpp
+    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp system_config.cpp
     USES stormsim_wire stormsim_workload)
 stormsim_library(system
     SOURCES harness.cpp simulation.cpp testbed.cpp

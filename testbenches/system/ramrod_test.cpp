@@ -5,16 +5,14 @@
 #include <gmock/gmock.h>
 
 #include "testbenches/host/host.h"
-#include "testbenches/host/qed/control_path.h"
-#include "testbenches/host/qed/private_memory.h"
-#include "testbenches/host/verbs.h"
+#include "testbenches/host/verbs_driver.h"
 #include "tlm/soc/soc.h"
 #include "tlm/storm/model_core.h"
 
 namespace stormsim::qed {
 namespace {
 
-using enum Command;
+using enum HostCommand;
 using testing::EndsWith;
 
 constexpr const char* kDone = "done";
@@ -31,24 +29,24 @@ class Ramrods : public testing::Test {
         options.set_stack_size(Host::kStackBytes);
         sc_core::sc_spawn(
             [&] {
-                private_memory_.publish_layout();
-                for (const hmc::Object object : {hmc::Object::Qp, hmc::Object::Cq, hmc::Object::Key}) {
-                    private_memory_.back(object, 0);
+                driver_.start();
+                using hmc::Object;
+                for (const Object object : {Object::Qp, Object::IwarpQp, Object::Cq, Object::Key}) {
+                    driver_.core().private_memory.back(object, 0);
                 }
-                control_.start();
                 software();
                 finished = true;
             },
             nullptr, &options);
         sc_core::sc_start();
-        EXPECT_TRUE(finished) << testing::PrintToString(control_.waiting());
+        EXPECT_TRUE(finished) << testing::PrintToString(driver_.waiting());
     }
 
     /// kDone, or why the chip refused.
     template <class... Settings>
-    std::string result_of(Command command, u32 object, const Settings&... settings) {
+    std::string result_of(HostCommand command, u32 object, const Settings&... settings) {
         try {
-            control_.execute(command, object, settings...);
+            driver_.core().commands.execute(command, object, settings...);
             return kDone;
         } catch (const VerbsError& error) {
             return error.what();
@@ -57,7 +55,7 @@ class Ramrods : public testing::Test {
 
     /// Expects that each fault makes the ramrod fail, and that it then succeeds exactly once without any.
     template <class Settings>
-    void expect_checked(Command command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
+    void expect_checked(HostCommand command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
         for (size_t index = 0; index < faults.size(); ++index) {
             Settings settings = good;
             faults[index](settings);
@@ -74,19 +72,19 @@ class Ramrods : public testing::Test {
   private:
     Host host_{"host", {}, memory};
     Soc soc_{"nic", NodeId{0}, {}, {}, 1, model_cores(CostTable::built_in())};
-    PrivateMemory private_memory_{host_, memory, HmcDescriptors::Direct};
-    ControlPath control_{host_, memory};
+    AddressSpace application_{memory, 4096};
+    VerbsDriver driver_{host_, memory, application_, {}};
 };
 
 TEST_F(Ramrods, UnknownCommandsAndAbsentObjectsAreRefused) {
     run([&] {
         // More than one lap of the control ring.
         for (u32 count = 0; count < kControlRingEntries; ++count) {
-            EXPECT_THAT(result_of(static_cast<Command>(100 + count / 2), 0), EndsWith("unknown command"));
+            EXPECT_THAT(result_of(Unknown, 0), EndsWith("unknown command"));
         }
         for (const auto& [command, limit] : {std::pair{DeregisterRegion, kMostKeys},
                                              {DestroyCq, kMostCqs},
-                                             {ModifyQp, kMostQps},
+                                             {StopQp, kMostQps},
                                              {DestroyQp, kMostQps}}) {
             EXPECT_THAT(result_of(command, 0), EndsWith("wrong state"));
             EXPECT_THAT(result_of(command, limit), EndsWith("bad parameter"));

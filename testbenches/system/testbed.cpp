@@ -4,11 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <exception>
+#include <mutex>
 #include <utility>
 
-#include "models/base/random.h"
 #include "testbenches/host/driver.h"
 #include "testbenches/host/host.h"
 #include "tlm/ethernet/link.h"
@@ -43,12 +42,22 @@ class WatchedCore final : public StormCore {
     std::exception_ptr& kept_;
 };
 
-/// A locally administered MAC address, and an IP address from the range for documentation.
-DriverSettings driver_settings(u32 node, const NodeConfig& config) {
-    return {.mac = MacAddress{0x020000000001U + node},
-            .ip = Ipv4Address{0xc0000201U + node},
-            .descriptors = config.chip.hmc.descriptors,
-            .poll_latency = config.host.poll_latency};
+/// A locally administered MAC address, and IP addresses from the ranges for documentation.
+DriverSettings driver_settings(u32 node, const SystemConfig& system) {
+    const NodeConfig& config = system.nodes[node];
+    DriverSettings settings{.mac = MacAddress{0x020000000001U + node},
+                            .ip = Ipv4Address{0xc0000201U + node},
+                            .descriptors = config.chip.hmc.descriptors,
+                            .poll_latency = config.host.poll_latency,
+                            .personality = config.personality,
+                            .protocol = system.protocol};
+    if (system.ip.version == IpVersion::V6) {
+        settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, node + 1};
+    }
+    if (system.ip.vlan != 0) {
+        settings.vlan = static_cast<u16>(system.ip.vlan);
+    }
+    return settings;
 }
 
 struct Node {
@@ -57,7 +66,7 @@ struct Node {
           host(fmt::format("host{}", index).c_str(), system.nodes[index].host, memory),
           soc(fmt::format("nic{}", index).c_str(), NodeId{index}, system.nodes[index].chip, system.link,
               system.seed, make_core),
-          driver(qed::make_driver(host, memory, application, driver_settings(index, system.nodes[index]))) {}
+          driver(make_driver(host, memory, application, driver_settings(index, system))) {}
 
     SparseMemory memory;
     AddressSpace application;
@@ -115,6 +124,7 @@ struct Testbed::Parts {
     bool brought_up = false;
     bool finished = false;
     bool stopped = false;
+    sc_core::sc_mutex connecting;
 };
 
 Testbed::Testbed(const SystemConfig& config, const StormCoreFactory& make_core,
@@ -207,25 +217,11 @@ std::vector<std::string> Testbed::waiting() const {
 }
 
 ConnectionSettings Testbed::connection(u32 node, QpNumber qp, QpNumber peer) const {
-    const SystemConfig& config = parts_->config;
-    const RoceConfig& roce = config.roce;
-    const auto first_psn = [&](u32 sender, QpNumber number) {
-        Random random(config.seed, Random::Stream::FirstPsn, u64{raw(number)} * kNodes + sender);
-        return Psn{static_cast<u32>(roce.first_psn.value_or(random.next())) & kPsnMask};
-    };
-    return {.route = parts_->nodes.at(1 - node)->driver->route_to(peer),
-            .send_psn = first_psn(node, qp),
-            .receive_psn = first_psn(1 - node, peer),
-            .ack_timeout_microseconds =
-                static_cast<u32>(std::chrono::ceil<std::chrono::microseconds>(roce.ack_timeout).count()),
-            .ack_interval = static_cast<u16>(roce.ack_interval),
-            .mtu_log2 = static_cast<u8>(std::countr_zero(path_mtu(config).count())),
-            .access = Access::All,
-            .retries = static_cast<u8>(roce.retries),
-            .rnr_retries = static_cast<u8>(roce.rnr_retries),
-            .rnr_timer_code = static_cast<u8>(roce.rnr_timer),
-            .outbound_read_limit = static_cast<u8>(roce.read_limit),
-            .inbound_read_limit = static_cast<u8>(roce.read_limit)};
+    return roce_settings(parts_->config, node, qp, parts_->nodes.at(1 - node)->driver->route_to(peer));
+}
+
+StreamSetup Testbed::stream_setup(u32 node, QpNumber qp) const {
+    return iwarp_settings(parts_->config, node, qp);
 }
 
 void Testbed::spawn(Software software) {
@@ -251,9 +247,57 @@ void Testbed::sleep(Duration time) {
     }
 }
 
-void Testbed::connect(QpNumber on_node_0, QpNumber on_node_1) {
-    verbs(1).connect_qp(on_node_1, connection(1, on_node_1, on_node_0));
-    verbs(0).connect_qp(on_node_0, connection(0, on_node_0, on_node_1));
+void Testbed::connect(QpNumber on_node_0, QpNumber on_node_1, const ConnectLimits& limits) {
+    const std::array qps{on_node_0, on_node_1};
+    if (parts_->config.protocol == Protocol::Roce) {
+        for (const u32 node : {1, 0}) {
+            ConnectionSettings settings = connection(node, qps[node], qps[1 - node]);
+            settings.access = limits.access[node];
+            settings.outbound_read_limit = settings.inbound_read_limit =
+                lesser(settings.inbound_read_limit, limits.reads);
+            verbs(node).connect_qp(qps[node], settings);
+        }
+        return;
+    }
+    std::array setups{stream_setup(0, on_node_0), stream_setup(1, on_node_1)};
+    for (u32 node = 0; node < kNodes; ++node) {
+        MpaOffer& offer = setups[node].offer;
+        offer.access = limits.access[node];
+        offer.outbound_reads = offer.inbound_reads = lesser<u16>(offer.inbound_reads, limits.reads);
+    }
+    const std::array outcomes = try_connect(on_node_0, on_node_1, setups);
+    for (u32 node = 0; node < kNodes; ++node) {
+        if (outcomes[node].step != ConnectionStep::Established) {
+            throw VerbsError(fmt::format("node {} could not connect QP {}: {}", node, raw(qps[node]),
+                                         outcomes[node].reason));
+        }
+    }
+}
+
+std::array<ConnectionEvent, kNodes> Testbed::try_connect(QpNumber on_node_0, QpNumber on_node_1,
+                                                         const std::array<StreamSetup, kNodes>& setups) {
+    const auto outcome = [this](u32 node, QpNumber qp, Duration timeout) {
+        std::optional<ConnectionEvent> event;
+        do {
+            event = verbs(node).connections().wait_for_connection_event(timeout);
+        } while (event && event->qp != qp);
+        return event;
+    };
+    const std::scoped_lock turn(parts_->connecting);
+    Connections& responder = verbs(1).connections();
+    responder.listen_and_accept(kPort, on_node_1, setups[1].options, setups[1].offer);
+    verbs(0).connections().connect(on_node_0, responder.address(), kPort, setups[0].options, setups[0].offer);
+    const ConnectionEvent first = outcome(0, on_node_0, kForever).value();
+
+    // The responder may never hear of an initiator that has failed.
+    const Duration grace = std::chrono::microseconds(setups[1].options.tcp.initial_rto);
+    std::optional second =
+        outcome(1, on_node_1, first.step == ConnectionStep::Established ? kForever : grace);
+    if (!second) {
+        verbs(1).move_to_error(on_node_1);
+        second = outcome(1, on_node_1, kForever);
+    }
+    return {first, second.value()};
 }
 
 std::vector<Completion> Testbed::collect(u32 node, CqNumber cq, u32 count, Duration timeout) {

@@ -10,16 +10,25 @@
 #include "testbenches/host/platform.h"
 #include "testbenches/host/verbs.h"
 #include "testbenches/system/attachment.h"
-#include "testbenches/system/system_config.h"
+#include "testbenches/system/connection_settings.h"
 #include "tlm/soc/chip_statistics.h"
 #include "tlm/storm/storm_core.h"
 
 namespace stormsim {
 
+/// What a connection may do, whatever its protocol.
+struct ConnectLimits {
+    u8 reads = kMostReads;  ///< Lowers the scenario's limit, for QPs that were created for fewer
+    std::array<Access, kNodes> access{Access::All, Access::All};
+};
+
 /// Two hosts, each with a NIC and its driver, and a link. SystemC allows one per process.
 /// It does not use `config.workload`.
 class Testbed {
   public:
+    /// Where `try_connect` listens: rping's port.
+    static constexpr u16 kPort = 7174;
+
     using Software = std::function<void()>;
     /// As Link::Tap: sees each frame, may change it, and loses it by returning false.
     using Tap = std::function<bool(u32 from_node, Duration time, std::span<u8> frame)>;
@@ -67,14 +76,21 @@ class Testbed {
     /// What `config.roce` gives for connecting `qp` of `node` to `peer` on the other node, with all rights.
     [[nodiscard]] ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const;
 
+    /// What `config.tcp` and `config.iwarp` give for `qp` of `node`, with all rights.
+    [[nodiscard]] StreamSetup stream_setup(u32 node, QpNumber qp) const;
+
     // For host software only.
 
     /// Starts another thread of software. `run` does not wait for it.
     void spawn(Software software);
     /// `time` may be kForever.
     static void sleep(Duration time);
-    /// Connects both ends with the settings of `connection`.
-    void connect(QpNumber on_node_0, QpNumber on_node_1);
+    /// Connects both ends with the settings of `connection` or of `stream_setup`. Throws VerbsError.
+    void connect(QpNumber on_node_0, QpNumber on_node_1, const ConnectLimits& limits = {});
+    /// For iWARP: node 0 initiates, and node 1 listens and accepts. Returns how it ended for each. Threads
+    /// take turns, and it consumes every connection event of both nodes meanwhile.
+    std::array<ConnectionEvent, kNodes> try_connect(QpNumber on_node_0, QpNumber on_node_1,
+                                                    const std::array<StreamSetup, kNodes>& setups);
     /// Polls until it has `count` completions, or fewer when `timeout` has passed.
     std::vector<Completion> collect(u32 node, CqNumber cq, u32 count, Duration timeout = 10s);
 

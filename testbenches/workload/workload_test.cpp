@@ -55,6 +55,7 @@ class IdealNetwork final : public Environment, public Verbs {
     void window_closed(bool /*from_first_post*/) override { closed = time_; }
 
     [[nodiscard]] Route route_to(QpNumber /*qp*/) const override { return {}; }
+    Connections& connections() override { throw std::logic_error("it has no TCP"); }
     PdNumber allocate_pd() override { return {}; }
     Key register_region(PdNumber /*pd*/, VirtualAddress /*address*/, u64 /*bytes*/,
                         Access /*access*/) override {

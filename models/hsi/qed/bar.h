@@ -13,6 +13,12 @@ inline constexpr u32 kSendDoorbell = 0x210;     ///< QueueDoorbell
 inline constexpr u32 kCqDoorbell = 0x260;       ///< CqDoorbell
 inline constexpr u32 kReceiveDoorbell = 0x2c8;  ///< QueueDoorbell
 
+/// iWARP QPs have a doorbell page of their own, where a QP's one connection id is its index. The send
+/// doorbell is at the same place in both pages.
+inline constexpr u32 kIwarpPage = 0x2000;
+inline constexpr u32 kIwarpReceiveDoorbell = 0x2d8;  ///< QueueDoorbell
+inline constexpr u32 kIwarpFlagDoorbell = 0x358;     ///< Follows it, with kReceiveFlag for a producer
+
 // Registers take writes of eight bytes, and act in the order written.
 inline constexpr u32 kMacAddress = 0x1000;
 inline constexpr u32 kIpAddress = 0x1008;
@@ -30,6 +36,8 @@ inline constexpr u32 kRegisterBytes = 8;
 /// A RoCE QP has two connection ids, the responder's first. Their 16 bits cover every QP.
 constexpr u32 receive_cid(u32 qp_index) { return 2 * qp_index; }
 constexpr u32 send_cid(u32 qp_index) { return 2 * qp_index + 1; }
+
+inline constexpr u16 kReceiveFlag = 2;
 
 struct QueueDoorbell {
     STORMSIM_RECORD(QueueDoorbell);

@@ -12,17 +12,27 @@ inline constexpr u32 kElementBytes = 16;
 inline constexpr u32 kSendHeaderElements = 2;
 inline constexpr u32 kMostSendElements = kSendHeaderElements + kMostInlineBytes / kElementBytes;
 
-enum class RequestType : u8 { Send = 0, Write = 3, Read = 5 };
+enum class RequestType : u8 {
+    Send = 0,
+    SendWithInvalidate = 2,
+    Write = 3,
+    Read = 5,
+    LocalInvalidate = 8,
+    FastRegister = 9,
+    Bind = 10,
+};
 
 /// The two elements that start a Send, Write or Read. SGEs or inline data follow; inline data has each
 /// group of eight bytes reversed.
 struct SendWqe {
     STORMSIM_RECORD(SendWqe);
     static constexpr ByteOrder kOrder = ByteOrder::Little;
+    STORMSIM_BITS(invalidated_key, u32, 0);
     STORMSIM_BITS(length, u32, 4);
     STORMSIM_BITS(type, u8, 12);
     STORMSIM_BITS(signalled, u8, 13, 0, 1);
     STORMSIM_BITS(read_fence, u8, 13, 1, 1);
+    STORMSIM_BITS(invalidate_fence, u8, 13, 2, 1);
     STORMSIM_BITS(solicited, u8, 13, 3, 1);
     STORMSIM_BITS(inline_data, u8, 13, 4, 1);
     STORMSIM_BITS(elements, u8, 14);
@@ -30,6 +40,30 @@ struct SendWqe {
     STORMSIM_BITS(remote_address, u64, 16);
     STORMSIM_BITS(remote_key, u32, 24);
 };
+
+/// A bind or a fast registration, of two elements, or a local invalidation, which is the first alone. Bytes
+/// 12 to 15 are as in SendWqe.
+struct KeyWqe {
+    STORMSIM_RECORD(KeyWqe);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    static constexpr u64 kMostBytes = (u64{1} << 40U) - 1;
+    STORMSIM_BITS(address, u64, 0);  ///< Its low bits are the offset in a registration's first page
+    STORMSIM_BITS(key, u32, 8);
+    STORMSIM_BITS(window_zero_based, u8, 16, 0, 1);
+    STORMSIM_BITS(page_shift, u8, 16, 0, 5);  ///< Pages are 4 KiB shifted left by this
+    STORMSIM_BITS(region_zero_based, u8, 16, 5, 1);
+    STORMSIM_BITS(bind_enabled, u8, 16, 6, 1);
+    STORMSIM_BITS(remote_read, u8, 17, 0, 1);
+    STORMSIM_BITS(remote_write, u8, 17, 1, 1);
+    STORMSIM_BITS(local_read, u8, 17, 3, 1);
+    STORMSIM_BITS(local_write, u8, 17, 4, 1);
+    STORMSIM_BITS(length_high, u8, 19);
+    STORMSIM_BITS(length_low, u32, 20);
+    STORMSIM_BITS(region, u32, 24);
+    STORMSIM_BITS(page_list, u64, 24);
+};
+
+inline constexpr u32 kSmallestPageLog2 = 12;
 
 struct SendSge {
     STORMSIM_RECORD(SendSge);
@@ -49,7 +83,7 @@ struct ReceiveSge {
     STORMSIM_BITS(sge_count, u32, 12, 26, 3);  ///< In the first SGE only
 };
 
-enum class CqeType : u8 { Requester = 0, Responder = 1 };
+enum class CqeType : u8 { Requester = 0, Responder = 1, SharedResponder = 2 };
 
 /// Consumers count work requests, modulo 65536. A requester CQE completes every request up to its
 /// consumer, and so does a flush CQE of either type.
@@ -58,11 +92,15 @@ struct Cqe {
     static constexpr ByteOrder kOrder = ByteOrder::Little;
     static constexpr u32 kBytes = 32;
     STORMSIM_BITS(send_consumer, u16, 0);
+    STORMSIM_BITS(shared_id, u64, 0);  ///< With `srq`, of a SharedResponder, which completes one receive
     STORMSIM_BITS(qp_handle, u64, 8);
+    STORMSIM_BITS(invalidated_key, u32, 16);
     STORMSIM_BITS(length, u32, 20);
     STORMSIM_BITS(receive_consumer, u16, 28);
+    STORMSIM_BITS(srq, u16, 28);
     STORMSIM_BITS(toggle, u8, 30, 0, 1);  ///< 1 on the first pass over the ring
     STORMSIM_BITS(type, u8, 30, 1, 2);
+    STORMSIM_BITS(invalidated, u8, 30, 3, 1);
     STORMSIM_BITS(status, u8, 31);
 };
 

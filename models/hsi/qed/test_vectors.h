@@ -39,11 +39,10 @@ inline std::vector<u8> bytes_of(const Json& hex) {
     return bytes;
 }
 
-/// The cases for RoCE with plain doorbells.
-inline std::vector<Json> roce_vectors() {
+inline std::vector<Json> vectors_of(const char* profile) {
     std::vector<Json> cases =
         Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/hsi/qedr.json"))["vectors"];
-    std::erase_if(cases, [](const Json& each) { return each["profile"] != "qedr-roce"; });
+    std::erase_if(cases, [&](const Json& each) { return each["profile"] != profile; });
     return cases;
 }
 

@@ -17,6 +17,9 @@ void init_function(const InitFunction& command, CstormFunction& function, Step& 
 void command_done(const CommandDone& done, CstormFunction& function, Step& step);
 void raise_event(const RaiseEvent& event, CstormFunction& function, Step& step);
 void notify_cq(const NotifyCq& notification, CstormFunction& function, Step& step);
+void open_raw_queue(const OpenRawQueue& command, CstormFunction& function, Step& step);
+void raw_frame(const RawFrame& frame, CstormFunction& function, Step& step);
+void terminate_arrived(const TerminateArrived& terminate, CstormFunction& function, Step& step);
 void event_doorbell(const EventDoorbell& doorbell, CstormFunction& function, Step& step);
 void notification_doorbell(const NotificationDoorbell& doorbell, CstormFunction& function, Step& step);
 

@@ -19,6 +19,9 @@ constexpr Handler kHandlers[] = {
     handler<command_done>("command_done", kEntryAndStatus),
     handler<raise_event>("raise_event", kEntryAndStatus),
     handler<notify_cq>("notify_cq", kEntryAndStatus),
+    handler<open_raw_queue>("open_raw_queue", kEntryAndStatus),
+    handler<raw_frame>("raw_frame", Room{Lane::Placement, 1}, kEntryAndStatus),
+    handler<terminate_arrived>("terminate_arrived", Room{Lane::HostWrites, 2}),
     handler<event_doorbell>("event_doorbell"),
     handler<notification_doorbell>("notification_doorbell"),
 };

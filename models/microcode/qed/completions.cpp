@@ -23,14 +23,6 @@ u8* start_entry(const EventRing& ring, Step& step) {
     return start_write<Bytes>(ring.base + u64{ring.producer & (ring.entries - 1)} * Bytes, step);
 }
 
-qed::AsyncCode code_of(AsyncEvent event) {
-    switch (event) {
-        case AsyncEvent::AccessViolation: return qed::AsyncCode::LocalAccess;
-        case AsyncEvent::CqOverflow: return qed::AsyncCode::CqOverflow;
-        default: return qed::AsyncCode::LocalInvalidRequest;
-    }
-}
-
 }  // namespace
 
 void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
@@ -39,14 +31,29 @@ void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
     Cqe::toggle.set(cqe, cq.odd_pass ? 0 : 1);
     if (completion.is_receive) {
         step.took(Branch::Receive);
-        Cqe::type.set(cqe, raw(qed::CqeType::Responder));
         Cqe::length.set(cqe, completion.bytes);
-        Cqe::receive_consumer.set(cqe, completion.finished);
+        if (completion.srq == SrqNumber::None) {
+            Cqe::type.set(cqe, raw(qed::CqeType::Responder));
+            Cqe::receive_consumer.set(cqe, completion.finished);
+        } else {
+            step.took(Branch::Send);
+            Cqe::type.set(cqe, raw(qed::CqeType::SharedResponder));
+            Cqe::shared_id.set(cqe, completion.shared_id);
+            Cqe::srq.set(cqe, raw(completion.srq));
+        }
+        if (completion.invalidated) {
+            step.took(Branch::LastPacket);
+            Cqe::invalidated.set(cqe, 1);
+            Cqe::invalidated_key.set(cqe, raw(completion.key));
+        }
         Cqe::status.set(cqe, qed::status_code(qed::kResponderStatuses, completion.status));
     } else {
         Cqe::type.set(cqe, raw(qed::CqeType::Requester));
         Cqe::send_consumer.set(cqe, completion.finished);
-        Cqe::status.set(cqe, qed::status_code(qed::kRequesterStatuses, completion.status));
+        // qed has no status of its own for a request that the peer's Terminate ended.
+        const Status status =
+            completion.status == Status::RemoteTermination ? Status::RemoteOperation : completion.status;
+        Cqe::status.set(cqe, qed::status_code(qed::kRequesterStatuses, status));
     }
 }
 
@@ -59,7 +66,9 @@ void write_event(const EventRing& ring, const CommandDone& done, Step& step) {
 void write_event(const EventRing& ring, const RaiseEvent& raised, Step& step) {
     u8* event = start_entry<Event::kBytes>(ring, step);
     Event::asynchronous.set(event, 1);
-    Event::code.set(event, raw(code_of(raised.event)));
+    Event::code.set(event, qed::kAsyncCodes[raw(raised.event) % sizeof qed::kAsyncCodes]);
+    Event::cause.set(event, raw(raised.cause));
+    Event::detail.set(event, raised.detail);
     Event::handle.set(event, raised.handle);
 }
 

@@ -97,8 +97,10 @@ void expect_inline(const SendPrefetch& prefetch, const Json& posted) {
 
 /// False if the request is of a kind that the chip refuses.
 bool expect_send(Queue<SendPrefetch>& queue, const Json& posted) {
-    static const std::map<std::string, Operation> kOperations = {
-        {"SEND", Operation::Send}, {"RDMA_WRITE", Operation::Write}, {"RDMA_READ", Operation::Read}};
+    static const std::map<std::string, Operation> kOperations = {{"SEND", Operation::Send},
+                                                                 {"SEND_WITH_INV", Operation::Send},
+                                                                 {"RDMA_WRITE", Operation::Write},
+                                                                 {"RDMA_READ", Operation::Read}};
     const auto request = queue.load<SendRequest>();
     if (!kOperations.contains(posted["opcode"]) || posted["sg_list"].size() > kMostSges) {
         EXPECT_EQ(request.fault, Status::LocalQpOperation);
@@ -116,6 +118,10 @@ bool expect_send(Queue<SendPrefetch>& queue, const Json& posted) {
         EXPECT_EQ(raw(request.remote_address), number(posted["remote_addr"]));
         EXPECT_EQ(raw(request.remote_key), number(posted["rkey"]));
     }
+    EXPECT_EQ(request.invalidates, posted.contains("invalidate_rkey"));
+    if (request.invalidates) {
+        EXPECT_EQ(raw(request.remote_key), number(posted["invalidate_rkey"]));
+    }
     if (request.is_inline) {
         expect_inline(queue.prefetch, posted);
     } else {
@@ -129,7 +135,7 @@ TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
     int sends = 0;
     int refused = 0;
     int receives = 0;
-    for (const Json& vector : roce_vectors()) {
+    for (const Json& vector : vectors_of("qedr-roce")) {
         SCOPED_TRACE(vector["name"]);
         Queue<SendPrefetch> send_queue;
         Queue<ReceivePrefetch> receive_queue;
@@ -154,14 +160,14 @@ TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
         }
         EXPECT_EQ(personality::posted(send_queue.ring) + personality::posted(receive_queue.ring), 0);
     }
-    EXPECT_EQ(sends, 102);
-    EXPECT_EQ(refused, 14);
+    EXPECT_EQ(sends, 105);
+    EXPECT_EQ(refused, 11);
     EXPECT_EQ(receives, 36);
 }
 
 TEST(QedRings, CqesAreThoseThatLibqedrReadsAsTheirStatus) {
     int compared = 0;
-    for (const Json& vector : roce_vectors()) {
+    for (const Json& vector : vectors_of("qedr-roce")) {
         SCOPED_TRACE(vector["name"]);
         for (const Json& step : vector["steps"]) {
             // The noted cases are quirks of the provider, and the flags are for immediate data.
@@ -177,7 +183,9 @@ TEST(QedRings, CqesAreThoseThatLibqedrReadsAsTheirStatus) {
                                    {.finished = fields[is_receive ? "rq_cons" : "sq_cons"],
                                     .bytes = fields.value("length", 0U),
                                     .status = kStatuses.at(step["out"]["wcs"].back()["status"]),
-                                    .is_receive = is_receive},
+                                    .is_receive = is_receive,
+                                    .invalidated = fields.value("inv", 0) != 0,
+                                    .key = Key(number(fields.value("imm_or_rkey", "0")))},
                                    activation.step);
             const u8* ours = microcode::bytes_in(activation.first_output<WriteHost>().words);
             EXPECT_EQ(std::vector<u8>(ours, ours + Cqe::kBytes), bytes_of(cqe["bytes"]));

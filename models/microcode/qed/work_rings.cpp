@@ -6,6 +6,7 @@ namespace stormsim::microcode::qed_rings {
 namespace {
 
 using qed::kElementBytes;
+using qed::KeyWqe;
 using qed::ReceiveSge;
 using qed::SendSge;
 using qed::SendWqe;
@@ -53,19 +54,84 @@ Cause decode_sges(const u8* wqe, u32 count, SendRequest& request, Step& step) {
     return total == request.bytes && total <= kMostMessageBytes ? Cause::None : Cause::BadLength;
 }
 
+Access rights_in(const u8* wqe) {
+    return (KeyWqe::remote_read.get(wqe) != 0 ? Access::RemoteRead : Access::None) |
+           (KeyWqe::remote_write.get(wqe) != 0 ? Access::RemoteWrite : Access::None) |
+           (KeyWqe::local_write.get(wqe) != 0 ? Access::LocalWrite : Access::None);
+}
+
+/// The WQE does not say how many pages its list has.
+Cause decode_registration(const u8* wqe, KeyOrder& order) {
+    constexpr u32 kLargestPageLog2 = 30;
+    const u32 page_log2 = qed::kSmallestPageLog2 + KeyWqe::page_shift.get(wqe);
+    if (page_log2 > kLargestPageLog2) {
+        return Cause::BadPageSize;
+    }
+    const u32 page_mask = (1U << page_log2) - 1;
+    order.page_log2 = static_cast<u8>(page_log2);
+    order.first_offset = static_cast<u32>(raw(order.address)) & page_mask;
+    order.pages =
+        static_cast<u32>((order.first_offset + order.bytes + page_mask) >> qed::kSmallestPageLog2) >>
+        KeyWqe::page_shift.get(wqe);
+    order.page_list = HostAddress{KeyWqe::page_list.get(wqe)};
+    order.access = order.access | (KeyWqe::bind_enabled.get(wqe) != 0 ? Access::Bind : Access::None);
+    order.zero_based = KeyWqe::region_zero_based.get(wqe) != 0;
+    if (order.zero_based) {
+        order.address = {};
+    }
+    return Cause::None;
+}
+
+Cause decode_key_change(const u8* wqe, u32 wqe_bytes, Operation operation, SendRequest& request, Step& step) {
+    step.took(Branch::AskedForKey);
+    request.operation = operation;
+    request.bytes = 0;
+    request.sge_count = 0;
+    request.is_inline = false;
+    KeyOrder& order = request.key_order = {.key = Key{KeyWqe::key.get(wqe)}};
+    if (operation == Operation::LocalInvalidate) {
+        return Cause::None;
+    }
+    if (wqe_bytes < kSendHeaderBytes) {
+        return Cause::BadWqe;
+    }
+    order.address = VirtualAddress{KeyWqe::address.get(wqe)};
+    order.bytes = (u64{KeyWqe::length_high.get(wqe)} << 32U) | KeyWqe::length_low.get(wqe);
+    order.access = rights_in(wqe);
+    if (operation == Operation::FastRegister) {
+        return decode_registration(wqe, order);
+    }
+    order.region = Key{KeyWqe::region.get(wqe)};
+    order.zero_based = KeyWqe::window_zero_based.get(wqe) != 0;
+    return Cause::None;
+}
+
 Cause decode(const u8* wqe, u32 wqe_bytes, SendRequest& request, Step& step) {
-    switch (qed::RequestType{SendWqe::type.get(wqe)}) {
-        case qed::RequestType::Send: request.operation = Operation::Send; break;
-        case qed::RequestType::Write: request.operation = Operation::Write; break;
-        case qed::RequestType::Read: request.operation = Operation::Read; break;
+    using enum qed::RequestType;
+    const qed::RequestType type{SendWqe::type.get(wqe)};
+    request.signalled = SendWqe::signalled.get(wqe) != 0;
+    request.fenced = SendWqe::read_fence.get(wqe) != 0;
+    request.local_fenced = SendWqe::invalidate_fence.get(wqe) != 0;
+    request.solicited = SendWqe::solicited.get(wqe) != 0;
+    request.invalidates = type == SendWithInvalidate;
+    switch (type) {
+        case Send:
+        case SendWithInvalidate: request.operation = Operation::Send; break;
+        case Write: request.operation = Operation::Write; break;
+        case Read: request.operation = Operation::Read; break;
+        case LocalInvalidate:
+            return decode_key_change(wqe, wqe_bytes, Operation::LocalInvalidate, request, step);
+        case FastRegister: return decode_key_change(wqe, wqe_bytes, Operation::FastRegister, request, step);
+        case Bind: return decode_key_change(wqe, wqe_bytes, Operation::BindWindow, request, step);
         default: return Cause::BadWqe;
+    }
+    if (wqe_bytes < kSendHeaderBytes) {
+        return Cause::BadWqe;
     }
     request.bytes = SendWqe::length.get(wqe);
     request.remote_address = VirtualAddress{SendWqe::remote_address.get(wqe)};
-    request.remote_key = Key{SendWqe::remote_key.get(wqe)};
-    request.signalled = SendWqe::signalled.get(wqe) != 0;
-    request.fenced = SendWqe::read_fence.get(wqe) != 0;
-    request.solicited = SendWqe::solicited.get(wqe) != 0;
+    request.remote_key =
+        Key{request.invalidates ? SendWqe::invalidated_key.get(wqe) : SendWqe::remote_key.get(wqe)};
     request.is_inline = SendWqe::inline_data.get(wqe) != 0;
     const u32 body_bytes = wqe_bytes - kSendHeaderBytes;
     if (!request.is_inline) {
@@ -110,8 +176,7 @@ bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& st
     if (const u32 at_hand = available(prefetch); at_hand > 0) {
         const u8* wqe = bytes_in(prefetch.words) + prefetch.offset;
         const u32 elements = SendWqe::elements.get(wqe);
-        if (elements < qed::kSendHeaderElements ||
-            elements > lesser(qed::kMostSendElements, ring.bytes / kElementBytes)) {
+        if (elements == 0 || elements > lesser(qed::kMostSendElements, ring.bytes / kElementBytes)) {
             return finish_loading(request, Cause::BadWqe, step);
         }
         ring.wqe_bytes = static_cast<u16>(elements * kElementBytes);

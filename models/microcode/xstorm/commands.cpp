@@ -1,12 +1,15 @@
 #include "models/microcode/xstorm/commands.h"
 
 #include "models/microcode/personality.h"
+#include "models/microcode/xstorm/object_commands.h"
 
 namespace stormsim::microcode::commands {
 namespace {
 
 constexpr u32 kMostSpillEntries = 1U << 15U;
 constexpr u8 kMostRetries = 7;
+constexpr u32 kSmallestMss = 64;
+constexpr u32 kSmallestRawFrame = 60;
 
 constexpr bool is_power_of_two(u32 value) { return value != 0 && (value & (value - 1)) == 0; }
 
@@ -16,7 +19,7 @@ constexpr bool is_valid(const SpillRing& ring) {
 }
 
 template <class Command>
-CommandResult start(bool valid, ObjectType type, u32 index, const Command& command, Step& step) {
+CommandResult pass_on(bool valid, ObjectType type, u32 index, const Command& command, Step& step) {
     if (!valid || index >= most_objects(type)) {
         return CommandResult::BadParameter;
     }
@@ -24,12 +27,10 @@ CommandResult start(bool valid, ObjectType type, u32 index, const Command& comma
     return CommandResult::Success;
 }
 
-}  // namespace
-
 CommandResult init_function(const Target& target, const FunctionSettings& settings, Step& step) {
     const bool valid =
         is_power_of_two(settings.event_entries) && is_power_of_two(settings.notification_entries);
-    return start(valid, ObjectType::Function, 0, InitFunction{{settings, target.echo}}, step);
+    return pass_on(valid, ObjectType::Function, 0, InitFunction{{settings, target.echo}}, step);
 }
 
 CommandResult register_region(const Target& target, const RegionSettings& settings, Step& step) {
@@ -38,28 +39,30 @@ CommandResult register_region(const Target& target, const RegionSettings& settin
         index_of(settings.key) == target.index && settings.page_log2 >= 12 && settings.page_log2 <= 30 &&
         settings.bytes <= ~raw(settings.address) &&
         (allows(settings.access, Access::LocalWrite) || !allows(settings.access, Access::RemoteWrite));
-    return start(valid, ObjectType::Key, target.index, RegisterRegion{{settings, target.echo}}, step);
+    return pass_on(valid, ObjectType::Key, target.index, RegisterRegion{{settings, target.echo}}, step);
 }
 
 CommandResult deregister_region(const Target& target, Step& step) {
-    return start(true, ObjectType::Key, target.index, DeregisterRegion{{target.echo}}, step);
+    return pass_on(true, ObjectType::Key, target.index, DeregisterRegion{{target.echo}}, step);
 }
 
 CommandResult create_cq(const Target& target, const CqSettings& settings, Step& step) {
-    return start(settings.entries > 0, ObjectType::Cq, target.index, CreateCq{{settings, target.echo}}, step);
+    return pass_on(settings.entries > 0, ObjectType::Cq, target.index, CreateCq{{settings, target.echo}},
+                   step);
 }
 
 CommandResult destroy_cq(const Target& target, Step& step) {
-    return start(true, ObjectType::Cq, target.index, DestroyCq{{target.echo}}, step);
+    return pass_on(true, ObjectType::Cq, target.index, DestroyCq{{target.echo}}, step);
 }
 
-CommandResult create_qp(const Target& target, const QpSettings& settings, Step& step) {
+CommandResult create_qp(ObjectType type, const Target& target, const QpSettings& settings, Step& step) {
     const bool valid = personality::is_valid_ring(settings.send_ring, settings.send_ring_bytes) &&
-                       personality::is_valid_ring(settings.receive_ring, settings.receive_ring_bytes) &&
-                       raw(settings.send_cq) < kMostCqs && raw(settings.receive_cq) < kMostCqs &&
-                       is_valid(settings.sent_requests) && is_valid(settings.outbound_reads) &&
-                       is_valid(settings.inbound_reads);
-    return start(valid, ObjectType::Qp, target.index, TstormCreateQp{{settings, target.echo}}, step);
+                       (settings.srq != SrqNumber::None ||
+                        personality::is_valid_ring(settings.receive_ring, settings.receive_ring_bytes)) &&
+                       raw(settings.srq) < kMostSrqs && raw(settings.send_cq) < kMostCqs &&
+                       raw(settings.receive_cq) < kMostCqs && is_valid(settings.sent_requests) &&
+                       is_valid(settings.outbound_reads) && is_valid(settings.inbound_reads);
+    return pass_on(valid, type, target.index, TstormCreateQp{{settings, target.echo}}, step);
 }
 
 CommandResult connect_qp(const Target& target, const ConnectionSettings& settings, Step& step) {
@@ -69,12 +72,112 @@ CommandResult connect_qp(const Target& target, const ConnectionSettings& setting
         settings.retries <= kMostRetries && settings.rnr_retries <= kEndlessRnrRetries &&
         settings.rnr_timer_code < 32 && settings.outbound_read_limit <= kMostReads &&
         settings.inbound_read_limit <= kMostReads;
-    return start(valid, ObjectType::Qp, target.index, TstormConnectQp{{settings, target.echo}}, step);
+    return pass_on(valid, ObjectType::Qp, target.index, TstormConnectQp{{settings, target.echo}}, step);
 }
 
-CommandResult stop_qp(const Target& target, StopCause cause, Step& step) {
-    return start(true, ObjectType::Qp, target.index, TstormStopQp{{.echo = target.echo, .cause = cause}},
-                 step);
+CommandResult stop_qp(ObjectType type, const Target& target, StopCause cause, Step& step) {
+    return pass_on(true, type, target.index, TstormStopQp{{.echo = target.echo, .cause = cause}}, step);
+}
+
+CommandResult open_raw_queue(const Target& target, const RawQueueSettings& settings, Step& step) {
+    return pass_on(is_power_of_two(settings.slots), ObjectType::Function, 0,
+                   OpenRawQueue{{settings, target.echo}}, step);
+}
+
+CommandResult send_raw_frame(const Target& target, const RawFrameSettings& settings, Step& step) {
+    return pass_on(settings.bytes >= kSmallestRawFrame && settings.bytes <= kLargestRawFrame,
+                   ObjectType::Function, 0, RawFramePosted{{settings, target.echo}}, step);
+}
+
+CommandResult open_stream(const Target& target, const OpenSettings& settings, Step& step) {
+    const TcpSettings& tcp = settings.tcp;
+    const bool valid =
+        is_power_of_two(settings.reassembly_bytes) && settings.reassembly_bytes >= kSmallestReassemblyRing &&
+        settings.opening <= Opening::Established &&
+        is_ipv4(settings.path.local) == is_ipv4(settings.path.remote) && tcp.mss >= kSmallestMss &&
+        tcp.mss <= kLargestMulpdu && tcp.receive_window > 0 && tcp.receive_window <= kLargestWindow &&
+        tcp.initial_rto > 0 && tcp.min_rto > 0 && tcp.max_rto > 0 && tcp.ack_interval > 0;
+    return pass_on(valid, ObjectType::IwarpQp, target.index, OpenStream{{settings, target.echo}}, step);
+}
+
+CommandResult send_startup(const Target& target, const StartupSettings& settings, Step& step) {
+    return pass_on(settings.bytes > 0 && settings.bytes <= kMostStartupBytes, ObjectType::IwarpQp,
+                   target.index, TstormSendStartup{{settings, target.echo}}, step);
+}
+
+CommandResult start_rdma(const Target& target, const RdmaSettings& settings, Step& step) {
+    const bool valid =
+        (settings.mulpdu == 0 || (settings.mulpdu >= kSmallestMulpdu && settings.mulpdu <= kLargestMulpdu)) &&
+        settings.inbound_read_limit <= kMostReads && settings.outbound_read_limit <= kMostReads &&
+        settings.version <= RdmaVersion::Ietf && settings.rtr <= Rtr::Read;
+    return pass_on(valid, ObjectType::IwarpQp, target.index, TstormStartRdma{{settings, target.echo}}, step);
+}
+
+CommandResult close_stream(const Target& target, const CloseSettings& settings, Step& step) {
+    return pass_on(true, ObjectType::IwarpQp, target.index, CloseStream{{settings, target.echo}}, step);
+}
+
+/// A command's data, as whatever its function takes.
+struct AnySettings {
+    const u64* words;
+
+    template <class Settings>
+    operator const Settings&() const {  // NOLINT(google-explicit-constructor)
+        return *reinterpret_cast<const Settings*>(words);
+    }
+};
+
+}  // namespace
+
+u32 settings_bytes(HostCommand command) {
+    switch (command) {
+        case HostCommand::InitFunction: return sizeof(FunctionSettings);
+        case HostCommand::OpenRawQueue: return sizeof(RawQueueSettings);
+        case HostCommand::SendRawFrame: return sizeof(RawFrameSettings);
+        case HostCommand::RegisterRegion: return sizeof(RegionSettings);
+        case HostCommand::CreateKey: return sizeof(KeySettings);
+        case HostCommand::CreateSrq: return sizeof(SrqSettings);
+        case HostCommand::ModifySrq: return sizeof(SrqLimit);
+        case HostCommand::CreateCq: return sizeof(CqSettings);
+        case HostCommand::CreateQp:
+        case HostCommand::CreateIwarpQp: return sizeof(QpSettings);
+        case HostCommand::ConnectQp: return sizeof(ConnectionSettings);
+        case HostCommand::OpenStream: return sizeof(OpenSettings);
+        case HostCommand::SendStartup: return sizeof(StartupSettings);
+        case HostCommand::StartRdma: return sizeof(RdmaSettings);
+        case HostCommand::CloseStream: return sizeof(CloseSettings);
+        default: return 0;
+    }
+}
+
+CommandResult start(HostCommand command, const Target& target, const u64* settings, Step& step) {
+    const AnySettings data{settings};
+    switch (command) {
+        case HostCommand::InitFunction: return init_function(target, data, step);
+        case HostCommand::OpenRawQueue: return open_raw_queue(target, data, step);
+        case HostCommand::SendRawFrame: return send_raw_frame(target, data, step);
+        case HostCommand::RegisterRegion: return register_region(target, data, step);
+        case HostCommand::DeregisterRegion: return deregister_region(target, step);
+        case HostCommand::CreateCq: return create_cq(target, data, step);
+        case HostCommand::DestroyCq: return destroy_cq(target, step);
+        case HostCommand::CreateKey: return create_key(target, data, step);
+        case HostCommand::CreateSrq: return create_srq(target, data, step);
+        case HostCommand::ModifySrq: return modify_srq(target, data, step);
+        case HostCommand::DestroySrq: return destroy_srq(target, step);
+        case HostCommand::CreateQp: return create_qp(ObjectType::Qp, target, data, step);
+        case HostCommand::ConnectQp: return connect_qp(target, data, step);
+        case HostCommand::StopQp: return stop_qp(ObjectType::Qp, target, StopCause::Command, step);
+        case HostCommand::DestroyQp: return stop_qp(ObjectType::Qp, target, StopCause::Destroy, step);
+        case HostCommand::CreateIwarpQp: return create_qp(ObjectType::IwarpQp, target, data, step);
+        case HostCommand::OpenStream: return open_stream(target, data, step);
+        case HostCommand::SendStartup: return send_startup(target, data, step);
+        case HostCommand::StartRdma: return start_rdma(target, data, step);
+        case HostCommand::CloseStream: return close_stream(target, data, step);
+        case HostCommand::ResetStream: return stop_qp(ObjectType::IwarpQp, target, StopCause::Command, step);
+        case HostCommand::DestroyIwarpQp:
+            return stop_qp(ObjectType::IwarpQp, target, StopCause::Destroy, step);
+        default: return CommandResult::UnknownCommand;
+    }
 }
 
 }  // namespace stormsim::microcode::commands

@@ -12,13 +12,8 @@ struct Target {
     Echo echo;
 };
 
-CommandResult init_function(const Target& target, const FunctionSettings& settings, Step& step);
-CommandResult register_region(const Target& target, const RegionSettings& settings, Step& step);
-CommandResult deregister_region(const Target& target, Step& step);
-CommandResult create_cq(const Target& target, const CqSettings& settings, Step& step);
-CommandResult destroy_cq(const Target& target, Step& step);
-CommandResult create_qp(const Target& target, const QpSettings& settings, Step& step);
-CommandResult connect_qp(const Target& target, const ConnectionSettings& settings, Step& step);
-CommandResult stop_qp(const Target& target, StopCause cause, Step& step);
+/// Zero if it has none.
+u32 settings_bytes(HostCommand command);
+CommandResult start(HostCommand command, const Target& target, const u64* settings, Step& step);
 
 }  // namespace stormsim::microcode::commands

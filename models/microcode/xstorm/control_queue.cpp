@@ -39,4 +39,16 @@ void command_arrived(const HostData& reply, XstormFunction& function, Step& step
     }
 }
 
+/// An activation of its own, so that no other command needs room in the packet builder. It comes before the
+/// signal for the next command.
+void send_raw_frame(const RawFramePosted& command, XstormFunction& function, Step& step) {
+    function.echo = command.echo;
+    step.send(SendRawFrame{{command.settings.address, command.settings.bytes}});
+    step.send(RetireKeys{});
+}
+
+void raw_frame_read(const KeysRetired& /*reply*/, XstormFunction& function, Step& step) {
+    step.finish_command(function.echo);
+}
+
 }  // namespace stormsim::microcode::xstorm

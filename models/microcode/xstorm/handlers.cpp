@@ -95,6 +95,8 @@ constexpr Handler kHandlers[] = {
     handler<next_command>("next_command", Room{Lane::TstormControl, 1}, Room{Lane::UstormControl, 1}, kCq,
                           kEvent),
     handler<command_arrived>("command_arrived"),
+    handler<send_raw_frame>("send_raw_frame", Room{Lane::PacketBuilder, 1}, kEvent),
+    handler<raw_frame_read>("raw_frame_read"),
 };
 
 }  // namespace

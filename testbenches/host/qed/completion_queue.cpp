@@ -4,20 +4,23 @@
 
 namespace stormsim::qed {
 
-u32 CompletionQueue::poll(std::span<Completion> completions, const FindQp& find_qp) {
+u32 CompletionQueue::poll(std::span<Completion> completions) {
     const u32 consumed_before = consumed_;
     u32 count = 0;
     while (count < completions.size()) {
-        const u8* const cqe = memory_.view(ring_ + u64{next_} * Cqe::kBytes).data();
+        const u8* const cqe = host_.memory.view(ring_ + u64{next_} * Cqe::kBytes).data();
         if (Cqe::toggle.get(cqe) != toggle_) {
             break;
         }
-        if (QueuePair* const qp = find_qp(Cqe::qp_handle.get(cqe))) {
+        if (auto* const qp = static_cast<QueuePair*>(host_.directory.queues_of(Cqe::qp_handle.get(cqe)))) {
             const QueuePair::Harvest harvest = qp->harvest(cqe, completions.subspan(count));
             count += harvest.completions;
             if (!harvest.consumed) {
                 break;
             }
+        }
+        if (Cqe::type.get(cqe) == raw(CqeType::SharedResponder)) {
+            host_.directory.reaped(SrqNumber{Cqe::srq.get(cqe)});
         }
         ++consumed_;
         if (++next_ == entries_) {
@@ -43,7 +46,7 @@ void CompletionQueue::ring_doorbell() {
     CqDoorbell::arm_any.set(doorbell, arming_ == Arming::Any);
     CqDoorbell::command.set(doorbell, raw(AggregationCommand::Set));
     CqDoorbell::consumer.set(doorbell, consumed_);
-    platform_.write_bar(bar::kCqDoorbell, doorbell);
+    host_.platform.write_bar(bar::kCqDoorbell, doorbell);
 }
 
 }  // namespace stormsim::qed

@@ -12,6 +12,8 @@
 namespace stormsim::qed {
 namespace {
 
+constexpr u8 kLocalAccessEvent = 8;  // roce_common.h
+
 /// A chip that ends each ramrod at once and writes the CQEs that a test dictates.
 class ScriptedChip final : public Platform {
   public:
@@ -25,6 +27,7 @@ class ScriptedChip final : public Platform {
         }
     }
     void set_interrupt_handler(std::function<void()> handler) override { handler_ = std::move(handler); }
+    void set_timer(Duration /*time*/, std::function<void()> /*handler*/) override {}
     [[nodiscard]] Duration now() const override { return time; }
     void suspend(Duration deadline) override {
         time = std::min(deadline, std::exchange(wake_, kForever));
@@ -222,7 +225,7 @@ TEST(QedDriver, SuccessorOfADestroyedQpGetsNoneOfItsNews) {
     const QpNumber qp = rig.connected_qp(4);
     ASSERT_EQ(rig.send(qp, {}), Refusal::None);
     rig.chip.complete_sends(1);
-    rig.chip.raise(true, raw(AsyncCode::LocalAccess), 0, rig.chip.qp.handle);
+    rig.chip.raise(true, kLocalAccessEvent, 0, rig.chip.qp.handle);
     EXPECT_THROW(rig.driver->destroy_cq(rig.cq), VerbsError);
     rig.driver->destroy_qp(qp);
     EXPECT_THROW((void)rig.send(qp, {}), VerbsError);
@@ -230,7 +233,7 @@ TEST(QedDriver, SuccessorOfADestroyedQpGetsNoneOfItsNews) {
     ASSERT_EQ(rig.connected_qp(4), qp);
     EXPECT_EQ(rig.poll(), Polled{});
     EXPECT_FALSE(rig.driver->wait_for_async_event(0ns));
-    rig.chip.raise(true, raw(AsyncCode::LocalAccess), 0, rig.chip.qp.handle);
+    rig.chip.raise(true, kLocalAccessEvent, 0, rig.chip.qp.handle);
     const AsyncReport report = rig.driver->wait_for_async_event(0ns).value_or(AsyncReport{});
     EXPECT_EQ(report.event, AsyncEvent::AccessViolation);
     EXPECT_EQ(report.qp, qp);

@@ -8,13 +8,32 @@
 namespace stormsim::qed {
 namespace {
 
-std::optional<RequestType> request_type(SendOpcode opcode) {
-    switch (opcode) {
+std::optional<RequestType> request_type(const SendRequest& request) {
+    if (request.invalidate) {
+        return request.opcode == SendOpcode::Send ? std::optional(RequestType::SendWithInvalidate)
+                                                  : std::nullopt;
+    }
+    switch (request.opcode) {
         case SendOpcode::Write: return RequestType::Write;
         case SendOpcode::Read: return RequestType::Read;
         case SendOpcode::Send: return RequestType::Send;
+        case SendOpcode::BindWindow: return RequestType::Bind;
+        case SendOpcode::LocalInvalidate: return RequestType::LocalInvalidate;
+        case SendOpcode::FastRegister: return RequestType::FastRegister;
         default: return std::nullopt;
     }
+}
+
+/// The WQE has no field for the first page's offset or for the number of pages: they follow from the rest.
+bool can_express_registration(const KeyChange& change) {
+    if (change.page_log2 < kSmallestPageLog2 ||
+        change.page_log2 > kSmallestPageLog2 + KeyWqe::page_shift.kMask) {
+        return false;
+    }
+    const u64 page_bytes = u64{1} << change.page_log2;
+    return (change.zero_based ? change.first_offset < page_bytes
+                              : change.first_offset == raw(change.address) % page_bytes) &&
+           divide_up(change.first_offset + change.bytes, page_bytes) <= change.pages.size();
 }
 
 u64 total_bytes(std::span<const Sge> sges) {
@@ -39,21 +58,26 @@ Status decode(std::span<const Status> statuses, u8 code) {
     return code < statuses.size() ? statuses[code] : Status::General;
 }
 
+void describe_receive(const u8* cqe, Completion& completion) {
+    if (completion.status == Status::Success) {
+        completion.bytes = Cqe::length.get(cqe);
+        if (Cqe::invalidated.get(cqe) != 0) {
+            completion.invalidated = Key{Cqe::invalidated_key.get(cqe)};
+        }
+    }
+}
+
 }  // namespace
 
-QueuePair::QueuePair(Platform& platform, const AddressSpace& application, u32 index, WorkRing send,
-                     WorkRing receive, bool signal_all)
-    : platform_(platform),
-      application_(application),
+QueuePair::QueuePair(const DeviceSurroundings& host, u32 index, WorkRing send, WorkRing receive,
+                     bool signal_all)
+    : host_(host),
       index_(index),
       send_(std::move(send)),
       receive_(std::move(receive)),
       signal_all_(signal_all) {}
 
 PostResult QueuePair::post_send(std::span<const SendRequest> requests) {
-    if (!takes_sends_) {
-        return {.refusal = Refusal::WrongState};
-    }
     PostResult result;
     for (const SendRequest& request : requests) {
         result.refusal = write_send(request);
@@ -62,8 +86,10 @@ PostResult QueuePair::post_send(std::span<const SendRequest> requests) {
         }
         ++result.posted;
     }
-    if (result.posted > 0) {
-        ring_doorbell(bar::kSendDoorbell, send_cid(index_), send_);
+    if (result.posted > 0 && host_.protocol == Protocol::Iwarp) {
+        ring_doorbell(bar::kIwarpPage + bar::kSendDoorbell, index_, send_.producer());
+    } else if (result.posted > 0) {
+        ring_doorbell(bar::kSendDoorbell, send_cid(index_), send_.producer());
     }
     return result;
 }
@@ -76,15 +102,21 @@ PostResult QueuePair::post_recv(std::span<const ReceiveRequest> requests) {
             break;
         }
         ++result.posted;
-        ring_doorbell(bar::kReceiveDoorbell, receive_cid(index_), receive_);
+        if (host_.protocol == Protocol::Iwarp) {
+            ring_doorbell(bar::kIwarpPage + bar::kIwarpReceiveDoorbell, index_, receive_.producer());
+            ring_doorbell(bar::kIwarpPage + bar::kIwarpFlagDoorbell, index_, kReceiveFlag);
+        } else {
+            ring_doorbell(bar::kReceiveDoorbell, receive_cid(index_), receive_.producer());
+        }
     }
     return result;
 }
 
 Refusal QueuePair::write_send(const SendRequest& request) {
-    const std::optional<RequestType> type = request_type(request.opcode);
+    const std::optional<RequestType> type = request_type(request);
     const u64 bytes = total_bytes(request.sges);
-    const u64 most_bytes = request.inline_data ? kMostInlineBytes : std::numeric_limits<u32>::max();
+    const u64 most_bytes =
+        request.inline_data ? most_inline_bytes(host_.protocol) : std::numeric_limits<u32>::max();
     if (!type || request.sges.size() > kMostPostedSges || bytes > most_bytes) {
         return Refusal::Invalid;
     }
@@ -93,37 +125,80 @@ Refusal QueuePair::write_send(const SendRequest& request) {
     }
 
     alignas(8) u8 wqe[kLargestSendWqe] = {};
-    u8* const body = wqe + kSendHeaderElements * kElementBytes;
-    const bool is_inline = request.inline_data && type != RequestType::Read;
-    const bool signalled = request.signalled || signal_all_;
-    const u32 elements = kSendHeaderElements + (is_inline ? write_inline_data(request.sges, body)
-                                                          : write_send_sges(request.sges, body));
-    if (!send_.admits(elements)) {
+    const bool moves_data = request.opcode <= SendOpcode::Send;
+    const u32 elements = moves_data ? write_transfer(request, wqe) : write_key_change(request, wqe);
+    if (elements == 0 || !send_.admits(u64{elements} * kElementBytes)) {
         return Refusal::Invalid;
     }
-    SendWqe::length.set(wqe, bytes);
+    const bool signalled = request.signalled || signal_all_;
     SendWqe::type.set(wqe, raw(*type));
     SendWqe::signalled.set(wqe, signalled);
     SendWqe::read_fence.set(wqe, request.fence);
+    SendWqe::invalidate_fence.set(wqe, request.local_fence);
     SendWqe::solicited.set(wqe, request.solicited);
-    SendWqe::inline_data.set(wqe, is_inline && bytes > 0);
     SendWqe::elements.set(wqe, elements);
     SendWqe::previous_elements.set(wqe, previous_elements_);
-    if (type != RequestType::Send) {
+    previous_elements_ = static_cast<u8>(elements);
+    send_.push({wqe, elements * kElementBytes}, {request.id, moves_data ? static_cast<u32>(bytes) : 0,
+                                                 completion_kind(request.opcode), signalled});
+    return Refusal::None;
+}
+
+u32 QueuePair::write_transfer(const SendRequest& request, u8* wqe) const {
+    const u64 bytes = total_bytes(request.sges);
+    const bool is_inline = request.inline_data && request.opcode != SendOpcode::Read;
+    SendWqe::length.set(wqe, bytes);
+    SendWqe::inline_data.set(wqe, is_inline && bytes > 0);
+    if (request.opcode != SendOpcode::Send) {
         SendWqe::remote_address.set(wqe, raw(request.remote_address));
         SendWqe::remote_key.set(wqe, raw(request.remote_key));
+    } else if (request.invalidate) {
+        SendWqe::invalidated_key.set(wqe, raw(request.remote_key));
     }
-    previous_elements_ = static_cast<u8>(elements);
-    send_.push({wqe, elements * kElementBytes},
-               {request.id, static_cast<u32>(bytes), CompletionKind{raw(request.opcode)}, signalled});
-    return Refusal::None;
+    u8* const body = wqe + kSendHeaderElements * kElementBytes;
+    return kSendHeaderElements +
+           (is_inline ? write_inline_data(request.sges, body) : write_send_sges(request.sges, body));
+}
+
+u32 QueuePair::write_key_change(const SendRequest& request, u8* wqe) const {
+    KeyWqe::key.set(wqe, raw(request.key));
+    if (request.opcode == SendOpcode::LocalInvalidate) {
+        return 1;
+    }
+    if (request.change == nullptr || request.change->bytes > KeyWqe::kMostBytes) {
+        return 0;
+    }
+    const KeyChange& change = *request.change;
+    KeyWqe::address.set(wqe, raw(change.address));
+    KeyWqe::length_high.set(wqe, change.bytes >> 32U);
+    KeyWqe::length_low.set(wqe, change.bytes);
+    KeyWqe::remote_read.set(wqe, allows(change.access, Access::RemoteRead));
+    KeyWqe::remote_write.set(wqe, allows(change.access, Access::RemoteWrite));
+    KeyWqe::local_write.set(wqe, allows(change.access, Access::LocalWrite));
+    if (request.opcode == SendOpcode::BindWindow) {
+        KeyWqe::window_zero_based.set(wqe, change.zero_based);
+        KeyWqe::region.set(wqe, raw(change.region));
+        return kSendHeaderElements;
+    }
+    if (!can_express_registration(change)) {
+        return 0;
+    }
+    if (change.zero_based) {
+        KeyWqe::address.set(wqe, change.first_offset);
+    }
+    KeyWqe::page_shift.set(wqe, change.page_log2 - kSmallestPageLog2);
+    KeyWqe::region_zero_based.set(wqe, change.zero_based);
+    KeyWqe::bind_enabled.set(wqe, allows(change.access, Access::Bind));
+    KeyWqe::local_read.set(wqe, 1);
+    KeyWqe::page_list.set(wqe, raw(host_.directory.store_page_list(qp_number(index_), change.pages)));
+    return kSendHeaderElements;
 }
 
 u32 QueuePair::write_inline_data(std::span<const Sge> sges, u8* elements) const {
     constexpr u32 kGroupBytes = 8;
     u32 bytes = 0;
     for (const Sge& sge : sges) {
-        application_.read(sge.address, {elements + bytes, sge.bytes});
+        host_.application.read(sge.address, {elements + bytes, sge.bytes});
         bytes += sge.bytes;
     }
     for (u32 group = 0; group < bytes; group += kGroupBytes) {
@@ -133,7 +208,7 @@ u32 QueuePair::write_inline_data(std::span<const Sge> sges, u8* elements) const 
 }
 
 Refusal QueuePair::write_receive(const ReceiveRequest& request) {
-    if (request.sges.size() > kMostSges || !receive_.admits(static_cast<u32>(request.sges.size()))) {
+    if (request.sges.size() > kMostSges || !receive_.admits(request.sges.size() * kElementBytes)) {
         return Refusal::Invalid;
     }
     if (receive_.full()) {
@@ -153,11 +228,11 @@ Refusal QueuePair::write_receive(const ReceiveRequest& request) {
     return Refusal::None;
 }
 
-void QueuePair::ring_doorbell(u32 offset, u32 cid, const WorkRing& ring) {
+void QueuePair::ring_doorbell(u32 offset, u32 cid, u16 value) const {
     alignas(4) u8 doorbell[QueueDoorbell::kBytes] = {};
     QueueDoorbell::cid.set(doorbell, cid);
-    QueueDoorbell::producer.set(doorbell, ring.producer());
-    platform_.write_bar(offset, doorbell);
+    QueueDoorbell::producer.set(doorbell, value);
+    host_.platform.write_bar(offset, doorbell);
 }
 
 QueuePair::Harvest QueuePair::harvest(const u8* cqe, std::span<Completion> room) {
@@ -166,6 +241,11 @@ QueuePair::Harvest QueuePair::harvest(const u8* cqe, std::span<Completion> room)
     WorkRing& ring = requester ? send_ : receive_;
     const Status status = requester ? decode(kRequesterStatuses, Cqe::status.get(cqe))
                                     : decode(kResponderStatuses, Cqe::status.get(cqe));
+    if (Cqe::type.get(cqe) == raw(CqeType::SharedResponder)) {
+        room[0] = completion_of({.id = Cqe::shared_id.get(cqe), .kind = CompletionKind::Receive}, status);
+        describe_receive(cqe, room[0]);
+        return {.completions = 1};
+    }
     const bool flush = status == Status::Flushed;
     const u32 requests = requester ? ring.distance_to(Cqe::send_consumer.get(cqe))
                          : flush   ? ring.distance_to(Cqe::receive_consumer.get(cqe))
@@ -178,8 +258,8 @@ QueuePair::Harvest QueuePair::harvest(const u8* cqe, std::span<Completion> room)
         return {.completions = 1};
     }
     const Harvest harvest = harvest_range(ring, requests, status, room);
-    if (responder && status == Status::Success) {
-        room[0].bytes = Cqe::length.get(cqe);
+    if (responder && !flush) {
+        describe_receive(cqe, room[0]);
     }
     return harvest;
 }
@@ -203,7 +283,9 @@ Completion QueuePair::completion_of(const WorkRing::Posted& request, Status stat
             .qp = qp_number(index_),
             .status = status,
             .kind = request.kind,
-            .bytes = status == Status::Success ? request.bytes : 0};
+            .bytes = status == Status::Success ? request.bytes : 0,
+            .vendor_code = request.kind == CompletionKind::Receive ? status_code(kResponderStatuses, status)
+                                                                   : status_code(kRequesterStatuses, status)};
 }
 
 }  // namespace stormsim::qed

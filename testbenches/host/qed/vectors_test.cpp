@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 
+#include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/test_vectors.h"
 #include "testbenches/host/qed/completion_queue.h"
 
@@ -12,23 +13,22 @@ namespace stormsim::qed {
 namespace {
 
 constexpr u32 kRingBytes = 4096;
-constexpr u32 kQpIndex = 291;  ///< Gives the profile's connection ids, 582 and 583
+constexpr u32 kFirstCid = 582;
 constexpr CqNumber kCq{837};
 constexpr u64 kQpHandle = 0x1122334455667788;
 
 const std::map<std::string, SendOpcode> kOpcodes = {{"SEND", SendOpcode::Send},
                                                     {"RDMA_WRITE", SendOpcode::Write},
                                                     {"RDMA_READ", SendOpcode::Read},
-                                                    {"BIND_MW", SendOpcode::BindWindow},
-                                                    {"LOCAL_INV", SendOpcode::LocalInvalidate}};
+                                                    {"SEND_WITH_INV", SendOpcode::Send}};
 
 const std::map<std::string, CompletionKind> kKinds = {{"SEND", CompletionKind::Send},
                                                       {"RDMA_WRITE", CompletionKind::Write},
                                                       {"RDMA_READ", CompletionKind::Read},
                                                       {"RECV", CompletionKind::Receive}};
 
-/// Immediate data, invalidation and atomics are not served. Neither is libqedr's habit of reporting an
-/// undefined responder status as success.
+/// Immediate data and atomics are not served. libqedr refuses binds and local invalidations, which this
+/// driver posts as the kernel's would, and reports an undefined responder status as success.
 bool is_covered(const Json& vector) {
     for (const Json& step : vector["steps"]) {
         for (const Json& request : step["in"].value("wrs", Json::array())) {
@@ -39,7 +39,7 @@ bool is_covered(const Json& vector) {
         for (const Json& entry : step["in"].value("cqes", Json::array())) {
             const std::vector<u8> cqe = bytes_of(entry["bytes"]);
             const bool responder = Cqe::type.get(cqe.data()) == raw(CqeType::Responder);
-            const bool further_flags = cqe[30] >= 8;
+            const bool further_flags = cqe[30] >= 16;
             if (further_flags ||
                 (responder && Cqe::status.get(cqe.data()) >= std::size(kResponderStatuses))) {
                 return false;
@@ -49,9 +49,9 @@ bool is_covered(const Json& vector) {
     return true;
 }
 
-class Replay final : public Platform {
+class Replay final : public Platform, public ObjectDirectory, public DeviceSink {
   public:
-    Replay() { qp_.allow_sends(); }
+    explicit Replay(Protocol protocol) : host_{*this, memory_, application_, *this, *this, protocol} {}
 
     void step(const Json& in, const Json& out) {
         doorbells_.clear();
@@ -85,12 +85,24 @@ class Replay final : public Platform {
     }
 
     void write_bar(u32 offset, std::span<const u8> bytes) override {
-        doorbells_.emplace_back(offset, std::vector(bytes.begin(), bytes.end()));
+        const bool in_iwarp_page = host_.protocol == Protocol::Iwarp && offset != bar::kCqDoorbell;
+        doorbells_.emplace_back(offset - (in_iwarp_page ? bar::kIwarpPage : 0),
+                                std::vector(bytes.begin(), bytes.end()));
     }
     void set_interrupt_handler(std::function<void()> /*handler*/) override {}
+    void set_timer(Duration /*time*/, std::function<void()> /*handler*/) override {}
     [[nodiscard]] Duration now() const override { return {}; }
     void suspend(Duration /*deadline*/) override {}
     void wake(Duration /*time*/) override {}
+
+    WorkQueues* queues_of(u64 handle) override { return handle == kQpHandle ? &qp_ : nullptr; }
+    void reaped(SrqNumber /*srq*/) override {}
+    HostAddress store_page_list(QpNumber /*qp*/, std::span<const HostAddress> /*pages*/) override {
+        return {};
+    }
+    void command_ended(u32 /*echo*/, CommandResult /*result*/) override {}
+    void cq_notified(u64 /*handle*/) override {}
+    void event_raised(const DeviceEvent& /*event*/) override {}
 
   private:
     using Doorbells = std::vector<std::pair<u64, std::vector<u8>>>;
@@ -125,33 +137,39 @@ class Replay final : public Platform {
                 return std::count(flags.begin(), flags.end(), flag) > 0;
             };
             receives.push_back({number(request["wr_id"]), sges.emplace_back(sges_of(request))});
-            sends.push_back({.id = receives.back().id,
-                             .opcode = kOpcodes.at(request.value("opcode", "SEND")),
-                             .sges = sges.back(),
-                             .remote_address = VirtualAddress{number(request.value("remote_addr", "0"))},
-                             .remote_key = Key(number(request.value("rkey", "0"))),
-                             .signalled = has("SIGNALED"),
-                             .solicited = has("SOLICITED"),
-                             .fence = has("FENCE"),
-                             .inline_data = has("INLINE")});
+            sends.push_back(
+                {.id = receives.back().id,
+                 .opcode = kOpcodes.at(request.value("opcode", "SEND")),
+                 .sges = sges.back(),
+                 .remote_address = VirtualAddress{number(request.value("remote_addr", "0"))},
+                 .remote_key = Key(number(request.value("rkey", request.value("invalidate_rkey", "0")))),
+                 .signalled = has("SIGNALED"),
+                 .solicited = has("SOLICITED"),
+                 .fence = has("FENCE"),
+                 .inline_data = has("INLINE"),
+                 .invalidate = request.contains("invalidate_rkey")});
         }
         return in["call"] == "post_send" ? qp_.post_send(sends) : qp_.post_recv(receives);
     }
 
     void poll(const Json& in, const Json& out) {
+        std::optional<Key> invalidated;
         for (const Json& entry : in["cqes"]) {
             std::vector<u8> cqe = bytes_of(entry["bytes"]);
             Cqe::qp_handle.set(cqe.data(), kQpHandle);
+            invalidated = entry["fields"].value("inv", 0) != 0
+                              ? std::optional(Key(number(entry["fields"]["imm_or_rkey"])))
+                              : std::nullopt;
             memory_.store(cq_ring_ + entry["index"].get<u64>() * Cqe::kBytes, cqe);
         }
         std::array<Completion, 8> ours;
-        ASSERT_EQ(cq_.poll(ours, [&](u64 handle) { return handle == kQpHandle ? &qp_ : nullptr; }),
-                  out["rc"]);
+        ASSERT_EQ(cq_.poll(ours), out["rc"]);
         for (size_t i = 0; i < out["wcs"].size(); ++i) {
             const Json& theirs = out["wcs"][i];
             EXPECT_EQ(ours[i].id, number(theirs["wr_id"]));
             EXPECT_EQ(ours[i].status, kStatuses.at(theirs["status"]));
-            EXPECT_EQ(ours[i].qp, qp_number(kQpIndex));
+            EXPECT_EQ(ours[i].qp, qp_number(index_));
+            EXPECT_EQ(ours[i].invalidated, invalidated);
             if (theirs.contains("opcode")) {
                 EXPECT_EQ(ours[i].kind, kKinds.at(theirs["opcode"]));
                 EXPECT_EQ(ours[i].bytes, theirs["byte_len"]);
@@ -164,35 +182,38 @@ class Replay final : public Platform {
     HostAddress send_ring_ = memory_.map(kRingBytes);
     HostAddress receive_ring_ = memory_.map(kRingBytes);
     HostAddress cq_ring_ = memory_.map(kRingBytes);
-    QueuePair qp_{*this,
-                  application_,
-                  kQpIndex,
+    DeviceSurroundings host_;
+    u32 index_ = host_.protocol == Protocol::Iwarp ? kFirstCid : kFirstCid / 2;
+    QueuePair qp_{host_,
+                  index_,
                   {memory_, send_ring_, kRingBytes, 12},
                   {memory_, receive_ring_, kRingBytes, 12},
                   false};
-    CompletionQueue cq_{*this, memory_, kCq, cq_ring_, kRingBytes / Cqe::kBytes};
+    CompletionQueue cq_{host_, kCq, cq_ring_, kRingBytes / Cqe::kBytes};
     Doorbells doorbells_;
 };
 
-TEST(QedVectors, DataPathEqualsLibqedr) {
+u32 replay_covered(const char* profile, Protocol protocol) {
     u32 covered = 0;
-    u32 refusals = 0;
-    for (const Json& vector : roce_vectors()) {
+    for (const Json& vector : vectors_of(profile)) {
         SCOPED_TRACE(vector["name"].get<std::string>());
-        const bool refused = vector["steps"].back()["out"]["rc"] < 0;
-        ASSERT_TRUE(is_covered(vector) || !refused);
         if (is_covered(vector)) {
-            Replay replay;
+            Replay replay(protocol);
             for (const Json& step : vector["steps"]) {
                 replay.step(step["in"], step["out"]);
             }
             ++covered;
-            refusals += refused ? 1 : 0;
         }
     }
-    // Of 112: six use immediate data, four invalidation, four atomics and one an undefined status.
-    EXPECT_EQ(covered, 97);
-    EXPECT_EQ(refusals, 6);
+    return covered;
+}
+
+TEST(QedVectors, DataPathEqualsLibqedr) {
+    // Of 112: six use immediate data, four atomics, four a bind or a local invalidation, and one an
+    // undefined status.
+    EXPECT_EQ(replay_covered("qedr-roce", Protocol::Roce), 97);
+    // Of 21: four use immediate data and two atomics, which the verbs cannot express.
+    EXPECT_EQ(replay_covered("qedr-iwarp", Protocol::Iwarp), 15);
 }
 
 }  // namespace

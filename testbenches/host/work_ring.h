@@ -2,11 +2,18 @@
 
 #include <vector>
 
-#include "models/hsi/qed/rings.h"
 #include "testbenches/host/sparse_memory.h"
 #include "testbenches/host/verbs.h"
 
-namespace stormsim::qed {
+namespace stormsim {
+
+/// Producers and consumers have 16 bits, and must stay less than half their range apart.
+inline constexpr u32 kDeepestQueue = 0x7fff;
+
+constexpr CompletionKind completion_kind(SendOpcode opcode) {
+    return static_cast<CompletionKind>(raw(opcode) + (opcode > SendOpcode::Send ? 1 : 0));
+}
+static_assert(completion_kind(SendOpcode::Terminate) == CompletionKind::Terminate);
 
 /// A send or receive queue: WQEs in host memory, and what the driver must remember of each.
 class WorkRing {
@@ -24,9 +31,7 @@ class WorkRing {
     [[nodiscard]] u16 producer() const { return static_cast<u16>(consumer_ + outstanding_); }
     [[nodiscard]] u32 outstanding() const { return outstanding_; }
     /// Whether the ring would hold its full depth of such WQEs.
-    [[nodiscard]] bool admits(u32 elements) const {
-        return u64{elements} * kElementBytes * posted_.size() <= ring_bytes_;
-    }
+    [[nodiscard]] bool admits(u64 wqe_bytes) const { return wqe_bytes * posted_.size() <= ring_bytes_; }
     [[nodiscard]] bool full() const { return outstanding_ == posted_.size(); }
     /// How many requests a CQE with this consumer completes.
     [[nodiscard]] u32 distance_to(u16 consumer) const { return static_cast<u16>(consumer - consumer_); }
@@ -58,4 +63,4 @@ class WorkRing {
     u16 consumer_ = 0;
 };
 
-}  // namespace stormsim::qed
+}  // namespace stormsim

@@ -7,7 +7,7 @@
 #include "testbenches/host/sparse_memory.h"
 #include "tlm/config/chip_config.h"
 
-namespace stormsim::qed {
+namespace stormsim {
 
 /// How many objects of a type the driver makes room for.
 constexpr u32 capacity_of(hmc::Object object) {
@@ -39,4 +39,4 @@ class PrivateMemory {
     std::vector<HostAddress> segments_;  ///< Null until backed
 };
 
-}  // namespace stormsim::qed
+}  // namespace stormsim

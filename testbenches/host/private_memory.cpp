@@ -1,9 +1,11 @@
-#include "testbenches/host/qed/private_memory.h"
+#include "testbenches/host/private_memory.h"
 
 #include "models/hsi/qed/bar.h"
 
-namespace stormsim::qed {
+namespace stormsim {
 namespace {
+
+namespace bar = qed::bar;  // Every personality has these registers
 
 /// Where the objects of type number `type` start; one past the last type, the end of them all.
 constexpr u64 base_of(u8 type) {
@@ -85,4 +87,4 @@ HostAddress PrivateMemory::host_address(u64 private_address) const {
     return segments_[private_address / hmc::kSegmentBytes] + (offset ^ page_bits);
 }
 
-}  // namespace stormsim::qed
+}  // namespace stormsim

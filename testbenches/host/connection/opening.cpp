@@ -1,0 +1,136 @@
+// As far as TCP's handshake: neighbours, listeners, and the segments that belong to no connection.
+
+#include <bit>
+
+#include "models/hsi/qed/bar.h"
+#include "models/wire/segment.h"
+#include "testbenches/host/connection/manager.h"
+#include "testbenches/host/connection/neighbours.h"
+
+namespace stormsim {
+
+void ConnectionManager::set_interface(const NetworkInterface& interface) {
+    interface_ = interface;
+    neighbours_.clear();
+    core_.platform.write_register(qed::bar::kMacAddress, raw(interface.mac));
+}
+
+void ConnectionManager::add_neighbour(const IpAddress& address, MacAddress mac) {
+    learn({address, mac});
+    core_.commands.flush();
+}
+
+void ConnectionManager::listen(u16 port, QpNumber qp, const StreamOptions& options) {
+    Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
+    connection.stage = Stage::Listening;
+    connection.accepts_at_once = false;
+    connection.options = options;
+    connection.path.local_port = port;
+    listeners_[port].push_back(connection.index());
+}
+
+void ConnectionManager::listen_and_accept(u16 port, QpNumber qp, const StreamOptions& options,
+                                          const MpaOffer& offer) {
+    Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
+    check(connection, offer);
+    listen(port, qp, options);
+    connection.own = offer;
+    connection.accepts_at_once = true;
+}
+
+void ConnectionManager::stop_listening(u16 port) {
+    if (const auto listener = listeners_.extract(port)) {
+        for (const u32 index : listener.mapped()) {
+            connections_[index]->stage = Stage::Idle;
+        }
+    }
+}
+
+void ConnectionManager::connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,
+                                const MpaOffer& offer) {
+    Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
+    require(is_ipv4(peer) == is_ipv4(interface_.address), "the peer's IP version is not the interface's");
+    check(connection, offer);
+    const TcpPath path =
+        path_to(peer, options.local_port != 0 ? options.local_port : free_port(peer, port), port);
+    require(paths_.emplace(key_of(path), connection.index()).second,
+            "another QP has a connection with these ports");
+    connection.initiator = true;
+    connection.options = options;
+    connection.own = offer;
+    connection.path = path;
+    if (const auto known = neighbours_.find(key_of(peer)); known != neighbours_.end()) {
+        connection.path.remote_mac = known->second;
+        open(connection, {.initial_sequence = options.initial_sequence, .opening = Opening::Active});
+    } else {
+        connection.stage = Stage::Resolving;
+        resolve(connection);
+    }
+    core_.commands.flush();
+}
+
+TcpPath ConnectionManager::path_to(const IpAddress& peer, u16 local_port, u16 remote_port) const {
+    return {.local = interface_.address,
+            .remote = peer,
+            .local_port = local_port,
+            .remote_port = remote_port,
+            .vlan = interface_.vlan.value_or(0),
+            .tagged = interface_.vlan.has_value()};
+}
+
+/// Counts up from the first dynamic port (RFC 6335). There are more QPs than those, so it wraps to lower
+/// ones.
+u16 ConnectionManager::free_port(const IpAddress& peer, u16 remote_port) {
+    constexpr u32 kLowest = 16384;
+    constexpr u32 kFirst = 49152;
+    constexpr u32 kPorts = 65536 - kLowest;
+    static_assert(kPorts > kMostQps);
+    for (;;) {
+        const auto port = static_cast<u16>(kLowest + (kFirst - kLowest + ports_picked_++) % kPorts);
+        if (!paths_.contains(key_of(path_to(peer, port, remote_port)))) {
+            return port;
+        }
+    }
+}
+
+/// Asks as often as TCP would send a SYN, without backing off. Connections to one peer share their queries.
+void ConnectionManager::resolve(Connection& connection) {
+    const TcpSettings& tcp = connection.options.tcp;
+    if (connection.queries++ > tcp.retries) {
+        reset(connection, "no neighbour has the peer's address");
+        return;
+    }
+    const Duration now = core_.platform.now();
+    const Duration interval = std::chrono::microseconds(tcp.initial_rto);
+    const auto [query, is_new] = queries_.try_emplace(key_of(connection.path.remote));
+    if (is_new || now - query->second.asked >= interval) {
+        query->second.asked = now;
+    }
+    query->second.waiting.insert(connection.index());
+    set_deadline(connection, now + interval);
+}
+
+void ConnectionManager::learn(const Neighbour& neighbour) {
+    neighbours_[key_of(neighbour.address)] = neighbour.mac;
+    if (const auto query = queries_.extract(key_of(neighbour.address))) {
+        for (const u32 index : query.mapped().waiting) {
+            Connection& connection = *connections_[index];
+            connection.path.remote_mac = neighbour.mac;
+            set_deadline(connection, kForever);
+            open(connection,
+                 {.initial_sequence = connection.options.initial_sequence, .opening = Opening::Active});
+        }
+    }
+}
+
+void ConnectionManager::open(Connection& connection, OpenSettings settings) {
+    settings.path = connection.path;
+    settings.tcp = connection.options.tcp;
+    settings.reassembly_bytes = std::bit_ceil(std::max(
+        lesser(settings.tcp.receive_window, kLargestWindow) + kReassemblySlack, kSmallestReassemblyRing));
+    settings.reassembly_ring = connection.ring = core_.memory.map(settings.reassembly_bytes);
+    connection.stage = Stage::Opening;
+    command(connection, HostCommand::OpenStream, CommandQueue::bytes_of(settings));
+}
+
+}  // namespace stormsim

@@ -1,0 +1,77 @@
+#include "testbenches/host/verbs_driver.h"
+
+namespace stormsim {
+
+CqNumber VerbsDriver::create_cq(u32 entries) {
+    constexpr u32 kMostCqEntries = 1U << 25U;
+    require(entries >= 1 && entries <= kMostCqEntries, "a CQ holds from 1 to 2^25 entries");
+    const u32 index = cqs_.reserve();
+    const CqSettings settings{.ring = core_.memory.map(u64{entries} * device_->cqe_bytes()),
+                              .handle = cqs_.handle(index),
+                              .entries = entries,
+                              .personality = settings_.personality};
+    core_.create(cqs_, hmc::Object::Cq, HostCommand::CreateCq, index, settings);
+    Cq& cq = cqs_.fill(index, {device_->make_cq(CqNumber{index}, settings), settings.ring});
+    core_.memory.watch(cq.ring, [this, &cq, handle = settings.handle](u64) { note_written(cq, handle); });
+    return CqNumber{index};
+}
+
+void VerbsDriver::destroy_cq(CqNumber number) {
+    const Cq& cq = cqs_.at(raw(number));
+    require(cq.users == 0, "a QP still uses the CQ");
+    core_.commands.execute(HostCommand::DestroyCq, raw(number));
+    core_.memory.unmap(cq.ring);
+    cqs_.release(raw(number));
+}
+
+u32 VerbsDriver::poll_cq(CqNumber cq, std::span<Completion> completions) {
+    return cqs_.at(raw(cq)).queue->poll(completions);
+}
+
+void VerbsDriver::note_written(Cq& cq, u64 handle) {
+    if (!cq.written) {
+        cq.written = true;
+        written_cqs_.push_back({core_.platform.now() + settings_.poll_latency, handle});
+        core_.platform.wake(written_cqs_.back().visible);
+    }
+}
+
+std::optional<CqNumber> VerbsDriver::wait_for_cqe(Duration timeout) {
+    return core_.wait_for(timeout, [this]() -> std::optional<CqNumber> {
+        while (!written_cqs_.empty() && written_cqs_.front().visible <= core_.platform.now()) {
+            const u64 handle = take_first(written_cqs_).handle;
+            if (Cq* const cq = cqs_.find(handle)) {
+                cq->written = false;
+                return CqNumber{ObjectTable<Cq>::index_in(handle)};
+            }
+        }
+        if (!written_cqs_.empty()) {
+            core_.platform.wake(written_cqs_.front().visible);
+        }
+        return std::nullopt;
+    });
+}
+
+void VerbsDriver::req_notify_cq(CqNumber cq, bool solicited_only) {
+    cqs_.at(raw(cq)).queue->arm(solicited_only);
+}
+
+void VerbsDriver::cq_notified(u64 handle) {
+    notified_cqs_.push_back(handle);
+    core_.platform.wake(core_.platform.now());
+}
+
+std::optional<CqNumber> VerbsDriver::wait_for_cq_event(Duration timeout) {
+    return core_.wait_for(timeout, [this]() -> std::optional<CqNumber> {
+        while (!notified_cqs_.empty()) {
+            const u64 handle = take_first(notified_cqs_);
+            if (Cq* const cq = cqs_.find(handle)) {
+                cq->queue->acknowledge_event();
+                return CqNumber{ObjectTable<Cq>::index_in(handle)};
+            }
+        }
+        return std::nullopt;
+    });
+}
+
+}  // namespace stormsim

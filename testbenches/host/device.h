@@ -1,0 +1,116 @@
+#pragma once
+
+// What the driver needs of a personality: its formats, and nothing else. The driver owns the objects and
+// their memory, and does all the waiting.
+
+#include <memory>
+
+#include "models/hsi/host_command.h"
+#include "testbenches/host/address_space.h"
+#include "testbenches/host/platform.h"
+
+namespace stormsim {
+
+class CommandQueue;
+
+/// The send and receive queues of one QP.
+class WorkQueues {
+  public:
+    virtual ~WorkQueues() = default;
+    virtual PostResult post_send(std::span<const SendRequest> requests) = 0;
+    virtual PostResult post_recv(std::span<const ReceiveRequest> requests) = 0;
+};
+
+/// What the data path asks of the driver's tables.
+class ObjectDirectory {
+  public:
+    virtual ~ObjectDirectory() = default;
+    /// What the device made for the QP with this handle, or null if that has been destroyed.
+    virtual WorkQueues* queues_of(u64 qp_handle) = 0;
+    /// A CQE for a receive of this SRQ has been consumed, whether or not its QP still lives.
+    virtual void reaped(SrqNumber srq) = 0;
+    /// Puts the page list of a fast registration that is being posted where the chip can read it.
+    virtual HostAddress store_page_list(QpNumber qp, std::span<const HostAddress> pages) = 0;
+};
+
+class CompletionRing {
+  public:
+    virtual ~CompletionRing() = default;
+    virtual u32 poll(std::span<Completion> completions) = 0;
+    virtual void arm(bool solicited_only) = 0;
+    /// Software has taken the event that arming asked for.
+    virtual void acknowledge_event() = 0;
+};
+
+/// Of a passive open whose SYN the device answered.
+struct Handshake {
+    PeerSyn peer{};
+    TcpSequence initial_sequence{};
+};
+
+struct DeviceEvent {
+    AsyncEvent event = AsyncEvent::None;
+    u64 handle = 0;
+    Cause cause = Cause::None;
+    u32 detail = 0;
+    u8 vendor_code = 0;
+    std::optional<Handshake> handshake{};  ///< If a raw frame is the segment that completes one
+};
+
+/// Takes what interrupts bring. None of these waits.
+class DeviceSink {
+  public:
+    virtual ~DeviceSink() = default;
+    virtual void command_ended(u32 echo, CommandResult result) = 0;
+    virtual void cq_notified(u64 handle) = 0;
+    /// Call it before the chip hears that the event is consumed.
+    virtual void event_raised(const DeviceEvent& event) = 0;
+};
+
+/// What a device is made from. All of it outlives the device.
+struct DeviceSurroundings {
+    Platform& platform;
+    SparseMemory& memory;
+    const AddressSpace& application;
+    ObjectDirectory& directory;
+    DeviceSink& sink;
+    Protocol protocol;
+};
+
+struct RingSizes {
+    u32 send_bytes = 0;
+    u32 receive_bytes = 0;
+};
+
+class Device {
+  public:
+    /// No command's settings are longer.
+    static constexpr u32 kMostSettingsBytes = 256;
+
+    virtual ~Device() = default;
+
+    /// Tells the chip where its commands are, and returns the settings for InitFunction.
+    virtual FunctionSettings start() = 0;
+    /// Hands whatever is new to the sink.
+    virtual void serve_interrupt() = 0;
+
+    /// How many commands may be outstanding.
+    [[nodiscard]] virtual u32 command_slots() const = 0;
+    /// Echoes count up, modulo `command_slots`. Another thread may call it while this one rings the doorbell.
+    virtual void post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) = 0;
+
+    /// Multiples of 16. Throws VerbsError if the personality cannot serve such a QP.
+    [[nodiscard]] virtual RingSizes ring_sizes(const QpAttributes& attributes) const = 0;
+    virtual std::unique_ptr<WorkQueues> make_queues(u32 qp_index, const QpAttributes& attributes,
+                                                    const QpSettings& settings) = 0;
+
+    [[nodiscard]] virtual u32 cqe_bytes() const = 0;
+    virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;
+
+    /// Whether a passive open goes through `answer_syn`, and takes no QP until its handshake is over.
+    [[nodiscard]] virtual bool answers_syns() const { return false; }
+    /// It must not wait, so it can only enqueue.
+    virtual void answer_syn(const OpenSettings& /*settings*/, CommandQueue& /*commands*/) {}
+};
+
+}  // namespace stormsim

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "models/hsi/qed/ramrods.h"
+#include "testbenches/host/device.h"
+
+namespace stormsim::qed {
+
+/// Ramrods going to the chip, the events and CQ notifications that its interrupts announce, and the rings.
+class QedDevice final : public Device {
+  public:
+    explicit QedDevice(const DeviceSurroundings& surroundings);
+
+    FunctionSettings start() override;
+    void serve_interrupt() override;
+
+    [[nodiscard]] u32 command_slots() const override { return kControlRingEntries; }
+    void post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) override;
+
+    [[nodiscard]] RingSizes ring_sizes(const QpAttributes& attributes) const override;
+    std::unique_ptr<WorkQueues> make_queues(u32 qp_index, const QpAttributes& attributes,
+                                            const QpSettings& settings) override;
+    [[nodiscard]] u32 cqe_bytes() const override;
+    std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) override;
+
+  private:
+    /// Room for an event from every QP and CQ at once, and for every CQ's notification twice.
+    static constexpr u32 kRingEntries = 2 * kMostCqs;
+
+    void take_event(const u8* event) const;
+
+    DeviceSurroundings host_;
+    HostAddress ramrods_;
+    HostAddress ramrod_data_;
+    FunctionSettings function_;
+    u32 ramrods_posted_ = 0;
+    u32 events_consumed_ = 0;
+    u32 notifications_consumed_ = 0;
+};
+
+}  // namespace stormsim::qed

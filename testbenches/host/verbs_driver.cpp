@@ -1,0 +1,109 @@
+// Bringing the chip up, and its asynchronous events.
+
+#include "testbenches/host/verbs_driver.h"
+
+#include "models/hsi/qed/bar.h"
+#include "testbenches/host/qed/device.h"
+
+namespace stormsim {
+namespace {
+
+std::unique_ptr<Device> make_device(const DeviceSurroundings& surroundings, const DriverSettings& settings) {
+    require(settings.personality == Personality::Qed, "there is no driver for this personality");
+    return std::make_unique<qed::QedDevice>(surroundings);
+}
+
+}  // namespace
+
+std::unique_ptr<Driver> make_driver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+                                    const DriverSettings& settings) {
+    return std::make_unique<VerbsDriver>(platform, memory, application, settings);
+}
+
+VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+                         const DriverSettings& settings)
+    : settings_(settings),
+      device_(make_device({platform, memory, application, *this, *this, settings.protocol}, settings)),
+      core_{platform,
+            memory,
+            application,
+            *device_,
+            {platform, *device_},
+            {platform, memory, settings.descriptors}},
+      ring_heap_(memory.map(kRingHeapBytes)) {
+    if (settings.protocol == Protocol::Iwarp) {
+        manager_ = std::make_unique<ConnectionManager>(
+            core_, NetworkInterface{settings.mac, settings.ipv6.value_or(mapped(settings.ip)), settings.vlan},
+            [this](u32 index) { qps_.at(index).takes_sends = true; });
+    }
+}
+
+void VerbsDriver::start() {
+    core_.platform.write_register(qed::bar::kMacAddress, raw(settings_.mac));
+    core_.platform.write_register(qed::bar::kIpAddress, raw(settings_.ip));
+    core_.private_memory.publish_layout();
+    core_.platform.set_interrupt_handler([this] {
+        device_->serve_interrupt();
+        core_.commands.flush();
+    });
+    core_.commands.execute(HostCommand::InitFunction, 0, device_->start());
+    if (manager_) {
+        manager_->start();
+    }
+}
+
+std::vector<std::string> VerbsDriver::waiting() const {
+    std::vector<std::string> lines = core_.commands.waiting();
+    if (manager_) {
+        manager_->add_waiting(lines);
+    }
+    return lines;
+}
+
+Connections& VerbsDriver::connections() {
+    require(manager_ != nullptr, "only iWARP has a connection manager");
+    return *manager_;
+}
+
+void VerbsDriver::event_raised(const DeviceEvent& event) {
+    if (!manager_ || !manager_->take(event)) {
+        events_.push_back(event);
+    }
+    core_.platform.wake(core_.platform.now());
+}
+
+std::optional<AsyncReport> VerbsDriver::wait_for_async_event(Duration timeout) {
+    return core_.wait_for(timeout, [this]() -> std::optional<AsyncReport> {
+        while (!events_.empty()) {
+            if (auto report = report_of(take_first(events_))) {
+                return report;
+            }
+        }
+        return std::nullopt;
+    });
+}
+
+std::optional<AsyncReport> VerbsDriver::report_of(const DeviceEvent& event) {
+    AsyncReport report{.event = event.event, .cause = event.cause, .vendor_code = event.vendor_code};
+    const u32 index = ObjectTable<Qp>::index_in(event.handle);
+    switch (event.event) {
+        case AsyncEvent::DeviceError: return report;
+        case AsyncEvent::CqOverflow:
+        case AsyncEvent::CqError:
+            report.cq = CqNumber{index};
+            return cqs_.find(event.handle) != nullptr ? std::optional(report) : std::nullopt;
+        case AsyncEvent::SrqLimit:
+        case AsyncEvent::SrqError: report.srq = SrqNumber{index}; return report;
+        default: break;
+    }
+    if (qps_.find(event.handle) == nullptr) {
+        return std::nullopt;
+    }
+    report.qp = qp_number(index);
+    if (event.event == AsyncEvent::TerminateReceived && manager_) {
+        report.terminate = manager_->terminate_received(index);
+    }
+    return report;
+}
+
+}  // namespace stormsim

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "testbenches/host/connection/manager.h"
+#include "testbenches/host/driver.h"
+#include "testbenches/host/driver_core.h"
+#include "testbenches/host/object_table.h"
+
+namespace stormsim {
+
+/// The verbs for any personality: the tables of objects, their memory, and waiting.
+class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSink {
+  public:
+    VerbsDriver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+                const DriverSettings& settings);
+
+    void start() override;
+    [[nodiscard]] std::vector<std::string> waiting() const override;
+    [[nodiscard]] Route route_to(QpNumber qp) const override { return {settings_.mac, settings_.ip, qp}; }
+    Connections& connections() override;
+
+    PdNumber allocate_pd() override { return PdNumber{static_cast<u16>(pds_.allocate())}; }
+    Key register_region(PdNumber pd, VirtualAddress address, u64 bytes, Access access) override;
+    void deregister_region(Key key) override;
+
+    CqNumber create_cq(u32 entries) override;
+    void destroy_cq(CqNumber number) override;
+    u32 poll_cq(CqNumber cq, std::span<Completion> completions) override;
+    std::optional<CqNumber> wait_for_cqe(Duration timeout) override;
+    void req_notify_cq(CqNumber cq, bool solicited_only) override;
+    std::optional<CqNumber> wait_for_cq_event(Duration timeout) override;
+
+    QpNumber create_qp(const QpAttributes& attributes) override;
+    void connect_qp(QpNumber number, const ConnectionSettings& settings) override;
+    void move_to_error(QpNumber number) override;
+    void destroy_qp(QpNumber number) override;
+    PostResult post_send(QpNumber number, std::span<const SendRequest> requests) override;
+    PostResult post_recv(QpNumber number, std::span<const ReceiveRequest> requests) override;
+
+    std::optional<AsyncReport> wait_for_async_event(Duration timeout) override;
+
+    /// For commands that no verb would send.
+    DriverCore& core() { return core_; }
+
+  private:
+    static constexpr u64 kRingHeapBytes = u64{64} << 30U;
+
+    struct Region {
+        Key key;
+        Lease pages;
+    };
+
+    struct Cq {
+        std::unique_ptr<CompletionRing> queue;
+        HostAddress ring;
+        u32 users = 0;
+        bool written = false;  ///< It is in the list of CQs for wait_for_cqe
+    };
+
+    struct WrittenCq {
+        Duration visible;
+        u64 handle;
+    };
+
+    struct Qp {
+        std::unique_ptr<WorkQueues> queues;
+        QpAttributes attributes;
+        Lease rings;
+        Lease sent_requests;
+        Lease outbound_reads;
+        Lease inbound_reads;
+        bool takes_sends = false;
+    };
+
+    WorkQueues* queues_of(u64 qp_handle) override;
+    void reaped(SrqNumber srq) override;
+    HostAddress store_page_list(QpNumber qp, std::span<const HostAddress> pages) override;
+
+    void command_ended(u32 echo, CommandResult result) override { core_.commands.ended(echo, result); }
+    void cq_notified(u64 handle) override;
+    void event_raised(const DeviceEvent& event) override;
+
+    Lease spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries);
+    void note_written(Cq& cq, u64 handle);
+    /// Nothing if the object has been destroyed since.
+    std::optional<AsyncReport> report_of(const DeviceEvent& event);
+
+    DriverSettings settings_;
+    std::unique_ptr<Device> device_;
+    DriverCore core_;
+    std::unique_ptr<ConnectionManager> manager_;  ///< For iWARP only
+
+    /// Send and receive queues are packed, so that many short ones share a frame.
+    HostAddress ring_heap_;
+    RangeAllocator ring_space_{"memory for queues", 0, kRingHeapBytes};
+    RangeAllocator pds_{"protection domains", 1, 1U << 16U};
+    RangeAllocator page_lists_{"room for page lists", 0, capacity_of(hmc::Object::PageAddress)};
+    RangeAllocator sent_requests_{"room for sent requests", 0, capacity_of(hmc::Object::SentRequest)};
+    RangeAllocator outbound_reads_{"room for outbound Reads", 0, capacity_of(hmc::Object::OutboundRead)};
+    RangeAllocator inbound_reads_{"room for inbound Reads", 0, capacity_of(hmc::Object::InboundRead)};
+
+    ObjectTable<Region> regions_{"key", 1, kMostKeys};
+    ObjectTable<Cq> cqs_{"CQ", 0, kMostCqs};
+    ObjectTable<Qp> qps_{"QP", 0, kMostQps};
+    std::deque<WrittenCq> written_cqs_;
+    std::deque<u64> notified_cqs_;
+    std::deque<DeviceEvent> events_;
+};
+
+}  // namespace stormsim

@@ -1,0 +1,19 @@
+#pragma once
+
+// What a scenario's parameters make of one end of a connection.
+
+#include "testbenches/host/connections.h"
+#include "testbenches/system/system_config.h"
+
+namespace stormsim {
+
+struct StreamSetup {
+    StreamOptions options;
+    MpaOffer offer;
+};
+
+// Both give all rights.
+ConnectionSettings roce_settings(const SystemConfig& config, u32 node, QpNumber qp, const Route& peer);
+StreamSetup iwarp_settings(const SystemConfig& config, u32 node, QpNumber qp);
+
+}  // namespace stormsim
