@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -9,17 +10,26 @@
 
 namespace stormsim {
 
-u16 ipv4_checksum(std::span<const u8> header) {
-    using Word = BitField<ByteOrder::Big, u32, 0>;
-    u64 sum = 0;
-    for (size_t offset = 0; offset < header.size(); offset += sizeof(u32)) {
-        sum += Word::get(&header[offset]);
+u16 internet_sum(std::span<const u8> bytes) {
+    // The sum does not depend on the byte order, nor on how wide the words are that are added up.
+    std::array<u64, 4> sums{};
+    const auto add = [&](const u8* block) {
+        for (std::size_t lane = 0; lane < sums.size(); ++lane) {
+            u64 words = 0;
+            std::memcpy(&words, block + lane * sizeof words, sizeof words);
+            sums[lane] += (words >> 32U) + (words & 0xffffffffU);
+        }
+    };
+    for (; bytes.size() >= sizeof sums; bytes = bytes.subspan(sizeof sums)) {
+        add(bytes.data());
     }
-    while (sum > 0xffff) {
-        sum = (sum & 0xffffU) + (sum >> 16U);
-    }
-    return static_cast<u16>(~sum);
+    std::array<u8, sizeof sums> rest{};
+    std::ranges::copy(bytes, rest.begin());
+    add(rest.data());
+    return __builtin_bswap16(fold_sum(sums[0] + sums[1] + sums[2] + sums[3]));
 }
+
+u16 ipv4_checksum(std::span<const u8> header) { return static_cast<u16>(~internet_sum(header)); }
 
 u32 invariant_crc(std::span<const u8> packet) {
     // Whatever a router may change counts as all ones, as does InfiniBand's absent local route header.
