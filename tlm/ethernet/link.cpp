@@ -3,6 +3,7 @@
 #include <tlm_utils/simple_target_socket.h>
 
 #include "models/base/random.h"
+#include "models/wire/frame.h"
 #include "tlm/kernel/base_initiator.h"
 
 namespace stormsim {
@@ -19,6 +20,7 @@ class Link::Direction : public sc_core::sc_module {
           from_end_(from_end),
           config_(config),
           random_(seed, Random::Stream::LinkLoss, from_end),
+          disorder_(seed, Random::Stream::LinkDisorder, from_end),
           initiator_("initiator", out, [this](void* frame, bool) {
               frames_.give_back(*static_cast<std::vector<u8>*>(frame));
           }) {
@@ -38,18 +40,38 @@ class Link::Direction : public sc_core::sc_module {
         if (random_.fraction() < config_.loss || !passed) {
             ++link_.dropped_;
             frames_.give_back(frame);
+        } else if ((config_.reorder > 0 || config_.duplicate > 0) && !pause_quanta(frame)) {
+            if (disorder_.fraction() < config_.duplicate) {
+                hold_or_carry(frames_.take() = frame, to_duration(delay));
+            }
+            hold_or_carry(frame, to_duration(delay));
         } else {
-            initiator_.start(tlm::TLM_WRITE_COMMAND, 0, frame, &frame, to_duration(delay) + config_.delay);
+            carry(frame, to_duration(delay));
         }
         return tlm::TLM_COMPLETED;
+    }
+
+    void hold_or_carry(std::vector<u8>& frame, Duration delay) {
+        if (disorder_.fraction() < config_.reorder) {
+            const Duration wait(1 + static_cast<i64>(disorder_.below(config_.reorder_delay.count())));
+            held_.add(now() + delay + wait, &frame);
+        } else {
+            carry(frame, delay);
+        }
+    }
+
+    void carry(std::vector<u8>& frame, Duration delay) {
+        initiator_.start(tlm::TLM_WRITE_COMMAND, 0, frame, &frame, delay + config_.delay);
     }
 
     Link& link_;
     u32 from_end_;
     LinkConfig config_;
     Random random_;
+    Random disorder_;
     Pool<std::vector<u8>> frames_;
     BaseInitiator initiator_;
+    Calendar<std::vector<u8>*> held_{"held", [this](std::vector<u8>* frame) { carry(*frame, {}); }};
 };
 
 Link::Link(const sc_core::sc_module_name& name, const LinkConfig& config, u64 seed)
