@@ -6,6 +6,7 @@
 
 #include "models/context/catalogue.h"
 #include "models/context/messages.h"
+#include "models/wire/segment.h"
 
 namespace stormsim {
 namespace {
@@ -46,6 +47,26 @@ void add_frame(BlockTracks& tracks, TimeSpan span, const ParsedFrame& frame) {
     } else {
         tracks.add(span, frame.verdict == FrameVerdict::BadIcrc ? "bad ICRC" : "other frame", "");
     }
+}
+
+void add_segment(BlockTracks& tracks, TimeSpan span, const ParsedSegment& segment) {
+    if (segment.verdict != SegmentVerdict::Tcp) {
+        tracks.add(span, segment.verdict == SegmentVerdict::BadChecksum ? "bad checksum" : "other frame", "");
+        return;
+    }
+    const TcpHeaders& tcp = segment.tcp;
+    tracks.add(
+        span,
+        has_any(tcp.flags, TcpFlags::Rst)   ? "TCP RST"
+        : has_any(tcp.flags, TcpFlags::Syn) ? "TCP SYN"
+        : has_any(tcp.flags, TcpFlags::Fin) ? "TCP FIN"
+        : segment.payload_bytes > 0         ? "TCP data"
+        : segment.options.sack_count > 0    ? "TCP SACK"
+                                            : "TCP ACK",
+        fmt::format(
+            R"("source_port":{},"destination_port":{},"sequence":{},"acknowledgement":{},"payload_bytes":{})",
+            segment.path.remote_port, segment.path.local_port, raw(tcp.sequence), raw(tcp.acknowledgement),
+            segment.payload_bytes));
 }
 
 std::string transfer_name(const DmaRequest* request, Direction direction) {
@@ -168,6 +189,8 @@ void ChipTracks::frame_sent(TimeSpan span, std::span<const u8> frame) {
     }
     if (const std::optional<u16> quanta = pause_quanta(frame)) {
         mac_.add(span, "pause", fmt::format(R"("quanta":{})", *quanta));
+    } else if (const ParsedSegment segment = parse_segment(frame); segment.verdict != SegmentVerdict::Other) {
+        add_segment(mac_, span, segment);
     } else {
         add_frame(mac_, span, parse_frame(frame));
     }
@@ -180,6 +203,25 @@ void ChipTracks::rx_buffer_filled(Duration time, Bytes fill) {
 void ChipTracks::frame_parsed(TimeSpan span, const ParsedFrame& frame) {
     if (file_.takes(span.end)) {
         add_frame(parser_, span, frame);
+    }
+}
+
+void ChipTracks::segment_built(TimeSpan span, std::span<const u8> frame) {
+    if (file_.takes(span.end)) {
+        add_segment(packet_builder_, span, parse_segment(frame));
+    }
+}
+
+void ChipTracks::segment_parsed(TimeSpan span, std::span<const u8> frame) {
+    if (file_.takes(span.end)) {
+        add_segment(parser_, span, parse_segment(frame));
+    }
+}
+
+void ChipTracks::stream_served(TimeSpan span, const MessageHeader& command, u32 bytes) {
+    if (file_.takes(span.end)) {
+        stream_engine_.add(span, message_layouts()[raw(command.kind)].name,
+                           object_args(command.object) + ',' + bytes_args(bytes));
     }
 }
 

@@ -26,6 +26,9 @@ class ChipTracks final : public ActivityProbe {
     void frame_sent(TimeSpan span, std::span<const u8> frame) override;
     void rx_buffer_filled(Duration time, Bytes fill) override;
     void frame_parsed(TimeSpan span, const ParsedFrame& frame) override;
+    void segment_built(TimeSpan span, std::span<const u8> frame) override;
+    void segment_parsed(TimeSpan span, std::span<const u8> frame) override;
+    void stream_served(TimeSpan span, const MessageHeader& command, u32 bytes) override;
 
   private:
     struct StormTracks {
@@ -54,6 +57,7 @@ class ChipTracks final : public ActivityProbe {
     BlockTracks mac_ = next_block("mac", 1);
     BlockTracks crc_receive_ = next_block("crc receive", 1);
     BlockTracks parser_ = next_block("parser", kOverlapping);
+    BlockTracks stream_engine_ = next_block("stream_engine", kOverlapping);
     StormTracks tstorm_ = next_storm(StormId::T);
     StormTracks ustorm_ = next_storm(StormId::U);
     StormTracks cstorm_ = next_storm(StormId::C);

@@ -8,6 +8,7 @@
 #include "models/context/message.h"
 #include "models/hsi/hmc.h"
 #include "models/wire/frame.h"
+#include "models/wire/tcp.h"
 #include "tlm/pcie/dma_request.h"
 
 namespace stormsim {
@@ -36,6 +37,13 @@ class PathProbe {
     virtual void object_waits(StormId storm, const ObjectId& object, Wait wait) = 0;
     /// `arrived` is when the frame's last bit reached the port.
     virtual PathTag* frame_parsed(const TransportHeaders& headers, Duration arrived) = 0;
+
+    /// A TCP segment of `qp` has its payload, and so have all before it. Returns the tag for its frame.
+    virtual PathTag* segment_built(const ObjectId& /*qp*/, const TcpHeaders& /*tcp*/, u32 /*payload_bytes*/) {
+        return nullptr;
+    }
+    /// Comes just before the message that tells Tstorm of it.
+    virtual void segment_parsed(Bytes /*frame*/, Duration /*arrived*/) {}
 
     // These come only for what has a tag.
 
@@ -75,6 +83,12 @@ class ActivityProbe {
     virtual void frame_sent(TimeSpan span, std::span<const u8> frame) = 0;
     virtual void rx_buffer_filled(Duration time, Bytes fill) = 0;
     virtual void frame_parsed(TimeSpan span, const ParsedFrame& frame) = 0;
+
+    // These are for frames other than RoCE's.
+    virtual void segment_built(TimeSpan span, std::span<const u8> frame) = 0;
+    virtual void segment_parsed(TimeSpan span, std::span<const u8> frame) = 0;
+    /// The stream engine has spilled so many bytes, or found the FPDUs in them.
+    virtual void stream_served(TimeSpan span, const MessageHeader& command, u32 bytes) = 0;
 };
 
 /// Either may be null. Both must outlive the simulation.
