@@ -85,7 +85,9 @@ void VerbsDriver::destroy_qp(QpNumber number) {
     const u32 index = index_of(number);
     const Qp& qp = qps_.at(index);
     if (manager_) {
-        manager_->abandon(index);
+        if (manager_->abandon(index)) {
+            core_.commands.execute(HostCommand::ResetStream, index);
+        }
         core_.commands.execute(HostCommand::DestroyIwarpQp, index);
         manager_->remove_qp(index);
     } else {

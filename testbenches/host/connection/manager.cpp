@@ -17,7 +17,7 @@ void ConnectionManager::add_qp(u64 handle, ReadCapacity capacity) {
     connections_[index] = std::move(connection);
 }
 
-void ConnectionManager::abandon(u32 index) {
+bool ConnectionManager::abandon(u32 index) {
     Connection& connection = *connections_[index];
     if (connection.stage == Stage::Idle) {
         connection.stage = Stage::Failed;
@@ -25,7 +25,7 @@ void ConnectionManager::abandon(u32 index) {
         fail(connection,
              {.step = ConnectionStep::Failed, .cause = Cause::Requested, .reason = "the QP was stopped"});
     }
-    release_path(connection);
+    return release_path(connection);
 }
 
 void ConnectionManager::remove_qp(u32 index) {
@@ -73,6 +73,7 @@ std::optional<ConnectionEvent> ConnectionManager::wait_for_connection_event(Dura
 bool ConnectionManager::take(const DeviceEvent& event) {
     using enum AsyncEvent;
     if (event.event == RawFrame) {
+        take_frame(event);
         return true;
     }
     Connection* const connection =
@@ -139,11 +140,13 @@ void ConnectionManager::withdraw(Connection& connection) {
     }
 }
 
-void ConnectionManager::release_path(const Connection& connection) {
-    if (const auto found = paths_.find(key_of(connection.path));
-        found != paths_.end() && found->second == connection.index()) {
+bool ConnectionManager::release_path(const Connection& connection) {
+    const auto found = paths_.find(key_of(connection.path));
+    const bool held = found != paths_.end() && found->second == connection.index();
+    if (held) {
         paths_.erase(found);
     }
+    return held;
 }
 
 void ConnectionManager::command(Connection& connection, HostCommand command, std::span<const u8> settings,

@@ -46,8 +46,8 @@ class ConnectionManager final : public Connections {
 
     void start() { raw_.open(); }
     void add_qp(u64 handle, ReadCapacity capacity);
-    /// Stops work on a QP that is about to be reset or destroyed.
-    void abandon(u32 index);
+    /// Stops work on a QP that is about to be reset or destroyed. True if it may still have a connection.
+    bool abandon(u32 index);
     void remove_qp(u32 index);
     /// False if the event is for the application.
     bool take(const DeviceEvent& event);
@@ -109,7 +109,7 @@ class ConnectionManager final : public Connections {
     void report(const Connection& connection, ConnectionEvent event);
     void fail(Connection& connection, ConnectionEvent event);
     void withdraw(Connection& connection);
-    void release_path(const Connection& connection);
+    bool release_path(const Connection& connection);
     /// If the chip refuses it, the connection fails.
     void command(Connection& connection, HostCommand command, std::span<const u8> settings,
                  void (ConnectionManager::*then)(Connection&) = nullptr);

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "models/wire/frame.h"
-#include "models/wire/headers.h"
 #include "models/wire/segment.h"
+#include "models/wire/tcp_headers.h"
 
 namespace stormsim {
 namespace {
 
 constexpr u16 kArpType = 0x0806;
-constexpr u16 kIpv6Type = 0x86dd;
 constexpr MacAddress kEveryMac{0xffff'ffff'ffff};
 constexpr IpAddress kAllNodes{0xff02ULL << 48U, 1};
 
@@ -29,23 +28,14 @@ struct ArpPacket : WireFormat {
     STORMSIM_BITS(target, u32, 24);
 };
 
-/// A solicitation or an advertisement, with its IPv6 header.
+/// A solicitation or an advertisement, counted from its IPv6 header.
 struct DiscoveryPacket : WireFormat {
     STORMSIM_RECORD(DiscoveryPacket);
-    static constexpr u32 kIpBytes = 40;
-    static constexpr u32 kBytes = kIpBytes + 24;
+    static constexpr u32 kBytes = Ipv6Header::kBytes + 24;
     static constexpr u8 kIcmp = 58;
     static constexpr u8 kOnLink = 255;
     static constexpr u8 kSolicitation = 135;
     static constexpr u8 kAdvertisement = 136;
-    STORMSIM_BITS(version, u8, 0, 4, 4);
-    STORMSIM_BITS(payload_bytes, u16, 4);
-    STORMSIM_BITS(next_header, u8, 6);
-    STORMSIM_BITS(hop_limit, u8, 7);
-    STORMSIM_BITS(source_high, u64, 8);
-    STORMSIM_BITS(source_low, u64, 16);
-    STORMSIM_BITS(destination_high, u64, 24);
-    STORMSIM_BITS(destination_low, u64, 32);
     STORMSIM_BITS(type, u8, 40);
     STORMSIM_BITS(code, u8, 41);
     STORMSIM_BITS(checksum, u16, 42);
@@ -105,14 +95,14 @@ std::vector<u8> discovery_frame(const NetworkInterface& interface, u8 type, cons
                                 const IpAddress& target) {
     using Packet = DiscoveryPacket;
     u8 packet[Packet::kBytes + DiscoveryOption::kUnitBytes] = {};
-    Packet::version.set(packet, 6);
-    Packet::payload_bytes.set(packet, sizeof packet - Packet::kIpBytes);
-    Packet::next_header.set(packet, Packet::kIcmp);
-    Packet::hop_limit.set(packet, Packet::kOnLink);
-    Packet::source_high.set(packet, interface.address.high);
-    Packet::source_low.set(packet, interface.address.low);
-    Packet::destination_high.set(packet, to.address.high);
-    Packet::destination_low.set(packet, to.address.low);
+    Ipv6Header::version.set(packet, Ipv6Header::kVersion);
+    Ipv6Header::payload_bytes.set(packet, sizeof packet - Ipv6Header::kBytes);
+    Ipv6Header::next_header.set(packet, Packet::kIcmp);
+    Ipv6Header::hop_limit.set(packet, Packet::kOnLink);
+    Ipv6Header::source_high.set(packet, interface.address.high);
+    Ipv6Header::source_low.set(packet, interface.address.low);
+    Ipv6Header::destination_high.set(packet, to.address.high);
+    Ipv6Header::destination_low.set(packet, to.address.low);
     Packet::type.set(packet, type);
     Packet::solicited.set(packet, type == Packet::kAdvertisement && to.address != kAllNodes);
     Packet::overrides.set(packet, type == Packet::kAdvertisement);
@@ -123,8 +113,8 @@ std::vector<u8> discovery_frame(const NetworkInterface& interface, u8 type, cons
     DiscoveryOption::units.set(option, 1);
     DiscoveryOption::mac.set(option, raw(interface.mac));
     Packet::checksum.set(packet, transport_checksum(interface.address, to.address, Packet::kIcmp,
-                                                    std::span(packet).subspan(Packet::kIpBytes)));
-    return link_frame(interface, to.mac, kIpv6Type, packet);
+                                                    std::span(packet).subspan(Ipv6Header::kBytes)));
+    return link_frame(interface, to.mac, raw(EtherType::Ipv6), packet);
 }
 
 NeighbourNews read_arp(const NetworkInterface& interface, std::span<const u8> bytes) {
@@ -148,16 +138,17 @@ NeighbourNews read_discovery(const NetworkInterface& interface, std::span<const 
     if (bytes.size() < Packet::kBytes) {
         return {};
     }
-    const u32 length = Packet::kIpBytes + Packet::payload_bytes.get(packet);
+    const u32 length = Ipv6Header::kBytes + Ipv6Header::payload_bytes.get(packet);
     const u8 type = Packet::type.get(packet);
-    const IpAddress source{Packet::source_high.get(packet), Packet::source_low.get(packet)};
-    const IpAddress destination{Packet::destination_high.get(packet), Packet::destination_low.get(packet)};
+    const IpAddress source{Ipv6Header::source_high.get(packet), Ipv6Header::source_low.get(packet)};
+    const IpAddress destination{Ipv6Header::destination_high.get(packet),
+                                Ipv6Header::destination_low.get(packet)};
     const IpAddress target{Packet::target_high.get(packet), Packet::target_low.get(packet)};
     if (length < Packet::kBytes || length > bytes.size() || length % DiscoveryOption::kUnitBytes != 0 ||
-        Packet::next_header.get(packet) != Packet::kIcmp ||
-        Packet::hop_limit.get(packet) != Packet::kOnLink || Packet::code.get(packet) != 0 ||
+        Ipv6Header::next_header.get(packet) != Packet::kIcmp ||
+        Ipv6Header::hop_limit.get(packet) != Packet::kOnLink || Packet::code.get(packet) != 0 ||
         transport_checksum(source, destination, Packet::kIcmp,
-                           bytes.first(length).subspan(Packet::kIpBytes)) != 0) {
+                           bytes.first(length).subspan(Ipv6Header::kBytes)) != 0) {
         return {};
     }
     std::optional<MacAddress> named;
@@ -210,7 +201,8 @@ NeighbourNews read_neighbour_frame(const NetworkInterface& interface, std::span<
         type = VlanTag::type.get(packet.data());
         packet = packet.subspan(VlanTag::kBytes);
     }
-    if (!is_on_vlan(interface, tag) || type != (is_ipv4(interface.address) ? kArpType : kIpv6Type)) {
+    if (!is_on_vlan(interface, tag) ||
+        type != (is_ipv4(interface.address) ? kArpType : raw(EtherType::Ipv6))) {
         return {};
     }
     return type == kArpType

@@ -105,6 +105,7 @@ void ConnectionManager::resolve(Connection& connection) {
     const auto [query, is_new] = queries_.try_emplace(key_of(connection.path.remote));
     if (is_new || now - query->second.asked >= interval) {
         query->second.asked = now;
+        raw_.send(neighbour_query(interface_, connection.path.remote));
     }
     query->second.waiting.insert(connection.index());
     set_deadline(connection, now + interval);
@@ -131,6 +132,82 @@ void ConnectionManager::open(Connection& connection, OpenSettings settings) {
     settings.reassembly_ring = connection.ring = core_.memory.map(settings.reassembly_bytes);
     connection.stage = Stage::Opening;
     command(connection, HostCommand::OpenStream, CommandQueue::bytes_of(settings));
+}
+
+void ConnectionManager::take_frame(const DeviceEvent& event) {
+    const std::vector<u8> frame = raw_.frame_of(event);
+    const ParsedSegment segment = parse_segment(frame);
+    if (segment.verdict == SegmentVerdict::Other) {
+        const NeighbourNews news = read_neighbour_frame(interface_, frame);
+        if (!news.answer.empty()) {
+            raw_.send(news.answer);
+        }
+        if (news.learnt) {
+            learn(*news.learnt);
+        }
+    } else if (segment.verdict == SegmentVerdict::Tcp && segment.path.local == interface_.address &&
+               is_on_vlan(interface_, segment.path.tagged ? segment.path.vlan : u16{0})) {
+        take_segment(segment, std::span(frame).subspan(segment.payload_offset, segment.payload_bytes),
+                     event.handshake);
+    }
+}
+
+/// RFC 9293 sections 3.10.7.1 and 3.10.7.2.
+void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<const u8> payload,
+                                     const std::optional<Handshake>& handshake) {
+    TcpPath path = path_to(segment.path.remote, segment.path.local_port, segment.path.remote_port);
+    path.remote_mac = segment.path.remote_mac;
+    // It may have passed the searcher just before the chip took its connection on.
+    const auto known = paths_.find(key_of(path));
+    if (has_any(segment.tcp.flags, TcpFlags::Rst) ||
+        (known != paths_.end() && (handshake || connections_[known->second]->stage <= Stage::Opening))) {
+        return;
+    }
+    const auto listener = listeners_.find(path.local_port);
+    const bool acknowledges = has_any(segment.tcp.flags, TcpFlags::Ack);
+    const bool stateless = core_.device.answers_syns();
+    if (listener == listeners_.end() || (acknowledges && !stateless)) {
+        refuse(segment);
+        return;
+    }
+    // With no QP to spare a SYN is dropped, as from a full backlog, and the peer tries again.
+    const bool is_syn = has_any(segment.tcp.flags, TcpFlags::Syn) && !acknowledges;
+    if (listener->second.empty() || (!is_syn && !handshake)) {
+        return;
+    }
+    Connection& connection = *connections_[listener->second.front()];
+    OpenSettings settings{.path = path,
+                          .tcp = connection.options.tcp,
+                          .peer = peer_syn(segment.tcp, segment.options),
+                          .initial_sequence = connection.options.initial_sequence,
+                          .opening = Opening::Passive};
+    if (handshake) {
+        settings.peer = handshake->peer;
+        settings.initial_sequence = handshake->initial_sequence;
+        settings.received = static_cast<u32>(payload.size());
+        settings.opening = Opening::Established;
+        connection.received.assign(payload.begin(), payload.end());
+    } else if (stateless) {
+        core_.device.answer_syn(settings, core_.commands);
+        return;
+    }
+    listener->second.pop_front();
+    connection.path = path;
+    paths_[key_of(path)] = connection.index();
+    open(connection, settings);
+}
+
+void ConnectionManager::refuse(const ParsedSegment& segment) {
+    Segment reset{.path = segment.path, .local_mac = interface_.mac};
+    const TcpHeaders& tcp = segment.tcp;
+    if (has_any(tcp.flags, TcpFlags::Ack)) {
+        reset.tcp = {.sequence = tcp.acknowledgement, .flags = TcpFlags::Rst};
+    } else {
+        const u32 length = segment.payload_bytes + (has_any(tcp.flags, TcpFlags::Syn) ? 1 : 0) +
+                           (has_any(tcp.flags, TcpFlags::Fin) ? 1 : 0);
+        reset.tcp = {.acknowledgement = tcp.sequence + length, .flags = TcpFlags::Rst | TcpFlags::Ack};
+    }
+    raw_.send(segment_frame(reset));
 }
 
 }  // namespace stormsim
