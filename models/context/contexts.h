@@ -6,6 +6,7 @@
 #include "models/context/iwarp_context.h"
 #include "models/context/message.h"
 #include "models/context/object_contexts.h"
+#include "models/context/port_messages.h"
 #include "models/context/qp_context.h"
 
 namespace stormsim {
@@ -38,7 +39,12 @@ struct XstormFunction {
     STORMSIM_FIELD(u8, command);
     STORMSIM_FIELD(bool, busy);
     STORMSIM_FIELD(bool, reading_settings);
-    STORMSIM_ARRAY(u8, reserved, 5);
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_FIELD(bool, port_closed);
+    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(CookieJar, cookies);
+    STORMSIM_FIELD(u32, connection_limit);
+    STORMSIM_FIELD(u32, reserved_word);
 };
 
 struct EventRing {
@@ -56,6 +62,10 @@ struct CstormFunction {
     STORMSIM_FIELD(EventRing, notifications);
     STORMSIM_FIELD(HostAddress, status_block);
     STORMSIM_FIELD(RawQueueSettings, raw_queue);
+    STORMSIM_FIELD(CookieJar, cookies);
+    STORMSIM_FIELD(Personality, personality);
+    STORMSIM_FIELD(bool, overrun);  ///< The host has been told that events are being lost
+    STORMSIM_ARRAY(u8, reserved, 6);
 };
 
 /// Calls `visit(storm, type, static_cast<Section*>(nullptr))` for every section, in order within its type.

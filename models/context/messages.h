@@ -4,6 +4,7 @@
 #include "models/context/control_messages.h"
 #include "models/context/message.h"
 #include "models/context/object_messages.h"
+#include "models/context/port_messages.h"
 #include "models/context/stream_messages.h"
 #include "models/context/transport_messages.h"
 
@@ -43,6 +44,8 @@ using Messages = MessageList<
     XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream, UstormAck, XstormAck,
     StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
     UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,
+    // Personalities
+    SetPersonality, InitEventPages, SetCookieJar,
     // Keys and SRQs
     FastRegisterKey, InvalidateKey, AttachWindow, OpenWindow, DetachWindow, KeyChanged, StorePages,
     PagesStored, CreateKey, ShareRegion, CreateSharer, WindowFreed, CreateSrq, ModifySrq, DestroySrq,

@@ -1,2 +1,3 @@
-stormsim_library(doorbell UNITY SOURCES doorbell_fifo.cpp doorbell_interface.cpp qed_decoder.cpp USES stormsim_microcode)
+stormsim_library(doorbell UNITY
+    SOURCES doorbell_fifo.cpp doorbell_interface.cpp everest_decoder.cpp qed_decoder.cpp USES stormsim_microcode)
 stormsim_test(doorbell SOURCES doorbell_test.cpp USES stormsim_doorbell)

@@ -29,10 +29,35 @@ struct Doorbell {
     }
 };
 
+/// Which of so many registers, eight bytes apart, `offset` names.
+constexpr std::optional<u32> register_in(u64 offset, u32 first, u32 count) {
+    if (offset < first || offset % sizeof(u64) != 0 || (offset - first) / sizeof(u64) >= count) {
+        return std::nullopt;
+    }
+    return static_cast<u32>((offset - first) / sizeof(u64));
+}
+
 namespace qed {
 
-/// Nothing if the write is to no register, has the wrong width, or names no object.
 std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes);
 
+/// Whether it is the second of an iWARP QP's two receive doorbells. On qed that has a failed QP flush the new
+/// receive. Here the first sees to that, so the second merges into it and stands for no message.
+bool is_flag_doorbell(u64 offset, u64 value, u32 bytes);
+
 }  // namespace qed
+
+namespace everest {
+
+std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes);
+
+}  // namespace everest
+
+/// Nothing if the write is to no register, has the wrong width, or names no object. No two personalities have
+/// doorbells at one offset, so this needs no state.
+inline std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes) {
+    const std::optional<Doorbell> doorbell = qed::decode_bar_write(offset, value, bytes);
+    return doorbell ? doorbell : everest::decode_bar_write(offset, value, bytes);
+}
+
 }  // namespace stormsim

@@ -4,8 +4,8 @@ namespace stormsim {
 namespace {
 
 u64 queue_of(const Doorbell& doorbell) {
-    return (u64{raw(doorbell.object.function)} << 40U) | (u64{raw(doorbell.kind)} << 32U) |
-           doorbell.object.index;
+    return (u64{raw(doorbell.object.type)} << 48U) | (u64{raw(doorbell.object.function)} << 40U) |
+           (u64{raw(doorbell.kind)} << 32U) | doorbell.object.index;
 }
 
 void merge(Doorbell& earlier, Doorbell later) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "models/context/describe.h"
+#include "models/hsi/everest/bar.h"
 #include "models/hsi/qed/bar.h"
 #include "models/hsi/verbs.h"
 
@@ -33,7 +34,8 @@ constexpr DoorbellForm kDoorbellForms[] = {form_of<SendDoorbell>(ObjectType::Qp,
                                            form_of<NotificationDoorbell>(),
                                            form_of<ForgetPageList>(),
                                            form_of<SetObjectRange>(),
-                                           form_of<SetSegment>()};
+                                           form_of<SetSegment>(),
+                                           form_of<SetPersonality>()};
 
 std::optional<HeadFault> fault_in_body(const DoorbellHead& head) {
     const Doorbell doorbell = doorbell_of(head);
@@ -47,6 +49,9 @@ std::optional<HeadFault> fault_in_body(const DoorbellHead& head) {
     if (head.kind == kKindOf<SetObjectRange> &&
         doorbell.body[offsetof(SetObjectRange, type)] >= hmc::kObjectTypes) {
         return HeadFault{"body_high", "a type of object that the HMC has", head.body_high};
+    }
+    if (head.kind == kKindOf<SetPersonality> && doorbell.body[0] > raw(Personality::Everest)) {
+        return HeadFault{"body_low", "a personality that the chip has", head.body_low};
     }
     if (head.kind == kKindOf<SetSegment>) {
         u32 segment = 0;
@@ -83,7 +88,7 @@ std::optional<HeadFault> fault_in(const DoorbellHead& head) {
     if (form == std::end(kDoorbellForms)) {
         return HeadFault{"kind", "that of a doorbell", raw(head.kind)};
     }
-    if (head.object_type != form->type) {
+    if (head.object_type != form->type && !(is_qp(head.object_type) && is_qp(form->type))) {
         return HeadFault{"object_type", "the one that its kind has", raw(head.object_type)};
     }
     if (head.body_bytes != form->body_bytes) {
@@ -120,7 +125,16 @@ const Interface& doorbell_interface() {
                       {"CommandSet", raw(qed::AggregationCommand::Set)},
                       {"OutcomeQueued", raw(DoorbellOutcome::Queued)},
                       {"OutcomeMerged", raw(DoorbellOutcome::Merged)},
-                      {"OutcomeIgnored", raw(DoorbellOutcome::Ignored)}}};
+                      {"OutcomeIgnored", raw(DoorbellOutcome::Ignored)},
+                      {"BarIwarpPage", bar::kIwarpPage},
+                      {"BarIwarpReceiveDoorbell", bar::kIwarpReceiveDoorbell},
+                      {"BarIwarpFlagDoorbell", bar::kIwarpFlagDoorbell},
+                      {"ReceiveFlag", qed::kReceiveFlag},
+                      {"BarEverestSelect", everest::bar::kSelect},
+                      {"BarEverestQueues", everest::bar::kQueueDoorbells},
+                      {"BarEverestCqs", everest::bar::kCqDoorbells},
+                      {"EverestConnectionType", everest::kRdmaConnectionType},
+                      {"EverestPersonality", raw(Personality::Everest)}}};
     return kInterface;
 }
 

@@ -18,7 +18,7 @@ Body body_of(const Doorbell& doorbell) {
 }
 
 Doorbell decoded(u64 offset, u64 value, u32 bytes) {
-    return qed::decode_bar_write(offset, value, bytes).value_or(Doorbell{});
+    return decode_bar_write(offset, value, bytes).value_or(Doorbell{});
 }
 
 Doorbell send(u32 qp, u32 producer) { return Doorbell::of(ObjectType::Qp, qp, SendDoorbell{producer}); }
@@ -37,11 +37,38 @@ TEST(QedDecoder, ReadsTheProvidersDoorbells) {
     EXPECT_TRUE(body_of<CompletionDoorbell>(decoded(0x260, 0x01080345, 8)).arm_solicited);
 }
 
+// libqedr's stores for an iWARP QP with the connection id 582.
+TEST(QedDecoder, GivesAnIwarpQpOneConnectionId) {
+    for (const auto& [offset, kind] :
+         {std::pair{0x2210U, kKindOf<SendDoorbell>}, std::pair{0x22d8U, kKindOf<ReceiveDoorbell>}}) {
+        const Doorbell doorbell = decoded(offset, 0x00010246, 4);
+        EXPECT_EQ(doorbell.object.type, ObjectType::IwarpQp);
+        EXPECT_EQ(doorbell.object.index, 582);
+        EXPECT_EQ(doorbell.kind, kind);
+        EXPECT_FALSE(decode_bar_write(offset, 0x00018000, 4));
+    }
+    EXPECT_TRUE(qed::is_flag_doorbell(0x2358, 0x00020246, 4));
+    EXPECT_FALSE(decode_bar_write(0x2358, 0x00020246, 4));
+}
+
+TEST(EverestDecoder, TakesTheQueueFromTheAddress) {
+    EXPECT_EQ(decoded(0x40000 + 8 * 32767, 0x00030020, 4).object.index, 32767);
+    EXPECT_EQ(body_of<SendDoorbell>(decoded(0x40008, 0x00030020, 4)).doorbell, 3);
+    EXPECT_EQ(body_of<ReceiveDoorbell>(decoded(0x40008, 0x00050021, 4)).doorbell, 5);
+    const Doorbell armed = decoded(0x80000 + 8 * 837, 0x0000000700000220, 8);
+    EXPECT_EQ(armed.object.index, 837);
+    EXPECT_EQ(body_of<CompletionDoorbell>(armed).consumer, 7);
+    EXPECT_TRUE(body_of<CompletionDoorbell>(armed).arm_solicited);
+    EXPECT_FALSE(decode_bar_write(0x40008, 0x00030010, 4)) << "TOE's connection type";
+    EXPECT_FALSE(decode_bar_write(0x40004, 0x00030020, 4));
+    EXPECT_FALSE(decode_bar_write(0x80000, 0x00030020, 4));
+}
+
 TEST(QedDecoder, IgnoresWhatIsNoRegister) {
-    EXPECT_FALSE(qed::decode_bar_write(0x210, 0x00010246, 4)) << "the responder's id on the send doorbell";
-    EXPECT_FALSE(qed::decode_bar_write(0x210, 0x00010247, 8));
-    EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 4, 1, 8));
-    EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
+    EXPECT_FALSE(decode_bar_write(0x210, 0x00010246, 4)) << "the responder's id on the send doorbell";
+    EXPECT_FALSE(decode_bar_write(0x210, 0x00010247, 8));
+    EXPECT_FALSE(decode_bar_write(qed::bar::kSegments + 4, 1, 8));
+    EXPECT_FALSE(decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
 }
 
 std::string faulty_field(const DoorbellHead& head) {
@@ -54,7 +81,7 @@ TEST(DoorbellHead, WhatTheDecoderMakesHasNoFault) {
     for (u64 offset = 0; offset < 0x11000; offset += 8) {
         for (const u32 bytes : {4, 8}) {
             for (const u64 value : {0xfffffffffdfffffeU, 0xfffffffffdffffffU}) {
-                if (const auto doorbell = qed::decode_bar_write(offset, value, bytes)) {
+                if (const auto doorbell = decode_bar_write(offset, value, bytes)) {
                     EXPECT_EQ(faulty_field(head_of(*doorbell)), "") << offset;
                     ++count;
                 }

@@ -19,6 +19,12 @@ std::optional<Doorbell> decode_queue_doorbell(u64 offset, const u8* data) {
     if (offset == bar::kReceiveDoorbell && cid == receive_cid(qp)) {
         return Doorbell::of(ObjectType::Qp, qp, ReceiveDoorbell{producer});
     }
+    if (offset == bar::kIwarpPage + bar::kSendDoorbell && cid < kMostQps) {
+        return Doorbell::of(ObjectType::IwarpQp, cid, SendDoorbell{producer});
+    }
+    if (offset == bar::kIwarpPage + bar::kIwarpReceiveDoorbell && cid < kMostQps) {
+        return Doorbell::of(ObjectType::IwarpQp, cid, ReceiveDoorbell{producer});
+    }
     return std::nullopt;
 }
 
@@ -29,14 +35,6 @@ std::optional<Doorbell> decode_cq_doorbell(const u8* data) {
     return Doorbell::of(ObjectType::Cq, CqDoorbell::cid.get(data),
                         CompletionDoorbell{CqDoorbell::consumer.get(data), CqDoorbell::arm_any.get(data) != 0,
                                            CqDoorbell::arm_solicited.get(data) != 0});
-}
-
-std::optional<u32> register_in(u64 offset, u32 first, u32 count) {
-    if (offset < first || offset % bar::kRegisterBytes != 0 ||
-        (offset - first) / bar::kRegisterBytes >= count) {
-        return std::nullopt;
-    }
-    return static_cast<u32>((offset - first) / bar::kRegisterBytes);
 }
 
 std::optional<Doorbell> decode_hmc_table(u64 offset, const u8* data) {
@@ -75,6 +73,12 @@ std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes) {
                 ForgetPageList{hmc::PageListRange::first.get(data), hmc::PageListRange::count.get(data)});
         default: return decode_hmc_table(offset, data);
     }
+}
+
+bool is_flag_doorbell(u64 offset, u64 value, u32 bytes) {
+    const auto* data = reinterpret_cast<const u8*>(&value);
+    return offset == bar::kIwarpPage + bar::kIwarpFlagDoorbell && bytes == QueueDoorbell::kBytes &&
+           QueueDoorbell::cid.get(data) < kMostQps && QueueDoorbell::producer.get(data) == kReceiveFlag;
 }
 
 }  // namespace stormsim::qed

@@ -33,6 +33,7 @@ enum class Branch : u8 {
     Failed,
     Destroyed,
     AskedForKey,
+    OtherPersonality,
 };
 
 static_assert(kMostQps <= 1U << 15U);

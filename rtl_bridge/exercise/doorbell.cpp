@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "models/hsi/everest/bar.h"
 #include "models/hsi/qed/bar.h"
 #include "rtl_bridge/exercise/exercise.h"
 #include "tlm/doorbell/doorbell_mirror.h"
@@ -17,7 +18,8 @@ class DoorbellExercise {
         : random_(exercise.random),
           rtl_(rtl),
           config_(exercise.chip.doorbell),
-          fifo_(config_.fifo, config_.aggregation) {}
+          fifo_(config_.fifo, config_.aggregation),
+          iwarp_(exercise.iwarp_doorbells) {}
 
     void step() {
         if (filling_ ? fifo_.size() == config_.fifo && one_in(8) : fifo_.size() == 0 && one_in(4)) {
@@ -54,6 +56,9 @@ class DoorbellExercise {
         if (one_in(2)) {
             cid = static_cast<u16>(one_in(2) ? random_.next() : cids_[0] ^ (1U << random_.below(16)));
         }
+        if (iwarp_ && one_in(2)) {
+            return one_in(2) ? qed_iwarp_doorbell(cid) : everest_doorbell(cid);
+        }
         DoorbellWrite write{.offset = bar::kCqDoorbell, .value = random_.next() << 16U | cid, .bytes = 8};
         if (one_in(2)) {
             write.offset = cid % 2 != 0 ? bar::kSendDoorbell : bar::kReceiveDoorbell;
@@ -61,6 +66,33 @@ class DoorbellExercise {
         } else if (!one_in(8)) {
             qed::CqDoorbell::command.set(reinterpret_cast<u8*>(&write.value),
                                          raw(qed::AggregationCommand::Set));
+        }
+        return write;
+    }
+
+    // These two read `cid` as RoCE does, so that the queues of all three decoders are easy to confuse.
+    DoorbellWrite qed_iwarp_doorbell(u16 cid) {
+        namespace bar = qed::bar;
+        const u64 index = one_in(8) ? cid : cid / 2;
+        if (one_in(4)) {
+            const u64 flag = qed::kReceiveFlag ^ (one_in(2) ? 0U : 1U << random_.below(16));
+            return {bar::kIwarpPage + bar::kIwarpFlagDoorbell, random_.next() << 32U | flag << 16U | index,
+                    4};
+        }
+        return {bar::kIwarpPage + (cid % 2 != 0 ? bar::kSendDoorbell : bar::kIwarpReceiveDoorbell),
+                random_.next() << 16U | index, 4};
+    }
+
+    DoorbellWrite everest_doorbell(u16 cid) {
+        namespace bar = everest::bar;
+        DoorbellWrite write{bar::kCqDoorbells + u64{bar::kStride} * cid, random_.next(), 8};
+        auto* const data = reinterpret_cast<u8*>(&write.value);
+        if (one_in(2)) {
+            write = {bar::kQueueDoorbells + u64{bar::kStride} * (cid / 2), write.value, 4};
+            everest::QueueDoorbell::receive.set(data, cid % 2 == 0);
+        }
+        if (!one_in(8)) {
+            everest::QueueDoorbell::connection_type.set(data, everest::kRdmaConnectionType);
         }
         return write;
     }
@@ -74,26 +106,39 @@ class DoorbellExercise {
         };
         const u64 single = near(bar::kMacAddress, (bar::kForgetPageList - bar::kMacAddress) / 8 + 1);
         return {.offset = among({single, single, near(bar::kObjectRanges, hmc::kObjectTypes),
-                                 near(bar::kSegments, hmc::kMostSegments)}),
+                                 near(bar::kSegments, hmc::kMostSegments), near(everest::bar::kSelect, 1)}),
                 .value = random_.next(),
                 .bytes = 8};
+    }
+
+    /// What RTL for RoCE alone makes of these is its own affair.
+    static bool is_beyond_roce(const DoorbellWrite& write) {
+        const auto doorbell = decode_bar_write(write.offset, write.value, write.bytes);
+        return (doorbell && doorbell->object.type == ObjectType::IwarpQp) ||
+               everest::decode_bar_write(write.offset, write.value, write.bytes) ||
+               qed::is_flag_doorbell(write.offset, write.value, write.bytes) ||
+               register_in(write.offset, qed::bar::kObjectRanges, hmc::kObjectTypes) >=
+                   u32{raw(hmc::Object::IwarpQp)};
     }
 
     DoorbellWrite any_write() {
         DoorbellWrite write = one_in(5) ? register_write() : queue_doorbell();
         if (one_in(8)) {
-            write.offset ^= u64{1} << random_.below(among<u64>({3, 16, 64}));
+            write.offset ^= u64{1} << random_.below(among<u64>({3, 21, 64}));
         } else if (one_in(16)) {
             write.bytes = write.bytes == 4 ? 8 : 4;
         } else if (one_in(16)) {
             write.value ^= 1U;  // The connection id of the QP's other half
         }
-        return write;
+        return iwarp_ || !is_beyond_roce(write) ? write : any_write();
     }
 
     std::optional<DoorbellFifo::Outcome> push(const DoorbellWrite& write) {
         last_ = write;
-        const auto doorbell = qed::decode_bar_write(write.offset, write.value, write.bytes);
+        if (qed::is_flag_doorbell(write.offset, write.value, write.bytes)) {
+            return DoorbellFifo::Outcome::Merged;
+        }
+        const auto doorbell = decode_bar_write(write.offset, write.value, write.bytes);
         return doorbell ? std::optional(fifo_.push(*doorbell)) : std::nullopt;
     }
 
@@ -189,6 +234,7 @@ class DoorbellExercise {
     Boundary& rtl_;
     const DoorbellConfig& config_;
     DoorbellFifo fifo_;
+    bool iwarp_;
     std::array<u16, 3> cids_{};
     DoorbellWrite last_{};
     bool refused_ = false;  ///< `last_` waits for room

@@ -15,6 +15,7 @@ struct Exercise {
     const ChipConfig& chip;
     Random& random;
     u32 steps;
+    bool iwarp_doorbells = true;  ///< Whether the doorbell target has them
 };
 
 void exercise_context_cache(const Exercise& exercise);

@@ -24,7 +24,7 @@ const std::vector<std::string> kManifestKeys = {
     "include_dirs", "defines",    "verilator_flags", "compiler_flags",
     "clock",        "reset.port", "reset.active",    "ports",
     "narrow",       "tie",        "settings",        "settle_cycles",
-    "traps",        "data"};
+    "traps",        "data",       "doorbells"};
 
 [[noreturn]] void refuse_entry(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -205,6 +205,12 @@ class ManifestReader {
                 refuse_entry(entry, "this is for a storm, and is exact or coarse");
             }
             manifest_.has_exact_traps = traps == "exact";
+        } else if (group == "doorbells") {
+            const std::string doorbells = lower_case(entry.text);
+            if (manifest_.block != "doorbell" || (doorbells != "roce" && doorbells != "all")) {
+                refuse_entry(entry, "this is for the doorbell target, and is roce or all");
+            }
+            manifest_.has_iwarp_doorbells = doorbells == "all";
         } else if (group == "ports") {
             require_known(entry, rest, signals_, "a signal of " + manifest_.interface->name);
             manifest_.ports[rest] = entry.text == "null" ? "" : entry.text;

@@ -39,6 +39,7 @@ std::set<std::string> RtlBuilds::keys_of(const std::string& blocks) const {
 
 void RtlBuilds::need(const std::string& blocks, const SystemConfig& config) {
     for (const Manifest* manifest : used_by(blocks)) {
+        require_protocol(*manifest, config);
         for (const NodeConfig& node : config.nodes) {
             const std::pair next(manifest, settings_for(*manifest, node.chip, options_.syntax));
             if (std::ranges::find(needed_, next) == needed_.end()) {

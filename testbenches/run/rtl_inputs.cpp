@@ -82,6 +82,9 @@ std::map<std::string, std::string> RtlInputs::hashes() const {
 }
 
 BridgeOptions RtlInputs::options_for(const SystemConfig& config) const {
+    for (const Manifest& manifest : manifests()) {
+        require_protocol(manifest, config);
+    }
     BridgeOptions options = options_;
     options.chips.clear();
     for (const NodeConfig& node : config.nodes) {
@@ -90,6 +93,13 @@ BridgeOptions RtlInputs::options_for(const SystemConfig& config) const {
     options.pressure = config.rtl;
     options.seed = config.seed;
     return options;
+}
+
+void require_protocol(const Manifest& manifest, const SystemConfig& config) {
+    if (config.protocol == Protocol::Iwarp && manifest.block == "doorbell" && !manifest.has_iwarp_doorbells) {
+        manifest.refuse(R"(protocol is iwarp in the scenario, and this RTL decodes only RoCE's doorbells, )"
+                        R"(unless it says "doorbells": "all")");
+    }
 }
 
 void prepare_rtl(const RunRequest& request, const SystemConfig& config) {

@@ -34,6 +34,9 @@ class RtlInputs {
     BridgeOptions options_;
 };
 
+/// Throws InputError if the RTL cannot serve the scenario's protocol.
+void require_protocol(const Manifest& manifest, const SystemConfig& config);
+
 /// Builds what a run will need, without running it. Throws InputError if the RTL does not fit the chips.
 void prepare_rtl(const RunRequest& request, const SystemConfig& config);
 

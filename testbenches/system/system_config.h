@@ -7,6 +7,7 @@
 
 #include "models/hsi/control.h"
 #include "rtl_bridge/pressure_config.h"
+#include "testbenches/host/everest/everest_config.h"
 #include "testbenches/host/host_config.h"
 #include "testbenches/system/iwarp_config.h"
 #include "testbenches/workload/workload_config.h"
@@ -60,6 +61,7 @@ struct NodeConfig {
     STORMSIM_PARAMETER(Personality, personality, Personality::Qed, .choices = {"qed", "everest"},
                        .meaning = "Host interface of the NIC", .source = "assumed");
     STORMSIM_FIELD(HostConfig, host);
+    STORMSIM_FIELD(EverestConfig, everest);
     ChipConfig chip;
 };
 

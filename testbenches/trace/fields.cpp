@@ -73,7 +73,7 @@ void label_with(const ObjectId& object, Record& record) {
 std::optional<Doorbell> doorbell_of(const Record& record) {
     u64 value = 0;
     std::memcpy(&value, record.data.data(), lesser(record.data.size(), sizeof value));
-    return qed::decode_bar_write(record.address, value, static_cast<u32>(record.data.size()));
+    return decode_bar_write(record.address, value, static_cast<u32>(record.data.size()));
 }
 
 std::optional<QpNumber> qp_stopped_by(const Record& record) {

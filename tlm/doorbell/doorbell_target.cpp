@@ -31,10 +31,11 @@ bool DoorbellTarget::accept(BarWrite& write) {
         clock_.wake();
         return false;
     }
-    const std::optional<Doorbell> doorbell = qed::decode_bar_write(write.offset, write.value, write.bytes);
+    const std::optional<Doorbell> doorbell = decode_bar_write(write.offset, write.value, write.bytes);
     if (!doorbell) {
-        ++counts_.ignored;
-        mirror(write, std::nullopt);
+        const bool merges = qed::is_flag_doorbell(write.offset, write.value, write.bytes);
+        ++(merges ? counts_.aggregated : counts_.ignored);
+        mirror(write, merges ? std::optional(Merged) : std::nullopt);
         return true;
     }
     if (fifo_.size() == 0 && can_pass(*doorbell)) {

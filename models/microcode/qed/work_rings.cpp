@@ -10,24 +10,11 @@ using qed::KeyWqe;
 using qed::ReceiveSge;
 using qed::SendSge;
 using qed::SendWqe;
+using work_ring::available;
+using work_ring::fetch;
+using work_ring::finish_loading;
 
 constexpr u32 kSendHeaderBytes = qed::kSendHeaderElements * kElementBytes;
-
-/// Reads the WQEs that are posted. Doorbells count requests and not bytes, so their size is a guess.
-template <u32 Capacity>
-void fetch(const WorkRing& ring, Prefetch<Capacity>& prefetch, u32 least_bytes, Step& step) {
-    const u32 each = ring.wqe_bytes > least_bytes ? ring.wqe_bytes : least_bytes;
-    const u32 bytes = lesser(posted(ring) * each, lesser(ring.bytes, Capacity));
-    const u32 before_end = lesser(bytes, ring.bytes - ring.position);
-    prefetch.requests = static_cast<u16>(posted(ring));
-    step.send(ReadHost{ring.base + ring.position, ring.base, before_end, bytes - before_end});
-}
-
-/// How much of the current WQE is at hand.
-template <u32 Capacity>
-u32 available(const Prefetch<Capacity>& prefetch) {
-    return prefetch.requests == 0 ? 0 : u32{prefetch.bytes} - prefetch.offset;
-}
 
 u32 swap_bytes(u32 word) {
 #ifdef __riscv_zbb
@@ -152,15 +139,6 @@ void decode(const u8* wqe, u32 count, ReceiveRequest& request, Step& step) {
         total += request.sges[index].bytes;
     }
     request.bytes = static_cast<u32>(lesser<u64>(total, kMostMessageBytes));
-}
-
-template <class Request>
-bool finish_loading(Request& request, Cause cause, Step& step) {
-    step.took(Branch::Decoded);
-    request.cause = cause;
-    request.fault = status_of(cause);
-    request.loaded = true;
-    return true;
 }
 
 }  // namespace

@@ -56,12 +56,14 @@ CommandResult destroy_cq(const Target& target, Step& step) {
 }
 
 CommandResult create_qp(ObjectType type, const Target& target, const QpSettings& settings, Step& step) {
-    const bool valid = personality::is_valid_ring(settings.send_ring, settings.send_ring_bytes) &&
-                       (settings.srq != SrqNumber::None ||
-                        personality::is_valid_ring(settings.receive_ring, settings.receive_ring_bytes)) &&
-                       raw(settings.srq) < kMostSrqs && raw(settings.send_cq) < kMostCqs &&
-                       raw(settings.receive_cq) < kMostCqs && is_valid(settings.sent_requests) &&
-                       is_valid(settings.outbound_reads) && is_valid(settings.inbound_reads);
+    const bool valid =
+        personality::is_valid_ring(settings.personality, settings.send_ring, settings.send_ring_bytes) &&
+        (settings.srq != SrqNumber::None ||
+         personality::is_valid_ring(settings.personality, settings.receive_ring,
+                                    settings.receive_ring_bytes)) &&
+        raw(settings.srq) < kMostSrqs && raw(settings.send_cq) < kMostCqs &&
+        raw(settings.receive_cq) < kMostCqs && is_valid(settings.sent_requests) &&
+        is_valid(settings.outbound_reads) && is_valid(settings.inbound_reads);
     return pass_on(valid, type, target.index, TstormCreateQp{{settings, target.echo}}, step);
 }
 

@@ -15,6 +15,10 @@ void continue_if_posted(XstormFunction& function, Step& step) {
 
 }  // namespace
 
+void set_personality(const SetPersonality& setting, XstormFunction& function, Step& /*step*/) {
+    function.personality = setting.personality;
+}
+
 void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& /*step*/) {
     function.ring = setting.ring;
 }

@@ -90,6 +90,7 @@ constexpr Handler kHandlers[] = {
     handler<connect_qp>("connect_qp", kEvent),
     handler<stop_qp>("stop_qp", Room{Lane::CstormInput, 2}, kEvent),
     handler<finish_stopping>("finish_stopping"),
+    handler<set_personality>("set_personality"),
     handler<set_control_ring>("set_control_ring"),
     handler<control_doorbell>("control_doorbell"),
     handler<next_command>("next_command", Room{Lane::TstormControl, 1}, Room{Lane::UstormControl, 1}, kCq,

@@ -42,6 +42,7 @@ void connect_qp(const XstormConnectQp& command, XstormQp& qp, Step& step);
 void stop_qp(const XstormStopQp& marker, XstormQp& qp, Step& step);
 void finish_stopping(const KeysRetired& reply, XstormQp& qp, Step& step);
 
+void set_personality(const SetPersonality& setting, XstormFunction& function, Step& step);
 void set_control_ring(const SetControlRing& setting, XstormFunction& function, Step& step);
 void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step);
 void next_command(const NextCommand& signal, XstormFunction& function, Step& step);

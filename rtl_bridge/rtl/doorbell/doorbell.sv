@@ -26,19 +26,33 @@ module doorbell
   output doorbell_head_t    head_o
 );
 
-  doorbell_head_t decoded;
-  doorbell_pkg::queue_t queue;
-  logic known, merges, room, waiting, take, pop;
+  doorbell_head_t qed, everest, decoded;
+  doorbell_pkg::queue_t qed_queue, everest_queue, queue;
+  logic is_qed, is_everest, known, flag, merges, room, waiting, take, pop;
   logic [13:0] rest_q;  // Cycles until the next doorbell may leave
 
-  doorbell_qed_decoder u_decoder (
+  doorbell_qed_decoder u_qed (
     .offset_i  (write_offset_i),
     .value_i   (write_value_i),
     .narrow_i  (write_bytes_i == 8'd4),
-    .known_o   (known),
-    .doorbell_o(decoded),
-    .queue_o   (queue)
+    .known_o   (is_qed),
+    .flag_o    (flag),
+    .doorbell_o(qed),
+    .queue_o   (qed_queue)
   );
+
+  doorbell_everest_decoder u_everest (
+    .offset_i  (write_offset_i),
+    .value_i   (write_value_i),
+    .narrow_i  (write_bytes_i == 8'd4),
+    .known_o   (is_everest),
+    .doorbell_o(everest),
+    .queue_o   (everest_queue)
+  );
+
+  assign known   = is_qed || is_everest;
+  assign decoded = is_everest ? everest : qed;
+  assign queue   = is_everest ? everest_queue : qed_queue;
 
   doorbell_fifo #(
     .Depth(Depth)
@@ -74,7 +88,9 @@ module doorbell
   end
 
   always_ff @(posedge clk_i) begin
-    if (take) receipt_o.outcome <= 8'(!known ? OutcomeIgnored : merges ? OutcomeMerged : OutcomeQueued);
+    if (take) begin
+      receipt_o.outcome <= 8'(flag || known && merges ? OutcomeMerged : known ? OutcomeQueued : OutcomeIgnored);
+    end
   end
 
 `ifndef SYNTHESIS
@@ -87,7 +103,11 @@ module doorbell
       OnlyAReceiptHoldsUpAnEmptyFifo :
       assert (write_ready_o || waiting || receipt_valid_o && !receipt_ready_i);
       NoRegisterWriteMerges :
-      assert (!(take && known && merges) || aggregate_i && write_offset_i < BarMacAddress);
+      assert (!(take && known && merges) || aggregate_i && decoded.kind inside {
+        storm_layout_pkg::KindSendDoorbell, storm_layout_pkg::KindReceiveDoorbell,
+        storm_layout_pkg::KindCompletionDoorbell
+      });
+      OneDecoderAtMost : assert (!take || $onehot0({is_qed, is_everest, flag}));
     end
   end
 `endif

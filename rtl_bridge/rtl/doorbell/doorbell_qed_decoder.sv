@@ -8,6 +8,7 @@ module doorbell_qed_decoder
   input  logic                 narrow_i,  // Four bytes, not eight
 
   output logic                 known_o,
+  output logic                 flag_o,    // iWARP's second receive doorbell, which is no message
   output doorbell_head_t       doorbell_o,
   output doorbell_pkg::queue_t queue_o
 );
@@ -15,14 +16,17 @@ module doorbell_qed_decoder
   logic [15:0] cid;
   logic [31:0] low, high;
   logic [63:0] range_offset, segment_offset;
-  logic aligned;
+  logic aligned, iwarp, iwarp_send;
 
   assign cid            = value_i[15:0];
   assign {high, low}    = value_i;
   assign range_offset   = offset_i - BarObjectRanges;
   assign segment_offset = offset_i - BarSegments;
   assign aligned        = offset_i[2:0] == '0;
-  assign queue_o        = '{is_cq: !narrow_i, cid: cid};
+  assign iwarp          = narrow_i && !cid[15] && offset_i[63:12] == 52'(BarIwarpPage >> 12);
+  assign iwarp_send     = offset_i[11:0] == 12'(BarSendDoorbell);
+  assign flag_o         = iwarp && offset_i[11:0] == 12'(BarIwarpFlagDoorbell) && low[31:16] == 16'(ReceiveFlag);
+  assign queue_o        = '{is_cq: !narrow_i, is_iwarp: iwarp, cid: iwarp ? {cid[14:0], iwarp_send} : cid};
 
   completion_doorbell_body_t completion;
   set_object_range_body_t object_range;
@@ -57,7 +61,12 @@ module doorbell_qed_decoder
   always_comb begin
     known_o    = 1'b1;
     doorbell_o = '0;
-    if (narrow_i) begin
+    if (iwarp) begin
+      known_o = iwarp_send || offset_i[11:0] == 12'(BarIwarpReceiveDoorbell);
+      doorbell_o = message(iwarp_send ? KindSendDoorbell : KindReceiveDoorbell, 4, 128'(value_i[31:16]));
+      doorbell_o.object_type = ObjectIwarpQp;
+      doorbell_o.index = 32'(cid);
+    end else if (narrow_i) begin
       // A QP's odd connection id is its requester's.
       known_o = offset_i == (cid[0] ? BarSendDoorbell : BarReceiveDoorbell);
       doorbell_o = message(cid[0] ? KindSendDoorbell : KindReceiveDoorbell, 4, 128'(value_i[31:16]));
