@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "models/hsi/qed/ramrods.h"
 #include "testbenches/host/host.h"
 #include "testbenches/host/verbs_driver.h"
 #include "tlm/soc/soc.h"
@@ -53,9 +54,10 @@ class Ramrods : public testing::Test {
         }
     }
 
-    /// Expects that each fault makes the ramrod fail, and that it then succeeds exactly once without any.
+    /// Expects that each fault makes the ramrod fail.
     template <class Settings>
-    void expect_checked(HostCommand command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
+    void expect_refused(HostCommand command, const Settings& good,
+                        const std::vector<void (*)(Settings&)>& faults) {
         for (size_t index = 0; index < faults.size(); ++index) {
             Settings settings = good;
             faults[index](settings);
@@ -63,6 +65,12 @@ class Ramrods : public testing::Test {
         }
         EXPECT_THAT(result_of(command, 0), EndsWith("bad parameter"));
         EXPECT_THAT(result_of(command, ~u32{0}, good), EndsWith("bad parameter"));
+    }
+
+    /// The same, and that it then succeeds exactly once without any.
+    template <class Settings>
+    void expect_checked(HostCommand command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
+        expect_refused(command, good, faults);
         EXPECT_EQ(result_of(command, 0, good), kDone);
         EXPECT_THAT(result_of(command, 0, good), EndsWith("wrong state"));
     }
@@ -119,6 +127,41 @@ TEST_F(Ramrods, SettingsAreChecked) {
              [](auto& qp) { qp.send_ring = qp.send_ring + 1; },
              [](auto& qp) { qp.receive_cq = CqNumber{kMostCqs}; },
              [](auto& qp) { qp.sent_requests.entries = 12; }, [](auto& qp) { qp.inbound_reads.first = 1; }});
+    });
+}
+
+TEST_F(Ramrods, StreamSettingsAreChecked) {
+    run([&] {
+        // No QP exists, so settings that pass their check get as far as that complaint.
+        const auto expect_valid_but_for = [&]<class Settings>(HostCommand command, const Settings& good,
+                                                              std::vector<void (*)(Settings&)> faults) {
+            expect_refused(command, good, faults);
+            EXPECT_THAT(result_of(command, 0, good), EndsWith("wrong state"));
+        };
+        expect_valid_but_for(
+            OpenStream,
+            OpenSettings{.tcp = {.receive_window = 1,
+                                 .initial_rto = 1,
+                                 .min_rto = 1,
+                                 .max_rto = 1,
+                                 .mss = 64,
+                                 .ack_interval = 1},
+                         .reassembly_bytes = kSmallestReassemblyRing},
+            {[](auto& open) { open.reassembly_bytes /= 2; }, [](auto& open) { open.reassembly_bytes *= 3; },
+             [](auto& open) { open.tcp.mss = 63; }, [](auto& open) { open.tcp.receive_window = 0; },
+             [](auto& open) { open.tcp.min_rto = 0; }, [](auto& open) { open.tcp.ack_interval = 0; },
+             [](auto& open) { open.path.local = mapped({}); }});
+        expect_valid_but_for(SendStartup, StartupSettings{.bytes = 1},
+                             {[](auto& startup) { startup.bytes = 0; },
+                              [](auto& startup) { startup.bytes = kMostStartupBytes + 1; }});
+        expect_valid_but_for(
+            StartRdma, RdmaSettings{},
+            {[](auto& rdma) { rdma.mulpdu = 127; }, [](auto& rdma) { rdma.inbound_read_limit = 65; }});
+        for (const u32 slots : {0U, 3U, 1U << 20U}) {
+            EXPECT_THAT(result_of(OpenRawQueue, 0, RawQueueSettings{.slots = slots}),
+                        EndsWith("bad parameter"));
+        }
+        EXPECT_THAT(result_of(SendRawFrame, 0, RawFrameSettings{.bytes = 59}), EndsWith("bad parameter"));
     });
 }
 

@@ -135,7 +135,9 @@ TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
     int sends = 0;
     int refused = 0;
     int receives = 0;
-    for (const Json& vector : vectors_of("qedr-roce")) {
+    std::vector<Json> vectors = vectors_of("qedr-roce");
+    std::ranges::copy(vectors_of("qedr-iwarp"), std::back_inserter(vectors));
+    for (const Json& vector : vectors) {
         SCOPED_TRACE(vector["name"]);
         Queue<SendPrefetch> send_queue;
         Queue<ReceivePrefetch> receive_queue;
@@ -160,9 +162,9 @@ TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
         }
         EXPECT_EQ(personality::posted(send_queue.ring) + personality::posted(receive_queue.ring), 0);
     }
-    EXPECT_EQ(sends, 105);
-    EXPECT_EQ(refused, 11);
-    EXPECT_EQ(receives, 36);
+    EXPECT_EQ(sends, 105 + 13);
+    EXPECT_EQ(refused, 11 + 4);
+    EXPECT_EQ(receives, 36 + 1);
 }
 
 TEST(QedRings, CqesAreThoseThatLibqedrReadsAsTheirStatus) {

@@ -84,6 +84,14 @@ class Replay final : public Platform, public ObjectDirectory, public DeviceSink 
         }
     }
 
+    /// Empty if the request is refused.
+    std::vector<u8> first_wqe(const SendRequest& request) {
+        std::vector<u8> ring =
+            qp_.post_send({&request, 1}).ok() ? contents("sq") : std::vector<u8>(kRingBytes);
+        ring.resize(SendWqe::elements.get(ring.data()) * kElementBytes);
+        return ring;
+    }
+
     void write_bar(u32 offset, std::span<const u8> bytes) override {
         const bool in_iwarp_page = host_.protocol == Protocol::Iwarp && offset != bar::kCqDoorbell;
         doorbells_.emplace_back(offset - (in_iwarp_page ? bar::kIwarpPage : 0),
@@ -98,7 +106,7 @@ class Replay final : public Platform, public ObjectDirectory, public DeviceSink 
     WorkQueues* queues_of(u64 handle) override { return handle == kQpHandle ? &qp_ : nullptr; }
     void reaped(SrqNumber /*srq*/) override {}
     HostAddress store_page_list(QpNumber /*qp*/, std::span<const HostAddress> /*pages*/) override {
-        return {};
+        return HostAddress{0xb1b2b3b4b5b6b7b8};
     }
     void command_ended(u32 /*echo*/, CommandResult /*result*/) override {}
     void cq_notified(u64 /*handle*/) override {}
@@ -214,6 +222,30 @@ TEST(QedVectors, DataPathEqualsLibqedr) {
     EXPECT_EQ(replay_covered("qedr-roce", Protocol::Roce), 97);
     // Of 21: four use immediate data and two atomics, which the verbs cannot express.
     EXPECT_EQ(replay_covered("qedr-iwarp", Protocol::Iwarp), 15);
+}
+
+TEST(QedVectors, KeyWqesHaveTheLayoutOfLibqedrsHeader) {
+    const std::vector<HostAddress> pages(5);
+    KeyChange change{.address = VirtualAddress{0x1122334455667788},
+                     .bytes = 0x0100000002,
+                     .access = Access::RemoteWrite | Access::LocalWrite | Access::Bind,
+                     .region = Key{0xc1c2c3c4},
+                     .pages = pages,
+                     .page_log2 = 30,
+                     .first_offset = 0x15667788};
+    const auto wqe = [&](SendOpcode opcode) {
+        return Replay(Protocol::Iwarp)
+            .first_wqe({.opcode = opcode, .local_fence = true, .key = Key{0xa1a2a3a4}, .change = &change});
+    };
+    EXPECT_EQ(wqe(SendOpcode::LocalInvalidate), bytes_of("0000000000000000a4a3a2a108050100"));
+    EXPECT_EQ(wqe(SendOpcode::BindWindow),
+              bytes_of("8877665544332211a4a3a2a10a0502000012000102000000c4c3c2c100000000"));
+    EXPECT_EQ(wqe(SendOpcode::FastRegister),
+              bytes_of("8877665544332211a4a3a2a109050200521a000102000000b8b7b6b5b4b3b2b1"));
+    // The chip would read past the end of the list.
+    change.pages = change.pages.first(4);
+    EXPECT_TRUE(wqe(SendOpcode::FastRegister).empty());
+    EXPECT_TRUE(wqe(SendOpcode::Terminate).empty());
 }
 
 }  // namespace
