@@ -9,6 +9,11 @@ stormsim_library(microcode UNITY SOURCES
     xstorm/requester.cpp xstorm/responder.cpp
     tstorm/local_requests.cpp ustorm/fast_registration.cpp ustorm/shared_receives.cpp ustorm/windows.cpp
     xstorm/local_requests.cpp xstorm/object_commands.cpp
+    iwarp/rdmap_payloads.cpp iwarp/tstorm/closing.cpp iwarp/tstorm/ddp_checks.cpp iwarp/tstorm/opening.cpp
+    iwarp/tstorm/receiver.cpp iwarp/tstorm/segments.cpp iwarp/tstorm/sender.cpp iwarp/tstorm/timers.cpp
+    iwarp/ustorm/placement.cpp iwarp/ustorm/queues.cpp
+    iwarp/xstorm/control_segments.cpp iwarp/xstorm/log.cpp iwarp/xstorm/messages.cpp iwarp/xstorm/source.cpp
+    iwarp/xstorm/states.cpp iwarp/xstorm/turns.cpp
     cstorm/completion_queue.cpp cstorm/events.cpp cstorm/handlers.cpp)
 # Messages and contexts are bytes that handlers view through their layouts.
 target_compile_options(stormsim_microcode PUBLIC -fno-strict-aliasing)

@@ -69,11 +69,14 @@ constexpr Handler handler(const char* name, Rooms... rooms) {
 struct HandlerTable {
     const Handler* handlers[kObjectTypes][Messages::kCount]{};
 
-    template <u32 Count>
-    constexpr explicit HandlerTable(const Handler (&list)[Count]) {
-        for (const Handler& each : list) {
-            handlers[raw(each.object)][raw(each.kind)] = &each;
-        }
+    template <u32... Counts>
+    constexpr explicit HandlerTable(const Handler (&... lists)[Counts]) {
+        const auto enter = [this](const auto& list) {
+            for (const Handler& each : list) {
+                handlers[raw(each.object)][raw(each.kind)] = &each;
+            }
+        };
+        (enter(lists), ...);
     }
 };
 

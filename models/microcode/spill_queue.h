@@ -26,7 +26,23 @@ void clear(SpillQueue<Entry, Capacity>& queue) {
     queue.ring_head = queue.spilled = queue.loaded = 0;
 }
 
-/// Needs room for one message in Lane::HmcWrites.
+/// `number` wraps round the ring. Needs room for one message in Lane::HmcWrites.
+template <class Entry>
+void write_entry(const SpillRing& ring, u32 number, const Entry& entry, Step& step) {
+    auto& write = step.start<WriteHmc>(size_with(&WriteHmc::words, sizeof(Entry)));
+    write.index = ring.first + (number & (ring.entries - 1));
+    write.type = Entry::kObject;
+    write.reserved[0] = write.reserved[1] = write.reserved[2] = 0;
+    *reinterpret_cast<Entry*>(write.words) = entry;
+}
+
+template <class Entry>
+void read_entry(const SpillRing& ring, u32 number, Step& step) {
+    step.send(
+        ReadHmc{.index = ring.first + (number & (ring.entries - 1)), .type = Entry::kObject, .count = 1});
+}
+
+/// Needs the same room as `write_entry`.
 template <class Entry, u32 Capacity>
 void push(SpillQueue<Entry, Capacity>& queue, const Entry& entry, Step& step) {
     static_assert(sizeof(Entry) == hmc::bytes_of(Entry::kObject) && hmc::kRingGranule % Capacity == 0 &&
@@ -36,11 +52,19 @@ void push(SpillQueue<Entry, Capacity>& queue, const Entry& entry, Step& step) {
         return;
     }
     step.took(Branch::Spilled);
-    auto& write = step.start<WriteHmc>(size_with(&WriteHmc::words, sizeof(Entry)));
-    write.index = queue.ring.first + ((queue.ring_head + queue.spilled++) & (queue.ring.entries - 1));
-    write.type = Entry::kObject;
-    write.reserved[0] = write.reserved[1] = write.reserved[2] = 0;
-    *reinterpret_cast<Entry*>(write.words) = entry;
+    write_entry(queue.ring, queue.ring_head + queue.spilled++, entry, step);
+}
+
+/// The entry so far from the oldest, or null if that one is in the ring.
+template <class Entry, u32 Capacity>
+const Entry* loaded_entry(const SpillQueue<Entry, Capacity>& queue, u32 index) {
+    return index < queue.loaded ? &queue.entries[(queue.head + index) % Capacity] : nullptr;
+}
+
+/// Asks for one that `loaded_entry` does not have.
+template <class Entry, u32 Capacity>
+void read_spilled_entry(const SpillQueue<Entry, Capacity>& queue, u32 index, Step& step) {
+    read_entry<Entry>(queue.ring, queue.ring_head + index - queue.loaded, step);
 }
 
 /// Whether the oldest entry, if there is one, is in the context. If not, the reply goes to `refill`.

@@ -34,6 +34,11 @@ enum class Branch : u8 {
     Destroyed,
     AskedForKey,
     OtherPersonality,
+    Acknowledged,
+    Timed,
+    Markers,
+    SlowStart,
+    Sacked,
 };
 
 static_assert(kMostQps <= 1U << 15U);
@@ -97,6 +102,13 @@ class Step {
     template <class Body>
     [[gnu::always_inline]] void send_to(CqNumber cq, const Body& body) {
         send_to(ObjectType::Cq, raw(cq), body);
+    }
+
+    /// The caller may fill in more.
+    template <class Body>
+    [[gnu::always_inline]] Body& start_to(CqNumber cq, const Body& body) {
+        return start_for<Body>({.index = raw(cq), .type = ObjectType::Cq, .function = own_.object.function},
+                               sizeof(Body)) = body;
     }
 
     template <class Body>

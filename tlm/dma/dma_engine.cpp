@@ -36,8 +36,14 @@ void DmaEngine::receive(Envelope& envelope) {
     job.ok = true;
     Message& message = envelope.message;
     if (is<PlacePayload>(message)) {
-        pins_.pin(message.header.key_generation);
-        place(job, message.body<PlacePayload>());
+        const auto& command = message.body<PlacePayload>();
+        place(job, command.frame, 0,
+              std::span(command.fragments).first(std::min(command.fragment_count, kMostFragments)));
+    } else if (is<PlacePart>(message)) {
+        const auto& part = message.body<PlacePart>();
+        frames->stored(part.frame).users += part.frees_frame ? 0 : 1;
+        place(job, part.frame, part.offset,
+              std::span(part.fragments).first(std::min<u32>(part.fragment_count, kMostFragments)));
     } else if (is<WriteHost>(message)) {
         write_ring(job, message.body<WriteHost>());
     } else {
@@ -72,15 +78,17 @@ void DmaEngine::write_ring(Job& job, WriteHost& write) {
     }
 }
 
-void DmaEngine::place(Job& job, const PlacePayload& command) {
+void DmaEngine::place(Job& job, FrameHandle frame, u32 offset, std::span<const Fragment> fragments) {
+    pins_.pin(job.command.key_generation);
     full_.set_if(fabric_.room(Lane::Placement) == 0, now());
-    const std::span<u8> payload = frames->payload(command.frame);
-    for (const Fragment& fragment :
-         std::span(command.fragments).first(std::min(command.fragment_count, kMostFragments))) {
+    job.frame = frame;
+    const std::span<u8> payload = frames->stored(frame).payload;
+    for (const Fragment& fragment : fragments) {
         start(job, DmaKind::Write, Traffic::Payload, fragment.address,
-              cut(payload, job.bytes, fragment.bytes));
+              cut(payload, offset + job.bytes, fragment.bytes));
     }
-    counts_.bytes_placed += Bytes(job.bytes);
+    // The function places only its raw frames.
+    counts_.bytes_placed += Bytes(is_qp(job.command.object.type) ? job.bytes : 0);
 }
 
 void DmaEngine::transferred(DmaRequest& request) {
@@ -95,6 +103,7 @@ void DmaEngine::finish(Job& job) {
     Envelope& envelope = *job.envelope;
     Message& message = envelope.message;
     const Lane lane = envelope.lane();
+    const FrameHandle frame = job.frame;
     const u32 bytes = job.ok ? job.bytes : 0;
     if (ActivityProbe* probe = port_.probes().activity) {
         probe->dma_finished({job.received, now()}, job.command, bytes);
@@ -109,7 +118,7 @@ void DmaEngine::finish(Job& job) {
     }
     if (lane == Lane::Placement) {
         pins_.unpin(message.header.key_generation);
-        frames->release(message.body<PlacePayload>().frame);
+        frames->release(frame);
     }
     if (envelope.tag != nullptr) {
         port_.probes().path->host_written(*envelope.tag);

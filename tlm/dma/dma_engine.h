@@ -29,6 +29,7 @@ class DmaEngine : public sc_core::sc_module {
         MessageHeader command;  ///< A read's reply overwrites the envelope's
         Duration received;
         std::array<DmaRequest, kMostFragments> transfers;
+        FrameHandle frame;
         u32 started;
         u32 finished;
         u32 bytes;
@@ -39,7 +40,7 @@ class DmaEngine : public sc_core::sc_module {
     void start(Job& job, DmaKind kind, Traffic traffic, HostAddress address, std::span<u8> data);
     void read_ring(Job& job, Message& message);
     void write_ring(Job& job, WriteHost& write);
-    void place(Job& job, const PlacePayload& command);
+    void place(Job& job, FrameHandle frame, u32 offset, std::span<const Fragment> fragments);
     void transferred(DmaRequest& request);
     void finish(Job& job);
 

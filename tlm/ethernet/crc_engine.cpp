@@ -15,8 +15,18 @@ CrcRequest request_to_check(std::span<const u8> frame) {
     return {.start = start, .stop = start + static_cast<u32>(packet.size()), .kind = CrcKind::Icrc};
 }
 
-CrcRequest request_to_seal(std::span<const u8> frame) {
-    return {.start = EthernetHeader::kBytes, .stop = icrc_offset(frame), .kind = CrcKind::Icrc};
+CrcRequest request_to_seal(const Frame& frame) {
+    return frame.fpdu ? *frame.fpdu
+                      : CrcRequest{.start = EthernetHeader::kBytes,
+                                   .stop = icrc_offset(frame.bytes),
+                                   .kind = CrcKind::Icrc};
+}
+
+/// Both kinds of CRC are four bytes, and follow what they cover.
+void write_crc(Frame& frame, const CrcRequest& request, u32 crc) {
+    if (request.stop > request.start) {
+        std::memcpy(&frame.bytes[request.stop], &crc, sizeof crc);
+    }
 }
 
 }  // namespace
@@ -28,14 +38,17 @@ CrcEngine::CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& conf
       clock_(config.core.clock),
       transmit_rtl_("transmit_clock", clock_,
                     [this](Frame& frame, const CrcResult& result, Duration start) {
-                        std::memcpy(&frame.bytes[icrc_offset(frame.bytes)], &result.crc, kIcrcBytes);
+                        write_crc(frame, request_to_seal(frame), result.crc);
                         finish(Direction::Outbound, frame, {start, now()});
                         transmit.respond(frame);
                     }),
       receive_rtl_("receive_clock", clock_, [this](CrcCheck& job, const CrcResult& result, Duration start) {
-          job.parsed = parse_frame(job.frame->bytes, result.good != 0);
+          job.good = result.good != 0;
+          if (!job.fpdu) {
+              job.parsed = parse_frame(job.frame->bytes, job.good);
+          }
           finish(Direction::Inbound, *job.frame, {start, now()});
-          receive.respond(job);
+          (job.reassembled ? reassembled : receive).respond(job);
       }) {}
 
 void CrcEngine::use_rtl(const BoundaryFactory& make) {
@@ -44,17 +57,17 @@ void CrcEngine::use_rtl(const BoundaryFactory& make) {
 }
 
 bool CrcEngine::seal(Frame& frame) {
+    const CrcRequest request = request_to_seal(frame);
     if (transmit_rtl_.in_the_loop()) {
-        transmit_rtl_.start(request_to_seal(frame.bytes), frame.bytes, frame);
+        transmit_rtl_.start(request, frame.bytes, frame);
         return false;
     }
+    const CrcResult result = crc_result(request, frame.bytes);
     if (transmit_rtl_.is_attached()) {
-        const CrcRequest request = request_to_seal(frame.bytes);
-        // The buffer's last use must not show in reports.
-        std::memset(&frame.bytes[request.stop], 0, kIcrcBytes);
-        transmit_rtl_.mirror(request, frame.bytes, crc_result(request, frame.bytes));
+        write_crc(frame, request, 0);  // The buffer's last use must not show in reports
+        transmit_rtl_.mirror(request, frame.bytes, result);
     }
-    write_icrc(frame.bytes);
+    write_crc(frame, request, result.crc);
     occupy(Direction::Outbound, frame);
     return true;
 }
@@ -62,11 +75,16 @@ bool CrcEngine::seal(Frame& frame) {
 bool CrcEngine::verify(CrcCheck& check) {
     const std::span<const u8> bytes = check.frame->bytes;
     if (receive_rtl_.in_the_loop()) {
-        receive_rtl_.start(request_to_check(bytes), bytes, check);
+        receive_rtl_.start(check.fpdu ? *check.fpdu : request_to_check(bytes), bytes, check);
         return false;
     }
-    check.parsed = parse_frame(bytes);
-    if (receive_rtl_.is_attached()) {
+    if (check.fpdu) {
+        const CrcResult result = crc_result(*check.fpdu, bytes);
+        check.good = result.good != 0;
+        if (receive_rtl_.is_attached()) {
+            receive_rtl_.mirror(*check.fpdu, bytes, result);
+        }
+    } else if (check.parsed = parse_frame(bytes); receive_rtl_.is_attached()) {
         const CrcRequest request = request_to_check(bytes);
         CrcResult model = crc_result(request, bytes);
         model.good = check.parsed.verdict == FrameVerdict::BadIcrc ? 0 : 1;  // What the chip acts on

@@ -13,16 +13,22 @@ namespace stormsim {
 
 /// A received frame, and what the engine made of it.
 struct CrcCheck {
-    Frame* frame;
-    ParsedFrame parsed;
+    Frame* frame = nullptr;
+    std::optional<CrcRequest> fpdu{};  ///< Without it, the frame is parsed and any ICRC checked
+    ParsedFrame parsed{.verdict = FrameVerdict::Other};
+    bool good = false;         ///< Of the FPDU
+    bool reassembled = false;  ///< It comes from the stream engine
+    bool judged = false;       ///< The sender's own note
 };
 
-/// Makes and checks ICRCs, with one data path for each direction. A frame's `ready` says when the engine is
-/// done with it. The model completes a request at once, ahead of that time; RTL in the loop responds then.
+/// Makes and checks ICRCs and the CRCs of FPDUs, with one data path for each direction. A frame's `ready`
+/// says when the engine is done with it. The model completes a request at once, ahead of that time; RTL in
+/// the loop responds then.
 class CrcEngine : public sc_core::sc_module {
   public:
     Target<Frame> transmit{"transmit", [this](Frame& frame) { return seal(frame); }};
     Target<CrcCheck> receive{"receive", [this](CrcCheck& check) { return verify(check); }};
+    Target<CrcCheck> reassembled{"reassembled", [this](CrcCheck& check) { return verify(check); }};
 
     CrcEngine(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes);
 

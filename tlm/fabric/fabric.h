@@ -47,9 +47,10 @@ class FabricPort {
 
     /// Reserves room, which `has_room` must have promised, and sends.
     template <class Body>
-    void post(const ObjectId& object, const Body& body, u8 traffic_class = 0, PathTag* cause = nullptr) {
+    void post(const ObjectId& object, const Body& body, u8 traffic_class = 0, PathTag* cause = nullptr,
+              u32 body_bytes = sizeof(Body)) {
         Envelope& envelope = take();
-        compose<Body>(envelope.message, object) = body;
+        compose<Body>(envelope.message, object, body_bytes) = body;
         envelope.message.header.traffic_class = traffic_class;
         envelope.tag = cause;
         reserve(Body::kLane);

@@ -3,6 +3,7 @@
 #include <systemc>
 
 #include "models/base/units.h"
+#include "models/wire/tcp.h"
 
 namespace stormsim {
 
@@ -15,6 +16,11 @@ inline sc_core::sc_time to_sc_time(Duration time) { return sc_core::sc_time::fro
 inline Duration now() {
     const sc_core::sc_simcontext* kernel = sc_core::sc_curr_simcontext;
     return kernel == nullptr ? Duration{} : to_duration(kernel->time_stamp());
+}
+
+/// The chip's clock for TCP.
+inline Microseconds microseconds_now() {
+    return static_cast<Microseconds>(std::chrono::floor<std::chrono::microseconds>(now()).count());
 }
 
 }  // namespace stormsim

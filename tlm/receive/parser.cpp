@@ -11,11 +11,21 @@ constexpr u16 kPartition = 0x7fff;
 Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric)
     : sc_module(name),
       latency_(config.parser.latency / config.core.clock),
-      port_(fabric, {}, {}, [this] { deliver_ready(); }) {}
+      port_(
+          fabric, {Lane::Searcher},
+          [this](Envelope& envelope) {
+              searcher_.configure(envelope.message);
+              port_.recycle(envelope);
+          },
+          [this] { deliver_ready(); }) {}
 
 bool Parser::accept(Frame& frame) {
-    CrcCheck& check = checked_.emplace_back();
+    Arrival& arrival = checked_.emplace_back();
+    CrcCheck& check = arrival.check;
     check.frame = &frame;
+    if (!searcher_.is_unused()) {
+        search(arrival);
+    }
     if (crc.send(check)) {
         take_verdict(check);
     }
@@ -31,8 +41,9 @@ void Parser::take_verdict(const CrcCheck& check) {
 
 void Parser::deliver_ready() {
     pump_([this] {
-        while (verdicts_ > 0 && port_.has_room(Lane::TstormPackets)) {
-            if (const Duration ready = checked_.front().frame->ready; ready > now()) {
+        while (verdicts_ > 0 && port_.has_room(is_for_raw_queue(checked_.front()) ? Lane::CstormEvents
+                                                                                  : Lane::TstormPackets)) {
+            if (const Duration ready = checked_.front().check.frame->ready; ready > now()) {
                 alarm_.ring_at(ready);
                 return;
             }
@@ -48,25 +59,36 @@ bool Parser::is_for_us(const ParsedFrame& parsed) const {
            (parsed.partition_key & kPartition) == kPartition && index_of(parsed.qp) < kMostQps;
 }
 
-void Parser::deliver(const CrcCheck& check) {
-    Frame& frame = *check.frame;
-    const ParsedFrame& parsed = check.parsed;
-    const Probes& probes = port_.probes();
-    if (probes.activity != nullptr) {
-        probes.activity->frame_parsed({frame.ready - latency_, now()}, parsed);
+void Parser::deliver(const Arrival& arrival) {
+    Frame& frame = *arrival.check.frame;
+    const ParsedFrame& parsed = arrival.check.parsed;
+    if (ActivityProbe* probe = port_.probes().activity) {
+        const TimeSpan span{frame.ready - latency_, now()};
+        arrival.segment&& parsed.verdict != FrameVerdict::Roce ? probe->segment_parsed(span, frame.bytes)
+                                                               : probe->frame_parsed(span, parsed);
     }
-    if (!is_for_us(parsed)) {
-        ++(parsed.verdict == FrameVerdict::BadIcrc ? counts_.crc_errors : counts_.discarded);
+    if (arrival.segment && arrival.qp) {
+        deliver_segment(arrival, *arrival.segment, *arrival.qp);
+    } else if (is_for_us(parsed)) {
+        deliver_packet(frame, parsed);
+    } else if (arrival.segment && is_for_raw_queue(arrival)) {
+        deliver_raw(frame, *arrival.segment);
+    } else {
+        const bool bad_checksum = arrival.segment && arrival.segment->verdict == SegmentVerdict::BadChecksum;
+        ++(bad_checksum ? counts_.checksum_errors
+                        : (parsed.verdict == FrameVerdict::BadIcrc ? counts_.crc_errors : counts_.discarded));
         frames->release(frame.handle);
-        return;
     }
+}
+
+void Parser::deliver_packet(Frame& frame, const ParsedFrame& parsed) {
     ++counts_.packets;
-    frame.payload_offset = parsed.payload_offset;
-    frame.payload_bytes = parsed.headers.payload_bytes;
+    frame.payload = std::span(frame.bytes).subspan(parsed.payload_offset, parsed.headers.payload_bytes);
+    const Probes& probes = port_.probes();
     PathTag* const tag =
         probes.path != nullptr ? probes.path->frame_parsed(parsed.headers, frame.arrived) : nullptr;
     FrameHandle handle = frame.handle;
-    if (frame.payload_bytes == 0) {
+    if (frame.payload.empty()) {
         frames->release(handle);
         handle = FrameHandle::None;
     }
@@ -75,7 +97,7 @@ void Parser::deliver(const CrcCheck& check) {
 }
 
 std::string Parser::waiting() const {
-    return verdicts_ == 0 ? "" : std::to_string(verdicts_) + " frames wait for room in tstorm packets";
+    return verdicts_ == 0 ? "" : std::to_string(verdicts_) + " frames wait for room in a storm's lane";
 }
 
 }  // namespace stormsim

@@ -3,14 +3,17 @@
 #include <deque>
 #include <string>
 
+#include "models/wire/segment.h"
 #include "tlm/ethernet/crc_engine.h"
 #include "tlm/kernel/pump.h"
 #include "tlm/receive/rx_buffer.h"
+#include "tlm/receive/searcher.h"
 
 namespace stormsim {
 
 /// Checks each frame in the RX buffer, finds its QP, and gives Tstorm its headers, in order of arrival.
-/// Nothing of a frame reaches a storm before the CRC engine's verdict.
+/// Nothing of a frame reaches a storm before the CRC engine's verdict. A TCP segment is read as if an FPDU
+/// started with it, which only Tstorm can know. Frames of no connection go to the raw queue.
 class Parser : public sc_core::sc_module {
   public:
     Target<Frame> from_buffer{"from_buffer", [this](Frame& frame) { return accept(frame); }};
@@ -24,14 +27,29 @@ class Parser : public sc_core::sc_module {
     [[nodiscard]] std::string waiting() const;
 
   private:
+    struct Arrival {
+        CrcCheck check;
+        std::optional<ParsedSegment> segment{};  ///< Unless the searcher is unused
+        std::optional<ObjectId> qp{};            ///< Of a TCP connection
+        MpaFraming framing{};
+        Alignment alignment{};
+    };
+
     bool accept(Frame& frame);
     void take_verdict(const CrcCheck& check);
     void deliver_ready();
     [[nodiscard]] bool is_for_us(const ParsedFrame& parsed) const;
-    void deliver(const CrcCheck& check);
+    void deliver(const Arrival& arrival);
+    void deliver_packet(Frame& frame, const ParsedFrame& parsed);
+
+    void search(Arrival& arrival) const;
+    void deliver_segment(const Arrival& arrival, const ParsedSegment& segment, const ObjectId& qp);
+    [[nodiscard]] bool is_for_raw_queue(const Arrival& arrival) const;
+    void deliver_raw(Frame& frame, const ParsedSegment& segment);
 
     Duration latency_;
-    std::deque<CrcCheck> checked_;
+    Searcher searcher_;
+    std::deque<Arrival> checked_;
     std::size_t verdicts_ = 0;  ///< So many at the front of `checked_` have theirs
     Pump pump_;
     Alarm alarm_{"alarm", [this] { deliver_ready(); }};

@@ -33,6 +33,15 @@ bool RxBuffer::store(Frame& arrived) {
         mac->pause_peer(pausing_ = fill_ > resume_below_);
         return true;
     }
+    Frame& frame = take(nullptr);
+    frame.bytes.swap(arrived.bytes);
+    frame.arrived = arrived.arrived;
+    set_fill(fill_ + bytes);
+    to_parser.send(frame);
+    return true;
+}
+
+Frame& RxBuffer::take(FrameLender* lender) {
     if (unused_.empty()) {
         frames_.push_back(std::make_unique<Frame>());
         frames_.back()->handle = static_cast<FrameHandle>(frames_.size());
@@ -40,32 +49,31 @@ bool RxBuffer::store(Frame& arrived) {
     }
     Frame& frame = *unused_.back();
     unused_.pop_back();
-    frame.bytes.swap(arrived.bytes);
-    frame.arrived = arrived.arrived;
-    frame.owner = this;
-    set_fill(fill_ + bytes);
-    to_parser.send(frame);
-    return true;
+    frame.segment = frame.payload = {};
+    frame.users = 1;
+    frame.lender = lender;
+    return frame;
 }
 
 Frame& RxBuffer::stored(FrameHandle handle) {
     const u32 index = raw(handle) - 1;
-    if (index >= frames_.size() || frames_[index]->owner == nullptr) {
+    if (index >= frames_.size() || frames_[index]->users == 0) {
         throw std::runtime_error("a storm named a frame that is not in the RX buffer");
     }
     return *frames_[index];
 }
 
-std::span<u8> RxBuffer::payload(FrameHandle handle) {
-    Frame& frame = stored(handle);
-    return std::span(frame.bytes).subspan(frame.payload_offset, frame.payload_bytes);
-}
-
 void RxBuffer::release(FrameHandle handle) {
     Frame& frame = stored(handle);
-    frame.owner = nullptr;
+    if (--frame.users > 0) {
+        return;
+    }
     unused_.push_back(&frame);
-    set_fill(fill_ - Bytes(frame.bytes.size()));
+    if (frame.lender != nullptr) {
+        frame.lender->returned(Bytes(frame.bytes.size()));
+    } else {
+        set_fill(fill_ - Bytes(frame.bytes.size()));
+    }
 }
 
 void RxBuffer::set_fill(Bytes fill) {

@@ -11,7 +11,10 @@ namespace stormsim {
 /// The frames in the RX buffer, by the handles that the storms pass around.
 class StoredFrames : public virtual sc_core::sc_interface {
   public:
-    virtual std::span<u8> payload(FrameHandle handle) = 0;
+    virtual Frame& stored(FrameHandle handle) = 0;
+    /// An empty frame, whose bytes will not count against the RX buffer.
+    virtual Frame& borrow(FrameLender& lender) = 0;
+    /// Frees it once each of its `users` has let go.
     virtual void release(FrameHandle handle) = 0;
 };
 
@@ -26,7 +29,8 @@ class RxBuffer : public sc_core::sc_module, public StoredFrames {
     RxBuffer(const sc_core::sc_module_name& name, const ChipConfig& config, const LinkConfig& link,
              Fabric& fabric);
 
-    std::span<u8> payload(FrameHandle handle) override;
+    Frame& stored(FrameHandle handle) override;
+    Frame& borrow(FrameLender& lender) override { return take(&lender); }
     void release(FrameHandle handle) override;
 
     void start_window() { counts_.peak = {}; }
@@ -34,7 +38,7 @@ class RxBuffer : public sc_core::sc_module, public StoredFrames {
 
   private:
     bool store(Frame& arrived);
-    Frame& stored(FrameHandle handle);
+    Frame& take(FrameLender* lender);
     void set_fill(Bytes fill);
 
     Bytes size_;

@@ -1,5 +1,7 @@
 #include "tlm/scheduler/scheduler.h"
 
+#include <utility>
+
 #include "tlm/kernel/time.h"
 
 namespace stormsim {
@@ -19,9 +21,12 @@ void Scheduler::receive(Envelope& envelope) {
     if (is<TurnDone>(message)) {
         queue.traffic_class = message.header.traffic_class;
         end_turn(queue, message.body<TurnDone>());
+    } else if (is<WindowClosed>(message)) {
+        closed_windows_ += std::exchange(queue.window_closed, true) ? 0 : 1;
     } else if (is<ResetSchedule>(message)) {
         queue.qp.epoch = qp.epoch;
         queue.rung = false;
+        closed_windows_ -= std::exchange(queue.window_closed, false) ? 1 : 0;
     } else {
         queue.wants_turn = true;
         if (is<SendDoorbell>(message)) {
@@ -43,6 +48,7 @@ void Scheduler::end_turn(Queue& queue, const TurnDone& done) {
     if (ActivityProbe* probe = port_.probes().activity) {
         probe->turn_ended({queue.turn_began, now()}, queue.qp, done.packets);
     }
+    --in_turn_;
     queue.burst_left -= std::min(queue.burst_left, std::max<u32>(done.packets, 1));
     queue.wants_turn = queue.wants_turn || done.more;
     queue.messages_left -= done.ended_message ? 1 : 0;
@@ -64,9 +70,17 @@ void Scheduler::grant_turns() {
             queue.rung = queue.wants_turn = false;
             queue.turn_began = now();
             ++turns_;
-            port_.post(queue.qp, turn, queue.traffic_class);
+            ++in_turn_;
+            closed_windows_ -= std::exchange(queue.window_closed, false) ? 1 : 0;
+            if (queue.qp.type == ObjectType::IwarpQp) {
+                port_.post(queue.qp, StreamTurn{turn.doorbell, microseconds_now(), turn.packets, turn.rung},
+                           queue.traffic_class);
+            } else {
+                port_.post(queue.qp, turn, queue.traffic_class);
+            }
         }
         out_of_credit_.set_if(!ready_.empty() && backlog_ >= config_.credit, now());
+        window_closed_.set_if(closed_windows_ > 0 && ready_.empty() && in_turn_ == 0, now());
     });
 }
 
@@ -76,7 +90,9 @@ void Scheduler::shrank(Bytes bytes) {
 }
 
 SchedulerStatistics Scheduler::statistics() const {
-    return {.out_of_credit = out_of_credit_.share(now()), .turns = turns_};
+    return {.out_of_credit = out_of_credit_.share(now()),
+            .window_closed = window_closed_.share(now()),
+            .turns = turns_};
 }
 
 std::string Scheduler::waiting() const {

@@ -43,6 +43,7 @@ class Scheduler : public sc_core::sc_module, public TransmitBacklog {
         Standing standing = Standing::Idle;
         bool rung = false;
         bool wants_turn = false;  ///< Asked for since its last turn began
+        bool window_closed = false;
     };
 
     void receive(Envelope& envelope);
@@ -57,7 +58,10 @@ class Scheduler : public sc_core::sc_module, public TransmitBacklog {
     FabricPort port_;
 
     u64 turns_ = 0;
+    u32 closed_windows_ = 0;
+    u32 in_turn_ = 0;
     LevelMeter out_of_credit_;
+    LevelMeter window_closed_;
 };
 
 }  // namespace stormsim

@@ -9,13 +9,14 @@
 #include "tlm/pcie/pcie_link.h"
 #include "tlm/receive/parser.h"
 #include "tlm/storm/storm.h"
+#include "tlm/stream/stream_engine.h"
 #include "tlm/timers/timers.h"
 #include "tlm/transmit/packet_builder.h"
 
 namespace stormsim {
 namespace {
 
-enum PcieClient : u32 { kHmcClient, kDmaClient, kBuilderClient, kPcieClients };
+enum PcieClient : u32 { kHmcClient, kDmaClient, kBuilderClient, kStreamClient, kPcieClients };
 
 }  // namespace
 
@@ -36,6 +37,7 @@ struct Soc::Blocks {
     PacketBuilder packet_builder;
     RxBuffer rx_buffer;
     Parser parser;
+    StreamEngine stream_engine;
     std::array<std::unique_ptr<Storm>, kStormCount> storms;
 
     Blocks(NodeId node, const ChipConfig& chip, const LinkConfig& link, u64 seed,
@@ -53,7 +55,8 @@ struct Soc::Blocks {
           mac("mac", chip.mac, link, fabric),
           packet_builder("packet_builder", chip, fabric, pins),
           rx_buffer("rx_buffer", chip, link, fabric),
-          parser("parser", chip, fabric) {
+          parser("parser", chip, fabric),
+          stream_engine("stream_engine", chip, fabric) {
         for (const StormId id : kStorms) {
             storms[raw(id)] =
                 std::make_unique<Storm>(name_of(id), id, chip, fabric, pins, make_core(node, id));
@@ -89,6 +92,9 @@ struct Soc::Blocks {
         parser.crc.bind(crc.receive);
         parser.mac.bind(mac);
         parser.frames.bind(rx_buffer);
+        stream_engine.dma.bind(pcie.client(kStreamClient));
+        stream_engine.crc.bind(crc.reassembled);
+        stream_engine.frames.bind(rx_buffer);
         dma.frames.bind(rx_buffer);
     }
 };
@@ -135,6 +141,7 @@ ChipStatistics Soc::statistics() const {
                         .mac = blocks.mac.statistics(),
                         .rx_buffer = blocks.rx_buffer.statistics(),
                         .parser = blocks.parser.statistics(),
+                        .stream_engine = blocks.stream_engine.statistics(),
                         .dma = blocks.dma.statistics()});
 }
 
@@ -163,6 +170,7 @@ std::vector<std::string> Soc::waiting() const {
     ask(blocks_->context_cache);
     ask(blocks_->mac);
     ask(blocks_->parser);
+    ask(blocks_->stream_engine);
     for (const auto& storm : blocks_->storms) {
         ask(*storm);
     }

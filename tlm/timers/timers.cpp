@@ -9,15 +9,24 @@ Timers::Timers(const sc_core::sc_module_name& name, Fabric& fabric)
           [this] { report_expired(); }) {}
 
 void Timers::set(Envelope& envelope) {
-    const auto& setting = envelope.message.body<SetTimer>();
-    Timer& timer = timers_[envelope.message.header.object];
+    const Message& message = envelope.message;
+    const auto& stream = message.body<SetStreamTimer>();
+    const bool is_stream = is<SetStreamTimer>(message);
+    const SetTimer setting =
+        is_stream ? SetTimer{stream.microseconds, stream.serial} : message.body<SetTimer>();
+    const StreamTimer use = is_stream ? stream.timer : StreamTimer::Retransmit;
+    const u64 retransmits = use == StreamTimer::Retransmit ? 1 : 0;
+    Timer& timer = timers_.at(raw(use))[message.header.object];
     running_ -= timer.deadline ? 1 : 0;
-    timer.qp = envelope.message.header.object;
+    retransmitting_ -= timer.deadline ? retransmits : 0;
+    timer.qp = message.header.object;
+    timer.use = use;
     timer.serial = setting.serial;
     timer.started = now();
     timer.deadline.reset();
     if (setting.microseconds > 0) {
         ++running_;
+        retransmitting_ += retransmits;
         timer.deadline = timer.started + std::chrono::microseconds(setting.microseconds);
         look_at_deadline(timer);
     } else if (running_ == 0) {
@@ -46,12 +55,15 @@ void Timers::look(Timer& timer) {
     timer.deadline.reset();
     timer.expired_serial = timer.serial;
     --running_;
-    ++expiries_;
-    if (ActivityProbe* probe = port_.probes().activity) {
-        probe->timer_expired({timer.started, time}, timer.qp);
+    if (timer.use == StreamTimer::Retransmit) {
+        --retransmitting_;
+        ++expiries_;
+        if (ActivityProbe* probe = port_.probes().activity) {
+            probe->timer_expired({timer.started, time}, timer.qp);
+        }
+        waited_ += time - std::max(timer.started, counted_until_);
+        counted_until_ = time;
     }
-    waited_ += time - std::max(timer.started, counted_until_);
-    counted_until_ = time;
     if (!timer.listed) {
         timer.listed = true;
         expired_.push(timer);
@@ -64,7 +76,12 @@ void Timers::report_expired() {
         while (!expired_.empty() && port_.has_room(Lane::TstormTimers)) {
             Timer& timer = expired_.pop();
             timer.listed = false;
-            port_.post(timer.qp, TimerExpired{timer.expired_serial});
+            if (timer.qp.type == ObjectType::IwarpQp) {
+                port_.post(timer.qp, StreamTimerExpired{microseconds_now(),
+                                                        static_cast<u16>(timer.expired_serial), timer.use});
+            } else {
+                port_.post(timer.qp, TimerExpired{timer.expired_serial});
+            }
         }
     });
 }
@@ -74,7 +91,9 @@ TimersStatistics Timers::statistics() const {
 }
 
 std::string Timers::waiting() const {
-    return running_ == 0 ? "" : std::to_string(running_) + " QPs wait for an ACK or out an RNR delay";
+    return retransmitting_ == 0
+               ? ""
+               : std::to_string(retransmitting_) + " QPs wait for an ACK or out an RNR delay";
 }
 
 }  // namespace stormsim

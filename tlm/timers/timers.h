@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -12,7 +13,8 @@
 
 namespace stormsim {
 
-/// One timer for each QP. Pushing a deadline back, as every ACK does, costs no event.
+/// One timer for each RoCE QP and three for each iWARP QP. Pushing a deadline back, as every ACK does, costs
+/// no event.
 class Timers : public sc_core::sc_module {
   public:
     Timers(const sc_core::sc_module_name& name, Fabric& fabric);
@@ -24,6 +26,7 @@ class Timers : public sc_core::sc_module {
   private:
     struct Timer {
         ObjectId qp{};
+        StreamTimer use{};
         u32 serial = 0;
         u32 expired_serial = 0;
         Duration started{};
@@ -38,13 +41,14 @@ class Timers : public sc_core::sc_module {
     void look(Timer& timer);
     void report_expired();
 
-    ObjectTable<Timer> timers_;
+    std::array<ObjectTable<Timer>, kStreamTimers> timers_;
     Calendar<Timer*> calendar_{"calendar", [this](Timer* timer) { look(*timer); }};
     Fifo<Timer> expired_;
     Pump pump_;
     FabricPort port_;
 
     u64 running_ = 0;
+    u64 retransmitting_ = 0;  ///< Those of them that a sender waits on
     u64 expiries_ = 0;
     Duration waited_{};
     Duration counted_until_{};

@@ -8,39 +8,57 @@ namespace {
 
 constexpr u32 kLargestPayload = 4096;
 
+}  // namespace
+
 /// Commands may come from a user's microcode, so their sizes are not trusted.
-void require(bool consistent) {
+void PacketBuilder::require(bool consistent) {
     if (!consistent) {
         throw std::runtime_error("Xstorm described a packet whose payload and length disagree");
     }
 }
 
-}  // namespace
-
 PacketBuilder::PacketBuilder(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric,
                              KeyPins& pins)
     : sc_module(name),
       latency_(config.packet_builder.latency / config.core.clock),
+      most_held_(config.packet_builder.held_segments),
       fabric_(fabric),
       pins_(pins),
       port_(fabric, {Lane::PacketBuilder}, [this](Envelope& envelope) { receive(envelope); }) {}
 
 void PacketBuilder::receive(Envelope& envelope) {
     const Message& message = envelope.message;
-    const auto& command = message.body<PacketCommand>();
-    const TransportHeaders& headers = command.headers;
-    require(headers.payload_bytes <= (is<SendPacket>(message) ? kLargestPayload : kMostInlineBytes));
-
     Packet& packet = packets_.take();
     packet.unfinished_reads = 0;
     packet.readable = true;
     packet.key_generation = message.header.key_generation;
     packet.qp = message.header.object;
     packet.received = now();
-    packet.headers = headers;
-    packet.retransmission = command.retransmission;
     packet.frame.owner = &packet;
     packet.frame.tag = envelope.tag;
+    if (is<SendPacket>(message) || is<SendInlinePacket>(message)) {
+        begin_roce(packet, message);
+    } else if (is<SendSegment>(message)) {
+        begin_control(packet, message);
+    } else if (is<SendRawFrame>(message)) {
+        begin_raw(packet, message.body<SendRawFrame>().frame);
+    } else {
+        begin_fpdu(packet, message);
+    }
+    port_.recycle(envelope);
+    backlog->grew(packet.backlog = Bytes(packet.frame.bytes.size()));
+    full_.set_if(fabric_.room(Lane::PacketBuilder) < kMostPacketsPerTurn, now());
+    building_.push(packet);
+    hand_on_complete();
+}
+
+void PacketBuilder::begin_roce(Packet& packet, const Message& message) {
+    const auto& command = message.body<PacketCommand>();
+    const TransportHeaders& headers = packet.headers = command.headers;
+    require(headers.payload_bytes <= (is<SendPacket>(message) ? kLargestPayload : kMostInlineBytes));
+    packet.kind = Kind::Roce;
+    packet.retransmission = command.retransmission;
+    packet.frame.fpdu.reset();
     std::vector<u8>& bytes = packet.frame.bytes;
     bytes.resize(frame_bytes(headers));
     write_headers(bytes, mac->address(), qp_number(message.header.object.index), command.route,
@@ -48,20 +66,16 @@ void PacketBuilder::receive(Envelope& envelope) {
     const std::span<u8> payload =
         std::span(bytes).subspan(payload_offset(headers.opcode), headers.payload_bytes);
     if (is<SendPacket>(message)) {
-        read_payload(packet, message.body<SendPacket>(), payload);
+        require(command.fragment_count <= kMostFragments);
+        read_payload(packet, std::span(message.body<SendPacket>().fragments).first(command.fragment_count),
+                     payload);
     } else {
         std::memcpy(payload.data(), message.body<SendInlinePacket>().payload, payload.size());
     }
-    port_.recycle(envelope);
-    backlog->grew(Bytes(bytes.size()));
-    full_.set_if(fabric_.room(Lane::PacketBuilder) < kMostPacketsPerTurn, now());
-    building_.push(packet);
-    hand_on_complete();
 }
 
-void PacketBuilder::read_payload(Packet& packet, const SendPacket& command, std::span<u8> payload) {
-    require(command.packet.fragment_count <= kMostFragments);
-    for (const Fragment& fragment : std::span(command.fragments).first(command.packet.fragment_count)) {
+void PacketBuilder::read_payload(Packet& packet, std::span<const Fragment> fragments, std::span<u8> payload) {
+    for (const Fragment& fragment : fragments) {
         require(fragment.bytes > 0 && fragment.bytes <= payload.size());
         pins_.pin(packet.key_generation);
         dma.send(packet.reads[packet.unfinished_reads++] = {DmaKind::Read, Traffic::Payload, fragment.address,
@@ -83,10 +97,13 @@ void PacketBuilder::fetched(DmaRequest& request) {
 void PacketBuilder::hand_on_complete() {
     while (!building_.empty() && building_.front().unfinished_reads == 0) {
         Packet& packet = building_.pop();
-        if (ActivityProbe* probe = port_.probes().activity) {
+        if (packet.kind != Kind::Roce && packet.kind != Kind::Raw) {
+            frame_payload(packet);
+        }
+        if (ActivityProbe* probe = port_.probes().activity; probe != nullptr && packet.kind == Kind::Roce) {
             probe->packet_built({packet.received, now()}, packet.qp, packet.headers);
         }
-        if (packet.frame.tag != nullptr) {
+        if (packet.frame.tag != nullptr && packet.kind == Kind::Roce) {
             port_.probes().path->packet_built(*packet.frame.tag);
         }
         if (crc.send(packet.frame)) {
@@ -96,7 +113,14 @@ void PacketBuilder::hand_on_complete() {
 }
 
 void PacketBuilder::sealed(Frame& frame) {
-    if (!static_cast<Packet*>(frame.owner)->readable) {
+    Packet& packet = *static_cast<Packet*>(frame.owner);
+    if (packet.kind != Kind::Roce && !finish_segment(packet)) {
+        drop(packet);
+        return;
+    }
+    if (packet.kind != Kind::Roce) {
+        report_segment(packet);
+    } else if (!packet.readable) {
         // Xstorm is done with the packet. A stomped ICRC keeps the peer from taking its bytes for good.
         frame.bytes[icrc_offset(frame.bytes)] ^= 0xffU;
     }
@@ -106,8 +130,13 @@ void PacketBuilder::sealed(Frame& frame) {
 
 void PacketBuilder::on_wire(Frame& frame) {
     Packet& packet = *static_cast<Packet*>(frame.owner);
-    count(packet);
-    const Bytes bytes(frame.bytes.size());
+    counts_.retransmitted += packet.retransmission ? 1 : 0;
+    packet.kind == Kind::Roce ? count(packet) : count_segment(packet);
+    drop(packet);
+}
+
+void PacketBuilder::drop(Packet& packet) {
+    const Bytes bytes = packet.backlog;
     packets_.give_back(packet);
     port_.release(Lane::PacketBuilder);
     backlog->shrank(bytes);
@@ -116,7 +145,6 @@ void PacketBuilder::on_wire(Frame& frame) {
 
 void PacketBuilder::count(const Packet& packet) {
     const TransportHeaders& headers = packet.headers;
-    counts_.retransmitted += packet.retransmission ? 1 : 0;
     if (headers.opcode == Opcode::ReadRequest) {
         ++counts_.read_requests;
     } else if (headers.opcode != Opcode::Acknowledge) {

@@ -6,6 +6,7 @@
 #include "tlm/ethernet/mac.h"
 #include "tlm/pcie/dma_request.h"
 #include "tlm/scheduler/scheduler.h"
+#include "tlm/transmit/held_segments.h"
 
 namespace stormsim {
 
@@ -25,8 +26,13 @@ class PacketBuilder : public sc_core::sc_module {
     [[nodiscard]] PacketBuilderStatistics statistics() const;
 
   private:
+    /// Release sends the segment that was kept back, if it is still there.
+    enum class Kind : u8 { Roce, Fpdu, Control, Release, Raw };
+
     struct Packet {
         Frame frame;
+        Kind kind;
+        Bytes backlog;  ///< What it has added
         std::array<DmaRequest, kMostFragments> reads;
         u32 unfinished_reads;
         bool readable;
@@ -34,19 +40,36 @@ class PacketBuilder : public sc_core::sc_module {
         ObjectId qp;
         Duration received;
         TransportHeaders headers;
+        Segment segment;
+        FpduCommand fpdu;
         bool retransmission;
         Packet* next;
     };
 
     void receive(Envelope& envelope);
-    void read_payload(Packet& packet, const SendPacket& command, std::span<u8> payload);
+    static void require(bool consistent);
+    void begin_roce(Packet& packet, const Message& message);
+    void read_payload(Packet& packet, std::span<const Fragment> fragments, std::span<u8> payload);
     void fetched(DmaRequest& request);
     void hand_on_complete();
     void sealed(Frame& frame);
     void on_wire(Frame& frame);
+    void drop(Packet& packet);
     void count(const Packet& packet);
 
+    void begin_segment(Packet& packet, const Message& message, const TcpPath& path, const TcpHeaders& tcp);
+    void begin_control(Packet& packet, const Message& message);
+    void begin_fpdu(Packet& packet, const Message& message);
+    void begin_raw(Packet& packet, const Fragment& frame);
+    static void frame_payload(Packet& packet);
+    /// False if nothing is to be sent now.
+    bool finish_segment(Packet& packet);
+    void report_segment(Packet& packet) const;
+    void count_segment(const Packet& packet);
+
     Duration latency_;
+    u32 most_held_;
+    HeldSegments held_;
     Fabric& fabric_;
     KeyPins& pins_;
     Pool<Packet> packets_;

@@ -1,6 +1,7 @@
 #include "models/microcode/qed/work_rings.h"
 
 #include "models/hsi/qed/rings.h"
+#include "models/microcode/byte_swap.h"
 
 namespace stormsim::microcode::qed_rings {
 namespace {
@@ -15,15 +16,6 @@ using work_ring::fetch;
 using work_ring::finish_loading;
 
 constexpr u32 kSendHeaderBytes = qed::kSendHeaderElements * kElementBytes;
-
-u32 swap_bytes(u32 word) {
-#ifdef __riscv_zbb
-    asm("rev8 %0, %0" : "+r"(word));  // The builtin would call into libgcc
-    return word;
-#else
-    return __builtin_bswap32(word);
-#endif
-}
 
 Cause decode_sges(const u8* wqe, u32 count, SendRequest& request, Step& step) {
     if (count > kMostSges) {

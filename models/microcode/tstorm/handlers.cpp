@@ -1,3 +1,4 @@
+#include "models/microcode/iwarp/handlers.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/tstorm/tstorm.h"
 
@@ -40,6 +41,6 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 }  // namespace tstorm
 
-constexpr HandlerTable kTstormHandlers(tstorm::kHandlers);
+constexpr HandlerTable kTstormHandlers(tstorm::kHandlers, iwarp::tstorm::kHandlers);
 
 }  // namespace stormsim::microcode

@@ -1,3 +1,4 @@
+#include "models/microcode/iwarp/handlers.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
@@ -96,6 +97,6 @@ void place(FrameHandle frame, Gathering& gathering, Step& step) {
 
 }  // namespace ustorm
 
-constexpr HandlerTable kUstormHandlers(ustorm::kHandlers);
+constexpr HandlerTable kUstormHandlers(ustorm::kHandlers, iwarp::ustorm::kHandlers);
 
 }  // namespace stormsim::microcode

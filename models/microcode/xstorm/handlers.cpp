@@ -1,3 +1,4 @@
+#include "models/microcode/iwarp/handlers.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
@@ -113,6 +114,6 @@ TransportHeaders& send_gathered(XstormQp& qp, bool retransmission, Step& step) {
 
 }  // namespace xstorm
 
-constexpr HandlerTable kXstormHandlers(xstorm::kHandlers);
+constexpr HandlerTable kXstormHandlers(xstorm::kHandlers, iwarp::xstorm::kHandlers);
 
 }  // namespace stormsim::microcode

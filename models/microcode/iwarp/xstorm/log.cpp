@@ -1,0 +1,115 @@
+// Finds messages in the log, and retires them. A Send or a Write is done when TCP has acknowledged its last
+// byte, and a Read when Ustorm has placed its response too.
+
+#include "models/microcode/iwarp/xstorm/xstorm.h"
+#include "models/microcode/spill_queue.h"
+
+namespace stormsim::microcode::iwarp::xstorm {
+namespace {
+
+const LoggedMessage* message_at_cursor(XstormIwarp& qp, Step& step) {
+    MessageLog& log = qp.log;
+    XstormIwarpScratch& scratch = qp.scratch;
+    const u32 index = log.cursor - log.retired;
+    if (index >= size(log.entries)) {
+        return &log.open;
+    }
+    if (const LoggedMessage* loaded = loaded_entry(log.entries, index)) {
+        return loaded;
+    }
+    if (scratch.entry_number == entry_tag(log.cursor)) {
+        return &scratch.entry;
+    }
+    scratch.stage = SendStage::LogEntry;
+    scratch.entry_number = entry_tag(log.cursor);
+    read_spilled_entry(log.entries, index, step);
+    return nullptr;
+}
+
+/// False if the oldest message must stay.
+bool retire_oldest(XstormIwarp& qp) {
+    MessageLog& log = qp.log;
+    RdmapSender& rdmap = qp.rdmap;
+    const LoggedMessage& oldest = front(log.entries);
+    const Outgoing kind = oldest.kind;
+    const bool is_read = kind == Outgoing::Read || (kind == Outgoing::Rtr && rdmap.settings.rtr == Rtr::Read);
+    const bool is_request =
+        kind == Outgoing::Request || kind == Outgoing::Read || kind == Outgoing::KeyChange;
+    if (distance(log.start, log.retirable) < oldest.stream_bytes ||
+        (is_read && rdmap.reads_retired == rdmap.reads_placed) ||
+        (is_request && rdmap.failure != Cause::None && rdmap.finished == rdmap.failed_request)) {
+        return false;
+    }
+    rdmap.reads_retired += is_read ? 1 : 0;
+    rdmap.answers_retired += kind == Outgoing::Response ? 1 : 0;
+    rdmap.finished += is_request ? 1 : 0;
+    rdmap.retiring_signalled = rdmap.retiring_signalled || oldest.signalled;
+    rdmap.waits = false;
+    log.start = log.start + oldest.stream_bytes;
+    ++log.retired;
+    pop(log.entries);
+    return true;
+}
+
+}  // namespace
+
+const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, Step& step) {
+    MessageLog& log = qp.log;
+    if (log.cursor - log.retired > size(log.entries) || log.cursor == log.retired ||
+        distance(log.start, sequence) < distance(log.start, log.cursor_start)) {
+        log.cursor = log.retired;
+        log.cursor_start = log.start;
+    }
+    const LoggedMessage* message = message_at_cursor(qp, step);
+    while (message != nullptr && message != &log.open &&
+           distance(log.cursor_start, sequence) >= message->stream_bytes) {
+        step.copied(6);
+        log.cursor_start = log.cursor_start + message->stream_bytes;
+        ++log.cursor;
+        message = message_at_cursor(qp, step);
+    }
+    return message;
+}
+
+void retire(XstormIwarp& qp, Step& step) {
+    RdmapSender& rdmap = qp.rdmap;
+    while (size(qp.log.entries) > 0) {
+        if (!load_front(qp.log.entries, step)) {
+            qp.scratch.stage = SendStage::Retiring;
+            return;
+        }
+        if (!retire_oldest(qp)) {
+            break;
+        }
+        step.looped();
+    }
+    if (rdmap.retiring_signalled) {
+        rdmap.retiring_signalled = false;
+        complete_requests(qp, Status::Success, Cause::None, step);
+    }
+    if (rdmap.failure != Cause::None && !rdmap.fault_raised) {
+        fail_request(qp, rdmap.failure, step);
+    }
+    want_turn(qp, step);
+}
+
+void read_placed(const ReadPlaced& /*placed*/, XstormIwarp& qp, Step& step) {
+    if (qp.phase == SendPhase::Ended) {
+        step.took(Branch::Ignored);
+        return;
+    }
+    ++qp.rdmap.reads_placed;
+    qp.rdmap.waits = false;
+    retire(qp, step);
+}
+
+void complete_requests(XstormIwarp& qp, Status status, Cause cause, Step& step) {
+    qp.rdmap.reported = qp.rdmap.finished;
+    step.send_to(qp.send_cq, Completion{.qp_handle = qp.handle,
+                                        .finished = qp.rdmap.finished,
+                                        .status = status,
+                                        .cause = cause,
+                                        .qp = step.object()});
+}
+
+}  // namespace stormsim::microcode::iwarp::xstorm
