@@ -45,7 +45,7 @@ using Messages = MessageList<
     StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
     UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,
     // Personalities
-    SetPersonality, InitEventPages, SetCookieJar,
+    SetPersonality, InitEventPages, SetCookieJar, SegmentPosted,
     // Keys and SRQs
     FastRegisterKey, InvalidateKey, AttachWindow, OpenWindow, DetachWindow, KeyChanged, StorePages,
     PagesStored, CreateKey, ShareRegion, CreateSharer, WindowFreed, CreateSrq, ModifySrq, DestroySrq,

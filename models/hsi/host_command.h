@@ -32,6 +32,11 @@ enum class HostCommand : u8 {
     CloseStream,    ///< CloseSettings
     ResetStream,
     DestroyIwarpQp,
+    // Only some personalities have these, and the settings are their own
+    InitSeed,  ///< Of SYN cookies
+    UpdateSeed,
+    AnswerSyn,
+    ClosePort,
     Unknown,
 };
 

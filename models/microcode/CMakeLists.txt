@@ -1,7 +1,7 @@
 # rtl_bridge builds these same sources for RV32.
 stormsim_library(microcode UNITY SOURCES
     dispatch.cpp protection.cpp
-    everest/queues.cpp
+    everest/cookies.cpp everest/event_queue.cpp everest/queues.cpp everest/slow_path.cpp
     qed/completions.cpp qed/control_ring.cpp qed/work_rings.cpp
     tstorm/handlers.cpp tstorm/qp_state.cpp tstorm/requester.cpp tstorm/responder.cpp tstorm/retry.cpp
     ustorm/handlers.cpp ustorm/keys.cpp ustorm/qp_state.cpp ustorm/requester.cpp ustorm/responder.cpp

@@ -61,11 +61,47 @@ inline void write_cqe(const CstormCq& cq, const Completion& completion, Step& st
                                      : qed_rings::write_cqe(cq, completion, step);
 }
 
-// The function
+// Commands
 
-using qed_rings::continue_command;
-using qed_rings::fetch_command;
-using qed_rings::write_event;
-using qed_rings::write_status;
+/// Reads the command at the function's consumer. The reply goes to `continue_command`.
+inline void fetch_command(const XstormFunction& function, Step& step) {
+    is_everest(function.personality, step) ? everest_rings::fetch_command(function, step)
+                                           : qed_rings::fetch_command(function, step);
+}
+
+/// True once the command has been started or refused; otherwise another reply will come.
+inline bool continue_command(XstormFunction& function, const HostData& reply, Step& step) {
+    return is_everest(function.personality, step) ? everest_rings::continue_command(function, reply, step)
+                                                  : qed_rings::continue_command(function, reply, step);
+}
+
+// Events. Each of these emits at most two WriteHost, and may ask for the address of a page of events.
+
+/// `Entry` is CommandDone, RaiseEvent or NotifyCq.
+template <class Entry>
+void post_event(CstormFunction& function, const Entry& entry, Step& step) {
+    is_everest(function.personality, step) ? everest_rings::post_event(function, entry, step)
+                                           : qed_rings::post_event(function, entry, step);
+}
+
+/// Announces a frame that has been put in this slot of the raw queue.
+inline void post_frame(CstormFunction& function, const RawFrame& frame, u32 slot, Step& step) {
+    is_everest(function.personality, step)
+        ? everest_rings::post_frame(function, frame, slot, step)
+        : qed_rings::post_event(
+              function, RaiseEvent{.handle = slot, .event = AsyncEvent::RawFrame, .detail = frame.bytes},
+              step);
+}
+
+inline void post_terminate(CstormFunction& function, const TerminateArrived& terminate, Step& step) {
+    is_everest(function.personality, step) ? everest_rings::post_terminate(function, terminate, step)
+                                           : qed_rings::post_terminate(function, terminate, step);
+}
+
+// Cstorm's handlers for messages that only one personality sends
+
+using everest_rings::event_page_arrived;
+using everest_rings::init_event_pages;
+using everest_rings::set_cookie_jar;
 
 }  // namespace stormsim::microcode::personality

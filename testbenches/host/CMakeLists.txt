@@ -3,6 +3,7 @@ stormsim_library(driver UNITY
             range_allocator.cpp sparse_memory.cpp verbs_driver.cpp
             connection/handshake.cpp connection/manager.cpp connection/mpa_startup.cpp
             connection/neighbours.cpp connection/opening.cpp connection/raw_queue.cpp
+            everest/completions.cpp everest/device.cpp everest/work_queues.cpp
             qed/completion_queue.cpp qed/device.cpp qed/queue_pair.cpp
     USES fmt::fmt stormsim_wire)
 stormsim_library(host SOURCES host.cpp USES stormsim_driver stormsim_kernel)

@@ -85,6 +85,8 @@ class Connections {
     virtual void listen_and_accept(u16 port, QpNumber qp, const StreamOptions& options,
                                    const MpaOffer& offer) = 0;
     virtual void stop_listening(u16 port) = 0;
+    /// Has the chip open no more connections and take no more raw frames. Throws VerbsError if it cannot.
+    virtual void close_port() = 0;
     /// Returns at once; an event tells how it went.
     virtual void connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,
                          const MpaOffer& offer) = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "testbenches/host/address_space.h"
+#include "testbenches/host/everest/everest_config.h"
 #include "testbenches/host/platform.h"
 #include "testbenches/host/verbs.h"
 #include "tlm/config/chip_config.h"
@@ -20,6 +21,9 @@ struct DriverSettings {
     Protocol protocol = Protocol::Roce;
     std::optional<IpAddress> ipv6{};  ///< For iWARP, in place of `ip`
     std::optional<u16> vlan{};        ///< For iWARP
+    u16 mtu = 1500;
+    u64 seed = 1;
+    EverestConfig everest{};
 };
 
 class Driver : public Verbs {

@@ -3,13 +3,16 @@
 #include "testbenches/host/verbs_driver.h"
 
 #include "models/hsi/qed/bar.h"
+#include "testbenches/host/everest/device.h"
 #include "testbenches/host/qed/device.h"
 
 namespace stormsim {
 namespace {
 
 std::unique_ptr<Device> make_device(const DeviceSurroundings& surroundings, const DriverSettings& settings) {
-    require(settings.personality == Personality::Qed, "there is no driver for this personality");
+    if (settings.personality == Personality::Everest) {
+        return everest::make_device(surroundings, settings);
+    }
     return std::make_unique<qed::QedDevice>(surroundings);
 }
 

@@ -50,7 +50,10 @@ DriverSettings driver_settings(u32 node, const SystemConfig& system) {
                             .descriptors = config.chip.hmc.descriptors,
                             .poll_latency = config.host.poll_latency,
                             .personality = config.personality,
-                            .protocol = system.protocol};
+                            .protocol = system.protocol,
+                            .mtu = static_cast<u16>(system.link.mtu.count()),
+                            .seed = system.seed,
+                            .everest = config.everest};
     if (system.ip.version == IpVersion::V6) {
         settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, node + 1};
     }

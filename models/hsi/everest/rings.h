@@ -105,6 +105,7 @@ struct Cqe {
     STORMSIM_BITS(qp_handle, u64, 8);
     STORMSIM_BITS(shared_id, u64, 16);  ///< Of a receive from an SRQ, in place of `consumer`
     STORMSIM_BITS(key, u32, 24);        ///< If `invalidated`
+    STORMSIM_BITS(srq, u16, 28);
 };
 
 }  // namespace stormsim::everest

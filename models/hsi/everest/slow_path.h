@@ -5,6 +5,7 @@
 
 #include "models/base/bit_field.h"
 #include "models/hsi/everest/codes.h"
+#include "models/hsi/host_command.h"
 #include "models/hsi/stream_control.h"
 
 namespace stormsim::everest {
@@ -41,6 +42,47 @@ enum class Command : u8 {
     OpenForDdp = 23,
     SendFrame = 24,
 };
+
+/// What a ramrod stands for, and how its completion reads.
+struct CommandFacts {
+    HostCommand meaning;
+    SourceType source;
+    Code success = Code::RamrodDone;
+    Code failure = Code::RamrodFailed;
+};
+
+/// Indexed by Command.
+inline constexpr CommandFacts kCommands[raw(Command::SendFrame) + 1] = {
+    {HostCommand::Unknown, SourceType::Device},
+    {HostCommand::InitFunction, SourceType::Device},
+    {HostCommand::OpenRawQueue, SourceType::Device},
+    {HostCommand::RegisterRegion, SourceType::Device},
+    {HostCommand::CreateKey, SourceType::Device},
+    {HostCommand::DeregisterRegion, SourceType::Device},
+    {HostCommand::CreateCq, SourceType::Cq},
+    {HostCommand::DestroyCq, SourceType::Cq},
+    {HostCommand::CreateSrq, SourceType::Srq},
+    {HostCommand::ModifySrq, SourceType::Srq},
+    {HostCommand::DestroySrq, SourceType::Srq},
+    {HostCommand::CreateIwarpQp, SourceType::Qp, Code::ConnectionAdded},
+    {HostCommand::OpenStream, SourceType::Qp, Code::ConnectStarted},
+    {HostCommand::CloseStream, SourceType::Qp},
+    {HostCommand::SendStartup, SourceType::Qp, Code::MpaSent},
+    {HostCommand::StartRdma, SourceType::Qp, Code::UlpUpdated},
+    {HostCommand::ClosePort, SourceType::Device, Code::PortClosed},
+    {HostCommand::ResetStream, SourceType::Qp},
+    {HostCommand::DestroyIwarpQp, SourceType::Qp},
+    {HostCommand::InitSeed, SourceType::Device, Code::SeedSet},
+    {HostCommand::UpdateSeed, SourceType::Device, Code::SeedUpdated},
+    {HostCommand::AnswerSyn, SourceType::Device, Code::SynAnswered, Code::ResponseFailed},
+    {HostCommand::OpenStream, SourceType::Qp, Code::OpenedForMpa, Code::ResponseFailed},
+    {HostCommand::OpenStream, SourceType::Qp, Code::OpenedForDdp, Code::ResponseFailed},
+    {HostCommand::SendRawFrame, SourceType::Device, Code::FrameSent, Code::ResponseFailed},
+};
+
+constexpr const CommandFacts& facts_of(Command command) {
+    return kCommands[command <= Command::SendFrame ? raw(command) : 0];
+}
 
 /// Ramrods start in order. Those for different objects may finish in any order.
 struct Ramrod {
@@ -92,13 +134,49 @@ struct Event {
     STORMSIM_BITS(code, u8, 3);     ///< Or the length of a Terminate message
     STORMSIM_BITS(handle, u64, 4);  ///< Of the source. Or a ramrod's echo, or a frame's slot in the raw queue
     STORMSIM_BITS(detail, u32, 12);  ///< As of the AsyncEvent. Or a CommandResult, or a frame's length
-    // What the cookie that a final ACK returns says of the SYN
+};
+static_assert(Event::kMessageOffset + kMostTerminateBytes == Event::kBytes);
+
+/// The rest of the element for a segment that returns a cookie. The frame's length keeps 16 bits of `detail`.
+struct FinalAck {
+    STORMSIM_RECORD(FinalAck);
+    static constexpr ByteOrder kOrder = ByteOrder::Little;
+    STORMSIM_BITS(window, u16, 14);
     STORMSIM_BITS(mss, u16, 16);
     STORMSIM_BITS(window_scale, u8, 18);
     STORMSIM_BITS(has_window_scale, u8, 19, 0, 1);
     STORMSIM_BITS(sack_permitted, u8, 19, 1, 1);
+    STORMSIM_BITS(has_timestamps, u8, 19, 2, 1);
+    STORMSIM_BITS(peer_sequence, u32, 20);  ///< Of the SYN
+    STORMSIM_BITS(cookie, u32, 24);
+    STORMSIM_BITS(timestamp, u32, 28);
 };
-static_assert(Event::kMessageOffset + kMostTerminateBytes == Event::kBytes);
+
+struct EventFacts {
+    AsyncEvent event;
+    EventType type;
+    SourceType source;
+    Code code;
+    Cause cause = Cause::None;
+};
+
+/// Any other event is a QP's error, and has the code of its cause.
+inline constexpr EventFacts kEvents[] = {
+    {AsyncEvent::Connected, EventType::Asynchronous, SourceType::Qp, Code::Connected},
+    {AsyncEvent::StartupData, EventType::Asynchronous, SourceType::Qp, Code::MpaReceived},
+    {AsyncEvent::FirstFpdu, EventType::Asynchronous, SourceType::Qp, Code::UlpUpdated},
+    {AsyncEvent::Closed, EventType::Asynchronous, SourceType::Qp, Code::CloseComplete},
+    {AsyncEvent::SrqLimit, EventType::Asynchronous, SourceType::Srq, Code::SrqLimit},
+    {AsyncEvent::TerminateReceived, EventType::Error, SourceType::Qp, Code::TerminateReceived,
+     Cause::RemoteTermination},
+    {AsyncEvent::ConnectFailed, EventType::Error, SourceType::Qp,
+     Code::ConnectFailed},  // Its detail says why
+    {AsyncEvent::CqOverflow, EventType::Error, SourceType::Cq, Code::CqOverflow},
+    {AsyncEvent::CqError, EventType::Error, SourceType::Cq, Code::CqError},
+    {AsyncEvent::SrqError, EventType::Error, SourceType::Srq, Code::SrqCatastrophic},
+    {AsyncEvent::DeviceError, EventType::Error, SourceType::Device, Code::DeviceCatastrophic,
+     Cause::DeviceCatastrophic},
+};
 
 /// The queue is a circle of pages. The last element of each holds the address of the next, and counts as
 /// produced and consumed with the one before it.

@@ -1,5 +1,6 @@
 #include "models/microcode/cstorm/cstorm.h"
 #include "models/microcode/handler.h"
+#include "models/microcode/personality.h"
 
 namespace stormsim::microcode {
 namespace cstorm {
@@ -22,6 +23,9 @@ constexpr Handler kHandlers[] = {
     handler<open_raw_queue>("open_raw_queue", kEntryAndStatus),
     handler<raw_frame>("raw_frame", Room{Lane::Placement, 1}, kEntryAndStatus),
     handler<terminate_arrived>("terminate_arrived", Room{Lane::HostWrites, 2}),
+    handler<personality::init_event_pages>("init_event_pages", kEntryAndStatus),
+    handler<personality::event_page_arrived>("event_page_arrived"),
+    handler<personality::set_cookie_jar>("set_cookie_jar", kEntryAndStatus),
     handler<event_doorbell>("event_doorbell"),
     handler<notification_doorbell>("notification_doorbell"),
 };

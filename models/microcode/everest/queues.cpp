@@ -141,7 +141,7 @@ everest::Code code_of(const Completion& completion) {
 }  // namespace
 
 bool is_valid_ring(HostAddress base, u32 bytes) {
-    return raw(base) % kSlotBytes == 0 && bytes % kSlotBytes == 0 && bytes > 0;
+    return raw(base) % kSgeBytes == 0 && bytes % kSlotBytes == 0 && bytes > 0;
 }
 
 bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& step) {
@@ -185,6 +185,7 @@ void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
     Cqe::solicited.set(cqe, completion.solicited);
     Cqe::length.set(cqe, completion.bytes);
     Cqe::shared_id.set(cqe, completion.shared_id);
+    Cqe::srq.set(cqe, raw(completion.srq));
     Cqe::key.set(cqe, raw(completion.key));
 }
 

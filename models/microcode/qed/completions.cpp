@@ -23,6 +23,48 @@ u8* start_entry(const EventRing& ring, Step& step) {
     return start_write<Bytes>(ring.base + u64{ring.producer & (ring.entries - 1)} * Bytes, step);
 }
 
+void write_event(const EventRing& ring, const CommandDone& done, Step& step) {
+    u8* event = start_entry<Event::kBytes>(ring, step);
+    Event::code.set(event, raw(done.result));
+    Event::echo.set(event, raw(done.echo));
+}
+
+void write_event(const EventRing& ring, const RaiseEvent& raised, Step& step) {
+    u8* event = start_entry<Event::kBytes>(ring, step);
+    Event::asynchronous.set(event, 1);
+    Event::code.set(event, qed::kAsyncCodes[raw(raised.event) % sizeof qed::kAsyncCodes]);
+    Event::cause.set(event, raw(raised.cause));
+    Event::detail.set(event, raised.detail);
+    Event::handle.set(event, raised.handle);
+}
+
+void write_event(const EventRing& ring, const NotifyCq& notification, Step& step) {
+    *reinterpret_cast<u64*>(start_entry<sizeof notification.handle>(ring, step)) = notification.handle;
+}
+
+void write_status(const CstormFunction& function, Step& step) {
+    u8* status = start_write<StatusBlock::kBytes>(function.status_block, step, true);
+    StatusBlock::event_producer.set(status, function.events.producer);
+    StatusBlock::notification_producer.set(status, function.notifications.producer);
+    StatusBlock::lost.set(status, function.events.lost + function.notifications.lost);
+}
+
+template <class Entry>
+void post(CstormFunction& function, EventRing& ring, const Entry& entry, Step& step) {
+    if (ring.entries == 0) {
+        step.took(Branch::Ignored);
+        return;
+    }
+    if (ring.producer - ring.consumer >= ring.entries) {
+        step.took(Branch::Failed);
+        ++ring.lost;
+    } else {
+        write_event(ring, entry, step);
+        ++ring.producer;
+    }
+    write_status(function, step);
+}
+
 }  // namespace
 
 void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
@@ -57,30 +99,32 @@ void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
     }
 }
 
-void write_event(const EventRing& ring, const CommandDone& done, Step& step) {
-    u8* event = start_entry<Event::kBytes>(ring, step);
-    Event::code.set(event, raw(done.result));
-    Event::echo.set(event, raw(done.echo));
+void post_event(CstormFunction& function, const CommandDone& done, Step& step) {
+    post(function, function.events, done, step);
 }
 
-void write_event(const EventRing& ring, const RaiseEvent& raised, Step& step) {
-    u8* event = start_entry<Event::kBytes>(ring, step);
-    Event::asynchronous.set(event, 1);
-    Event::code.set(event, qed::kAsyncCodes[raw(raised.event) % sizeof qed::kAsyncCodes]);
-    Event::cause.set(event, raw(raised.cause));
-    Event::detail.set(event, raised.detail);
-    Event::handle.set(event, raised.handle);
+void post_event(CstormFunction& function, const RaiseEvent& raised, Step& step) {
+    post(function, function.events, raised, step);
 }
 
-void write_event(const EventRing& ring, const NotifyCq& notification, Step& step) {
-    *reinterpret_cast<u64*>(start_entry<sizeof notification.handle>(ring, step)) = notification.handle;
+void post_event(CstormFunction& function, const NotifyCq& notification, Step& step) {
+    post(function, function.notifications, notification, step);
 }
 
-void write_status(const CstormFunction& function, Step& step) {
-    u8* status = start_write<StatusBlock::kBytes>(function.status_block, step, true);
-    StatusBlock::event_producer.set(status, function.events.producer);
-    StatusBlock::notification_producer.set(status, function.notifications.producer);
-    StatusBlock::lost.set(status, function.events.lost + function.notifications.lost);
+void post_terminate(CstormFunction& function, const TerminateArrived& terminate, Step& step) {
+    if (function.raw_queue.slots == 0) {
+        step.took(Branch::Ignored);
+        return;
+    }
+    constexpr u32 kHalf = sizeof(WriteHost::words);
+    static_assert(sizeof(TerminateRecord) == 2 * kHalf);
+    const u64* words = terminate.words;
+    const HostAddress record =
+        function.raw_queue.terminates + terminate.qp_handle % kMostQps * sizeof(TerminateRecord);
+    step.send(
+        WriteHost{.address = record, .bytes = kHalf, .words = {words[0], words[1], words[2], words[3]}});
+    step.send(WriteHost{
+        .address = record + kHalf, .bytes = kHalf, .words = {words[4], words[5], words[6], terminate.bytes}});
 }
 
 }  // namespace stormsim::microcode::qed_rings

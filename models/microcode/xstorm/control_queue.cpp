@@ -51,6 +51,12 @@ void send_raw_frame(const RawFramePosted& command, XstormFunction& function, Ste
     step.send(RetireKeys{});
 }
 
+/// As `send_raw_frame`, for a segment that the chip has made itself.
+void send_posted_segment(const SegmentPosted& command, XstormFunction& /*function*/, Step& step) {
+    step.send(command.segment);
+    step.finish_command(command.echo);
+}
+
 void raw_frame_read(const KeysRetired& /*reply*/, XstormFunction& function, Step& step) {
     step.finish_command(function.echo);
 }

@@ -98,6 +98,7 @@ constexpr Handler kHandlers[] = {
                           kEvent),
     handler<command_arrived>("command_arrived"),
     handler<send_raw_frame>("send_raw_frame", Room{Lane::PacketBuilder, 1}, kEvent),
+    handler<send_posted_segment>("send_posted_segment", Room{Lane::PacketBuilder, 1}, kEvent),
     handler<raw_frame_read>("raw_frame_read"),
 };
 

@@ -48,6 +48,7 @@ void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function,
 void next_command(const NextCommand& signal, XstormFunction& function, Step& step);
 void command_arrived(const HostData& reply, XstormFunction& function, Step& step);
 void send_raw_frame(const RawFramePosted& command, XstormFunction& function, Step& step);
+void send_posted_segment(const SegmentPosted& command, XstormFunction& function, Step& step);
 void raw_frame_read(const KeysRetired& reply, XstormFunction& function, Step& step);
 
 }  // namespace stormsim::microcode::xstorm

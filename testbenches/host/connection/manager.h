@@ -34,6 +34,7 @@ class ConnectionManager final : public Connections {
     void listen_and_accept(u16 port, QpNumber qp, const StreamOptions& options,
                            const MpaOffer& offer) override;
     void stop_listening(u16 port) override;
+    void close_port() override { core_.commands.execute(HostCommand::ClosePort, 0); }
     void connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,
                  const MpaOffer& offer) override;
     void accept(QpNumber qp, const MpaOffer& offer) override { answer(qp, offer, false); }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "testbenches/host/device.h"
+#include "testbenches/host/driver.h"
+
+namespace stormsim::everest {
+
+/// Throws VerbsError unless the protocol is iWARP.
+std::unique_ptr<Device> make_device(const DeviceSurroundings& surroundings, const DriverSettings& settings);
+
+}  // namespace stormsim::everest
