@@ -196,6 +196,8 @@ void Testbed::set_tap(Tap tap) {
     });
 }
 
+void Testbed::inject(u32 from_node, std::span<const u8> frame) { parts_->link.inject(from_node, frame); }
+
 Duration Testbed::now() { return stormsim::now(); }
 u64 Testbed::delta_cycles() { return sc_core::sc_delta_count(); }
 ChipStatistics Testbed::statistics(u32 node) const { return parts_->nodes.at(node)->soc.statistics(); }

@@ -63,6 +63,8 @@ class Testbed {
     SparseMemory& host_memory(u32 node);
     Platform& host(u32 node);
     void set_tap(Tap tap);
+    /// As Link::inject.
+    void inject(u32 from_node, std::span<const u8> frame);
 
     [[nodiscard]] static Duration now();
     [[nodiscard]] static u64 delta_cycles();

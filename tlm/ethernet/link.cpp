@@ -27,6 +27,12 @@ class Link::Direction : public sc_core::sc_module {
         in.register_nb_transport_fw(this, &Direction::nb_transport);
     }
 
+    void inject(std::span<const u8> bytes) {
+        std::vector<u8>& frame = frames_.take();
+        frame.assign(bytes.begin(), bytes.end());
+        carry(frame, {});
+    }
+
   private:
     tlm::tlm_sync_enum nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                     sc_core::sc_time& delay) {
@@ -80,6 +86,8 @@ Link::Link(const sc_core::sc_module_name& name, const LinkConfig& config, u64 se
                   std::make_unique<Direction>("from_1", *this, 1, config, seed)} {}
 
 Link::~Link() = default;
+
+void Link::inject(u32 from_end, std::span<const u8> frame) { directions_.at(from_end)->inject(frame); }
 
 void Link::plug(u32 end, tlm::tlm_initiator_socket<>& transmitter, tlm::tlm_target_socket<>& receiver) {
     transmitter.bind(directions_.at(end)->in);

@@ -25,6 +25,9 @@ class Link : public sc_core::sc_module {
     void plug(u32 end, tlm::tlm_initiator_socket<>& transmitter, tlm::tlm_target_socket<>& receiver);
     void set_tap(Tap tap) { tap_ = std::move(tap); }
 
+    /// Carries a frame as if that end had just sent it, past the tap and without mishap.
+    void inject(u32 from_end, std::span<const u8> frame);
+
     [[nodiscard]] u64 dropped() const { return dropped_; }
 
   private:
