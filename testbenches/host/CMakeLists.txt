@@ -1,6 +1,6 @@
 stormsim_library(driver UNITY
     SOURCES address_space.cpp command_queue.cpp cq_verbs.cpp key_verbs.cpp private_memory.cpp qp_verbs.cpp
-            range_allocator.cpp sparse_memory.cpp verbs_driver.cpp
+            range_allocator.cpp shared_queue.cpp sparse_memory.cpp srq_verbs.cpp verbs_driver.cpp
             connection/handshake.cpp connection/manager.cpp connection/mpa_startup.cpp
             connection/neighbours.cpp connection/opening.cpp connection/raw_queue.cpp
             everest/completions.cpp everest/device.cpp everest/work_queues.cpp

@@ -15,23 +15,29 @@ template <class Record>
 class ObjectTable {
   public:
     ObjectTable(const std::string& kind, u32 first, u32 end)
-        : kind_(kind), indices_(kind + "s", first, end) {}
+        : kind_(kind), first_(first), indices_(kind + "s", first, end) {}
 
     /// Takes an index, which has no record until `fill`.
     u32 reserve() {
         const auto index = static_cast<u32>(indices_.allocate());
-        if (index >= slots_.size()) {
-            slots_.resize(index + 1);
-        }
-        ++slots_[index].uses;
+        count_use(index);
         return index;
+    }
+    /// Takes this index, which may lie below those that are handed out.
+    void reserve(u32 index) {
+        if (index >= first_ ? !indices_.take(index) : living(index) != nullptr) {
+            throw VerbsError("another " + kind_ + " has that place in the table");
+        }
+        count_use(index);
     }
     Record& fill(u32 index, Record record) {
         return *(slots_[index].record = std::make_unique<Record>(std::move(record)));
     }
     void release(u32 index) {
         slots_[index].record.reset();
-        indices_.release(index);
+        if (index >= first_) {
+            indices_.release(index);
+        }
     }
 
     [[nodiscard]] u32 uses(u32 index) const { return slots_[index].uses; }
@@ -43,8 +49,9 @@ class ObjectTable {
         const u32 index = index_in(wanted);
         return index < slots_.size() && handle(index) == wanted ? slots_[index].record.get() : nullptr;
     }
+    Record* living(u32 index) { return index < slots_.size() ? slots_[index].record.get() : nullptr; }
     Record& at(u32 index) {
-        if (index >= slots_.size() || !slots_[index].record) {
+        if (living(index) == nullptr) {
             throw VerbsError("no such " + kind_);
         }
         return *slots_[index].record;
@@ -56,7 +63,15 @@ class ObjectTable {
         u32 uses = 0;
     };
 
+    void count_use(u32 index) {
+        if (index >= slots_.size()) {
+            slots_.resize(index + 1);
+        }
+        ++slots_[index].uses;
+    }
+
     std::string kind_;
+    u32 first_;
     RangeAllocator indices_;
     std::vector<Slot> slots_;
 };

@@ -11,9 +11,16 @@ namespace stormsim {
 
 /// How many objects of a type the driver makes room for.
 constexpr u32 capacity_of(hmc::Object object) {
-    constexpr u32 kCounts[hmc::kObjectTypes] = {
-        kMostQps, kMostCqs, kMostKeys, 1U << 26U, 1U << 26U, kMostQps * kMostReads, 2 * kMostQps * kMostReads,
-        kMostQps, kMostSrqs};
+    constexpr u32 kCounts[hmc::kObjectTypes] = {kMostQps,
+                                                kMostCqs,
+                                                kMostKeys,
+                                                1U << 26U,
+                                                1U << 26U,
+                                                kMostQps * kMostReads,
+                                                2 * kMostQps * kMostReads,
+                                                kMostQps,
+                                                kMostSrqs,
+                                                kMostKeys};
     return kCounts[raw(object)];
 }
 

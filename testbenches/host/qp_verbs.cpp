@@ -25,6 +25,7 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& attributes) {
             "at most 64 Reads can be outstanding");
     Cq& send_cq = cqs_.at(raw(attributes.send_cq));
     Cq& receive_cq = cqs_.at(raw(attributes.receive_cq));
+    Srq* const srq = attributes.srq == SrqNumber::None ? nullptr : &srqs_.at(raw(attributes.srq));
 
     const RingSizes sizes = device_->ring_sizes(attributes);
     Lease rings(ring_space_, sizes.send_bytes + sizes.receive_bytes);
@@ -56,6 +57,9 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& attributes) {
                       std::move(sent), std::move(outbound), std::move(inbound)});
     ++send_cq.users;
     ++receive_cq.users;
+    if (srq != nullptr) {
+        ++srq->users;
+    }
     if (manager_) {
         manager_->add_qp(settings.handle, {attributes.inbound_reads, attributes.outbound_reads});
     }
@@ -95,6 +99,9 @@ void VerbsDriver::destroy_qp(QpNumber number) {
     }
     --cqs_.at(raw(qp.attributes.send_cq)).users;
     --cqs_.at(raw(qp.attributes.receive_cq)).users;
+    if (qp.attributes.srq != SrqNumber::None) {
+        --srqs_.at(raw(qp.attributes.srq)).users;
+    }
     qps_.release(index);
 }
 

@@ -20,6 +20,22 @@ u64 RangeAllocator::allocate(u64 count) {
     return first;
 }
 
+bool RangeAllocator::take(u64 number) {
+    const auto after = free_.upper_bound(number);
+    if (after == free_.begin() || std::prev(after)->second <= number) {
+        return false;
+    }
+    const auto [first, end] = *std::prev(after);
+    free_.erase(first);
+    if (first < number) {
+        free_.emplace(first, number);
+    }
+    if (number + 1 < end) {
+        free_.emplace(number + 1, end);
+    }
+    return true;
+}
+
 void RangeAllocator::release(u64 first, u64 count) {
     u64 end = first + count;
     if (const auto next = free_.find(end); next != free_.end()) {

@@ -16,6 +16,8 @@ class RangeAllocator {
     RangeAllocator(std::string what, u64 first, u64 end) : what_(std::move(what)), free_{{first, end}} {}
 
     u64 allocate(u64 count = 1);
+    /// Allocates this very number, if it is free.
+    bool take(u64 number);
     void release(u64 first, u64 count = 1);
 
   private:

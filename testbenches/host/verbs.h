@@ -154,8 +154,24 @@ class Verbs {
     virtual PdNumber allocate_pd() = 0;
 
     /// The key serves as both local and remote key.
-    virtual Key register_region(PdNumber pd, VirtualAddress address, u64 bytes, Access access) = 0;
+    virtual Key register_region(const RegionAttributes& attributes) = 0;
+    Key register_region(PdNumber pd, VirtualAddress address, u64 bytes, Access access) {
+        return register_region({pd, address, bytes, access});
+    }
+    /// Another key for the memory of `source`. From now on neither can be invalidated. `io_address` is zero,
+    /// or has the first byte's offset in its page.
+    virtual Key register_shared_region(Key source, PdNumber pd, VirtualAddress io_address, Access access) = 0;
+    /// These are invalid until a request registers or binds them, with any tag.
+    virtual Key allocate_fast_region(PdNumber pd, u32 most_pages, bool remote) = 0;
+    virtual Key allocate_window(PdNumber pd) = 0;
+    /// Frees any key, but not a region with a bound window.
     virtual void deregister_region(Key key) = 0;
+
+    virtual SrqNumber create_srq(const SrqAttributes& attributes) = 0;
+    /// Asks for one more event; see SrqAttributes::limit.
+    virtual void modify_srq(SrqNumber srq, u32 limit) = 0;
+    virtual void destroy_srq(SrqNumber srq) = 0;
+    virtual PostResult post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) = 0;
 
     /// Holds at least `entries` completions.
     virtual CqNumber create_cq(u32 entries) = 0;

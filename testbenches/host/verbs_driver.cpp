@@ -96,7 +96,9 @@ std::optional<AsyncReport> VerbsDriver::report_of(const DeviceEvent& event) {
             report.cq = CqNumber{index};
             return cqs_.find(event.handle) != nullptr ? std::optional(report) : std::nullopt;
         case AsyncEvent::SrqLimit:
-        case AsyncEvent::SrqError: report.srq = SrqNumber{index}; return report;
+        case AsyncEvent::SrqError:
+            report.srq = SrqNumber{index};
+            return srqs_.find(event.handle) != nullptr ? std::optional(report) : std::nullopt;
         default: break;
     }
     if (qps_.find(event.handle) == nullptr) {

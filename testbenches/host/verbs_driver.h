@@ -1,9 +1,11 @@
 #pragma once
 
+#include "models/hsi/object_control.h"
 #include "testbenches/host/connection/manager.h"
 #include "testbenches/host/driver.h"
 #include "testbenches/host/driver_core.h"
 #include "testbenches/host/object_table.h"
+#include "testbenches/host/shared_queue.h"
 
 namespace stormsim {
 
@@ -19,8 +21,17 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     Connections& connections() override;
 
     PdNumber allocate_pd() override { return PdNumber{static_cast<u16>(pds_.allocate())}; }
-    Key register_region(PdNumber pd, VirtualAddress address, u64 bytes, Access access) override;
+    using Verbs::register_region;
+    Key register_region(const RegionAttributes& attributes) override;
+    Key register_shared_region(Key source, PdNumber pd, VirtualAddress io_address, Access access) override;
+    Key allocate_fast_region(PdNumber pd, u32 most_pages, bool remote) override;
+    Key allocate_window(PdNumber pd) override;
     void deregister_region(Key key) override;
+
+    SrqNumber create_srq(const SrqAttributes& attributes) override;
+    void modify_srq(SrqNumber srq, u32 limit) override;
+    void destroy_srq(SrqNumber srq) override;
+    PostResult post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) override;
 
     CqNumber create_cq(u32 entries) override;
     void destroy_cq(CqNumber number) override;
@@ -46,7 +57,14 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
 
     struct Region {
         Key key;
-        Lease pages;
+        std::shared_ptr<Lease> pages;  ///< Null for a window
+        bool any_tag = false;          ///< It was allocated without one
+    };
+
+    struct Srq {
+        SharedQueue queue;
+        Lease memory;
+        u32 users = 0;
     };
 
     struct Cq {
@@ -69,6 +87,8 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
         Lease outbound_reads;
         Lease inbound_reads;
         bool takes_sends = false;
+        std::vector<std::optional<Lease>> page_lists{};  ///< Of its latest fast registrations, as a ring
+        u64 registrations = 0;
     };
 
     WorkQueues* queues_of(u64 qp_handle) override;
@@ -79,6 +99,9 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     void cq_notified(u64 handle) override;
     void event_raised(const DeviceEvent& event) override;
 
+    std::shared_ptr<Lease> lease_pages(u64 count);
+    Key reserve_key(std::optional<Key> wanted = {});
+    Key create_key(const KeySettings& settings, std::shared_ptr<Lease> pages);
     Lease spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries);
     void note_written(Cq& cq, u64 handle);
     /// Nothing if the object has been destroyed since.
@@ -99,6 +122,7 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     RangeAllocator inbound_reads_{"room for inbound Reads", 0, capacity_of(hmc::Object::InboundRead)};
 
     ObjectTable<Region> regions_{"key", 1, kMostKeys};
+    ObjectTable<Srq> srqs_{"SRQ", 1, kMostSrqs};
     ObjectTable<Cq> cqs_{"CQ", 0, kMostCqs};
     ObjectTable<Qp> qps_{"QP", 0, kMostQps};
     std::deque<WrittenCq> written_cqs_;

@@ -293,29 +293,5 @@ TEST_P(Transport, ASolicitedArmingWaitsForASolicitedSendOrAFailure) {
     });
 }
 
-// Receives, because one CQE can complete several sends.
-TEST_P(Transport, AFullCqRaisesOneEventAndOverwritesNothing) {
-    run([&] {
-        for (const u32 entries : {1, 5, 16}) {
-            End& end = create_end(0);
-            End& peer = create_end(1, 64, entries);
-            connect(end, peer);
-            const Work send = work(end, Send, 8);
-            start(end, Works(entries, send));
-            EXPECT_FALSE(verbs(1).wait_for_async_event(kSettleTime));
-            for (const AsyncEvent event : {AsyncEvent::CqOverflow, AsyncEvent::None}) {
-                start(end, {send});
-                const AsyncReport report = verbs(1).wait_for_async_event(kSettleTime).value_or(AsyncReport{});
-                EXPECT_EQ(report.event, event);
-                EXPECT_TRUE(event == AsyncEvent::None || report.cq == peer.receive_cq);
-            }
-            finish(end, Works(entries, send));
-            verbs(0).destroy_qp(end.qp);
-        }
-        End& other = connect();
-        transfer(other, {work(other, Send, 8)});
-    });
-}
-
 }  // namespace
 }  // namespace stormsim

@@ -57,11 +57,15 @@ class IdealNetwork final : public Environment, public Verbs {
     [[nodiscard]] Route route_to(QpNumber /*qp*/) const override { return {}; }
     Connections& connections() override { throw std::logic_error("it has no TCP"); }
     PdNumber allocate_pd() override { return {}; }
-    Key register_region(PdNumber /*pd*/, VirtualAddress /*address*/, u64 /*bytes*/,
-                        Access /*access*/) override {
-        return Key{keys_++};
-    }
+    Key register_region(const RegionAttributes& /*attributes*/) override { return Key{keys_++}; }
+    Key register_shared_region(Key, PdNumber, VirtualAddress, Access) override { return {}; }
+    Key allocate_fast_region(PdNumber, u32, bool) override { return {}; }
+    Key allocate_window(PdNumber) override { return {}; }
     void deregister_region(Key /*key*/) override {}
+    SrqNumber create_srq(const SrqAttributes&) override { return {}; }
+    void modify_srq(SrqNumber, u32) override {}
+    void destroy_srq(SrqNumber) override {}
+    PostResult post_srq_recv(SrqNumber, std::span<const ReceiveRequest>) override { return {}; }
     CqNumber create_cq(u32 /*entries*/) override { return {}; }
     void destroy_cq(CqNumber /*cq*/) override {}
     QpNumber create_qp(const QpAttributes& /*attributes*/) override { return QpNumber{qps_++}; }

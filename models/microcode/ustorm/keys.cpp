@@ -60,8 +60,11 @@ Cause invalidation_fault(const KeyCall& call, const UstormKey& key) {
 
 void register_region(const RegisterRegion& command, UstormKey& key, Step& step) {
     const RegionSettings& region = command.settings;
+    const u32 first_offset = offset_in_page(raw(region.address), region.page_log2);
+    const u64 last_byte = first_offset + region.bytes - (region.bytes > 0 ? 1 : 0);
     make_key_context({.region = region,
-                      .first_offset = offset_in_page(raw(region.address), region.page_log2),
+                      .first_offset = first_offset,
+                      .page_capacity = static_cast<u32>(last_byte >> region.page_log2) + 1,
                       .kind = KeyKind::Region,
                       .valid = true},
                      command.echo, key, step);

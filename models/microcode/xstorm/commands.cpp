@@ -1,6 +1,7 @@
 #include "models/microcode/xstorm/commands.h"
 
 #include "models/microcode/personality.h"
+#include "models/microcode/protection.h"
 #include "models/microcode/xstorm/object_commands.h"
 
 namespace stormsim::microcode::commands {
@@ -34,11 +35,9 @@ CommandResult init_function(const Target& target, const FunctionSettings& settin
 }
 
 CommandResult register_region(const Target& target, const RegionSettings& settings, Step& step) {
-    // A peer may write only where the owner itself may.
-    const bool valid =
-        index_of(settings.key) == target.index && settings.page_log2 >= 12 && settings.page_log2 <= 30 &&
-        settings.bytes <= ~raw(settings.address) &&
-        (allows(settings.access, Access::LocalWrite) || !allows(settings.access, Access::RemoteWrite));
+    const bool valid = index_of(settings.key) == target.index && settings.page_log2 >= kSmallestPageLog2 &&
+                       settings.page_log2 <= kLargestPageLog2 && settings.bytes <= ~raw(settings.address) &&
+                       are_region_rights(settings.access);
     return pass_on(valid, ObjectType::Key, target.index, RegisterRegion{{settings, target.echo}}, step);
 }
 

@@ -9,7 +9,13 @@
 namespace stormsim {
 namespace {
 
-/// Minimises every count and size but those that only set a speed, so that a new queue needs no mention.
+CompletionKind kind_of(Operation operation) {
+    constexpr std::array kKinds{CompletionKind::Write, CompletionKind::Read, CompletionKind::Send};
+    return kKinds.at(raw(operation));
+}
+
+}  // namespace
+
 void shrink(ChipConfig& chip) {
     const std::set<std::string> speeds{"gen", "lanes", "width"};
     reflect::for_each_member<ChipConfig>([&]<class Group>(const char*, Group ChipConfig::*group) {
@@ -22,13 +28,6 @@ void shrink(ChipConfig& chip) {
     });
     chip.hmc.descriptors = HmcDescriptors::Paged;
 }
-
-CompletionKind kind_of(Operation operation) {
-    constexpr std::array kKinds{CompletionKind::Write, CompletionKind::Read, CompletionKind::Send};
-    return kKinds.at(raw(operation));
-}
-
-}  // namespace
 
 void PrintTo(Operation operation, std::ostream* out) {
     *out << std::array{"Write", "Read", "Send"}.at(raw(operation));

@@ -58,6 +58,8 @@ enum class ChipSize : u8 {
 };
 inline constexpr std::array kChipSizes{ChipSize::Default, ChipSize::Smallest};
 void PrintTo(ChipSize size, std::ostream* out);
+/// Minimises every count and size but those that only set a speed, so that a new queue needs no mention.
+void shrink(ChipConfig& chip);
 
 /// Every test runs on both chips. It fails if it leaves a completion or an asynchronous event unread, or if
 /// any byte of memory differs from what `expect_moved` has announced.
