@@ -3,6 +3,7 @@
 // A TCP and MPA peer that sends exactly what a test tells it to. It stands in for node 1, whose NIC hears
 // nothing, and node 0 connects to it.
 
+#include <utility>
 #include <vector>
 
 #include "models/wire/mpa.h"
