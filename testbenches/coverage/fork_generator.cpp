@@ -90,8 +90,16 @@ class Generator {
         for (int depth = 1; (depth += text.at(end) == '(' ? 1 : text[end] == ')' ? -1 : 0) > 0; ++end) {
             condition = text[end] == ';' && depth == 1 ? end + 1 : condition;
         }
-        code_ << text.substr(source.at, condition - source.at) << "pass_fork(" << count_
-              << ", static_cast<bool>(" << text.substr(condition, end - condition) << ")))";
+        // A condition that declares a variable becomes the initializer, and the variable the condition.
+        std::string test = text.substr(condition, end - condition);
+        std::string declaration;
+        if (const std::size_t equals = test.find(" =");
+            equals < test.find('(') && std::isspace(static_cast<unsigned char>(test[equals + 2])) != 0) {
+            declaration = test + "; ";
+            test = test.substr(0, equals).substr(test.find_last_of(" &*", equals - 1) + 1);
+        }
+        code_ << text.substr(source.at, condition - source.at) << declaration << "pass_fork(" << count_
+              << ", static_cast<bool>(" << test << ")))";
         declare(source, end + 1, "true");
         declare(source, end + 1, "false");
         source.at = end + 1;
@@ -102,8 +110,14 @@ class Generator {
         while (source.text.at(end + 1) == ':') {
             end = source.text.find(':', end + 2);
         }
-        code_ << source.text.substr(source.at, end + 1 - source.at) << " take_way(" << count_ << ");";
-        declare(source, end + 1, "case");
+        code_ << source.text.substr(source.at, end + 1 - source.at);
+        // Labels that share their statements are one way.
+        const std::string_view next =
+            std::string_view(source.text).substr(source.text.find_first_not_of(" \n", end + 1));
+        if (!next.starts_with("case ") && !next.starts_with("default:")) {
+            code_ << " take_way(" << count_ << ");";
+            declare(source, end + 1, "case");
+        }
         source.at = end + 1;
     }
 
