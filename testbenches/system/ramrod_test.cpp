@@ -168,62 +168,62 @@ TEST_F(Ramrods, StreamSettingsAreChecked) {
                         EndsWith("bad parameter"));
         }
         EXPECT_THAT(result_of(SendRawFrame, 0, RawFrameSettings{.bytes = 59}), EndsWith("bad parameter"));
-        TEST_F(Ramrods, KeysAndSrqsAreChecked) {
-            run([&] {
-                expect_checked<KeySettings>(
-                    CreateKey,
-                    {.region = {.bytes = 1, .page_log2 = 12}, .kind = KeyKind::Region, .valid = true},
-                    {[](auto& key) { key.kind = KeyKind::Free; },
-                     [](auto& key) { key.kind = KeyKind::Window; }, [](auto& key) { key.has_source = true; },
-                     [](auto& key) { key.first_offset = 4096; },
-                     [](auto& key) { key.region.key = make_key(1, 0); },
-                     [](auto& key) { key.region.access = Access::RemoteWrite; }});
-                const SrqSettings srq{.ring = memory.map(64), .ring_bytes = 32};
-                EXPECT_THAT(result_of(CreateSrq, 0, srq), EndsWith("bad parameter"));
-                EXPECT_THAT(result_of(CreateSrq, 1, SrqSettings{.ring_bytes = 24}),
-                            EndsWith("bad parameter"));
-                EXPECT_THAT(result_of(ModifySrq, 1, SrqLimit{}), EndsWith("wrong state"));
-                EXPECT_EQ(result_of(CreateSrq, 1, srq), kDone);
-                EXPECT_THAT(result_of(CreateSrq, 1, srq), EndsWith("wrong state"));
-                EXPECT_EQ(result_of(DestroySrq, 1), kDone);
-                EXPECT_THAT(result_of(DestroySrq, 1), EndsWith("wrong state"));
-            });
-        }
+    });
+}
 
-        // As the drivers in older traces do. There are more keys than the cache holds.
-        TEST_F(Ramrods, RegionsSurviveWhereADriverHasOnlyNarrowKeys) {
-            run([&] {
-                constexpr u32 kKeys = 400;
-                driver().platform.write_register(
-                    bar::kObjectRanges + raw(hmc::Object::WideKey) * bar::kRegisterBytes, 0);
-                driver().private_memory.back(hmc::Object::Key, 0, kKeys);
-                for (u32 index = 0; index < kKeys; ++index) {
-                    EXPECT_EQ(result_of(RegisterRegion, index,
-                                        RegionSettings{.key = make_key(index, 1), .page_log2 = 12}),
-                              kDone);
-                }
-                for (u32 index = 0; index < kKeys; ++index) {
-                    EXPECT_EQ(result_of(DeregisterRegion, index), kDone);
-                }
-                EXPECT_GT(statistics().context_cache.write_backs, 0);
-                EXPECT_EQ(statistics().hmc.faults, 0);
-            });
-        }
+TEST_F(Ramrods, KeysAndSrqsAreChecked) {
+    run([&] {
+        expect_checked<KeySettings>(
+            CreateKey, {.region = {.bytes = 1, .page_log2 = 12}, .kind = KeyKind::Region, .valid = true},
+            {[](auto& key) { key.kind = KeyKind::Free; }, [](auto& key) { key.kind = KeyKind::Window; },
+             [](auto& key) { key.has_source = true; }, [](auto& key) { key.first_offset = 4096; },
+             [](auto& key) { key.region.key = make_key(1, 0); },
+             [](auto& key) { key.region.access = Access::RemoteWrite; }});
+        const SrqSettings srq{.ring = memory.map(64), .ring_bytes = 32};
+        EXPECT_THAT(result_of(CreateSrq, 0, srq), EndsWith("bad parameter"));
+        EXPECT_THAT(result_of(CreateSrq, 1, SrqSettings{.ring_bytes = 24}), EndsWith("bad parameter"));
+        EXPECT_THAT(result_of(ModifySrq, 1, SrqLimit{}), EndsWith("wrong state"));
+        EXPECT_EQ(result_of(CreateSrq, 1, srq), kDone);
+        EXPECT_THAT(result_of(CreateSrq, 1, srq), EndsWith("wrong state"));
+        EXPECT_EQ(result_of(DestroySrq, 1), kDone);
+        EXPECT_THAT(result_of(DestroySrq, 1), EndsWith("wrong state"));
+    });
+}
 
-        TEST_F(Ramrods, AConsumerBeyondTheProducerIsACqError) {
-            run([&] {
-                const CqNumber cq = verbs().create_cq(4);
-                alignas(8) u8 doorbell[CqDoorbell::kBytes] = {};
-                CqDoorbell::cid.set(doorbell, raw(cq));
-                CqDoorbell::command.set(doorbell, raw(AggregationCommand::Set));
-                for (const u32 consumer : {~0U, 1U, 2U}) {
-                    CqDoorbell::consumer.set(doorbell, consumer);
-                    driver().platform.write_bar(bar::kCqDoorbell, doorbell);
-                    EXPECT_EQ(verbs().wait_for_async_event(1ms).value_or(AsyncReport{}).event,
-                              consumer == 1 ? AsyncEvent::CqError : AsyncEvent::None);
-                }
-            });
+// As the drivers in older traces do. There are more keys than the cache holds.
+TEST_F(Ramrods, RegionsSurviveWhereADriverHasOnlyNarrowKeys) {
+    run([&] {
+        constexpr u32 kKeys = 400;
+        driver().platform.write_register(bar::kObjectRanges + raw(hmc::Object::WideKey) * bar::kRegisterBytes,
+                                         0);
+        driver().private_memory.back(hmc::Object::Key, 0, kKeys);
+        for (u32 index = 0; index < kKeys; ++index) {
+            EXPECT_EQ(
+                result_of(RegisterRegion, index, RegionSettings{.key = make_key(index, 1), .page_log2 = 12}),
+                kDone);
         }
+        for (u32 index = 0; index < kKeys; ++index) {
+            EXPECT_EQ(result_of(DeregisterRegion, index), kDone);
+        }
+        EXPECT_GT(statistics().context_cache.write_backs, 0);
+        EXPECT_EQ(statistics().hmc.faults, 0);
+    });
+}
+
+TEST_F(Ramrods, AConsumerBeyondTheProducerIsACqError) {
+    run([&] {
+        const CqNumber cq = verbs().create_cq(4);
+        alignas(8) u8 doorbell[CqDoorbell::kBytes] = {};
+        CqDoorbell::cid.set(doorbell, raw(cq));
+        CqDoorbell::command.set(doorbell, raw(AggregationCommand::Set));
+        for (const u32 consumer : {~0U, 1U, 2U}) {
+            CqDoorbell::consumer.set(doorbell, consumer);
+            driver().platform.write_bar(bar::kCqDoorbell, doorbell);
+            EXPECT_EQ(verbs().wait_for_async_event(1ms).value_or(AsyncReport{}).event,
+                      consumer == 1 ? AsyncEvent::CqError : AsyncEvent::None);
+        }
+    });
+}
 
 }  // namespace
 }  // namespace stormsim::qed
