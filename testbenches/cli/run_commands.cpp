@@ -1,4 +1,7 @@
+#include <filesystem>
+
 #include "models/base/input_error.h"
+#include "testbenches/capture/capture_replay.h"
 #include "testbenches/cli/command_line.h"
 #include "testbenches/replay/option_values.h"
 #include "testbenches/replay/requests.h"
@@ -19,8 +22,19 @@ Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
         throw InputError(std::string(run.microcode ? "--microcode" : "--waves") +
                          " applies to RTL only; add --rtl storms, or use cosim");
     }
-    if (file.ends_with(".pcap") || file.ends_with(".pcapng")) {
-        throw InputError(file + ": this version cannot replay packet captures");
+    // A trace cannot be read from a pipe, so a pipe can only be meant as a capture.
+    if (std::error_code error;
+        is_capture_file(file) ||
+        (kind == Simulation::Replay && !script::is_script(file) && std::filesystem::is_fifo(file, error))) {
+        if (kind == Simulation::Run) {
+            throw InputError(file + " is a packet capture; use replay or cosim");
+        }
+        if (request.node || request.channels || request.timing_tolerance || request.fail_on_race) {
+            throw InputError(
+                "--node, --channels, --timing-tolerance and --fail-on-race apply to traces, and " + file +
+                " is a packet capture");
+        }
+        return replay_capture(run, request.allow_truncated);
     }
     if (kind == Simulation::Replay ? !script::is_script(file) : is_trace_file(file)) {
         if (kind == Simulation::Run) {
@@ -80,7 +94,8 @@ void add_simulation(CommandLine& line, Simulation kind, const char* name, const 
         add_text(
             command, "--timing-tolerance", request.timing_tolerance, "T",
             "Fail if timing differs from the trace's by more than this time, or this percentage of its span");
-        command.add_flag("--allow-truncated", request.allow_truncated, "Accept a trace that was cut off");
+        command.add_flag("--allow-truncated", request.allow_truncated,
+                         "Accept a trace or capture that was cut off");
         command.add_flag("--fail-on-race", request.fail_on_race,
                          "Fail if a legal race leaves the rest of a trace uncompared");
     }
@@ -117,10 +132,11 @@ void add_run_commands(CommandLine& line) {
     add_simulation(line, Simulation::Run, "run", "Simulate a scenario or a verbs script", "SCENARIO",
                    "A JSON file, of which {} runs the defaults, or a .verbs script");
     add_simulation(line, Simulation::Cosim, "cosim", "Check the model against RTL in lock-step", "SCENARIO",
-                   "A JSON file, a .verbs script or a trace");
-    add_simulation(line, Simulation::Replay, "replay",
-                   "Drive the chip from a trace, and compare what it does", "TRACE",
-                   "A trace, plain or compressed with zstd, or a .verbs script");
+                   "A JSON file, a .verbs script, a trace or a capture");
+    add_simulation(
+        line, Simulation::Replay, "replay",
+        "Drive the chip from a trace or a packet capture, and compare what it does", "TRACE",
+        "A trace, plain or compressed with zstd, a pcap or pcapng file of iWARP, or a .verbs script");
     add_calibrate(line);
     add_params(line);
 }

@@ -1,0 +1,15 @@
+# What reads a capture and plays it. It handles every byte, so it is optimised a little.
+stormsim_library(stand_in UNITY
+    SOURCES application.cpp buffers.cpp capture_file.cpp comparison.cpp connection.cpp connection_finder.cpp
+            dissection.cpp ending.cpp findings.cpp habits.cpp messages.cpp peer.cpp plan.cpp player.cpp port.cpp
+            reassembly.cpp recording.cpp settings.cpp stand_in.cpp startup.cpp
+    USES stormsim_report stormsim_system)
+target_compile_options(stormsim_stand_in PRIVATE -O1)
+
+stormsim_library(capture UNITY COLD
+    SOURCES capture_replay.cpp capture_report.cpp
+    USES stormsim_run stormsim_stand_in)
+
+stormsim_test(capture UNITY
+    SOURCES capture_replay_test.cpp testing/edited_capture.cpp
+    USES stormsim_program stormsim_wire)

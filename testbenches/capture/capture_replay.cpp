@@ -1,0 +1,162 @@
+#include "testbenches/capture/capture_replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/base/input_error.h"
+#include "models/io/text.h"
+#include "testbenches/capture/capture_report.h"
+#include "testbenches/capture/connection_finder.h"
+#include "testbenches/capture/player.h"
+#include "testbenches/capture/settings.h"
+#include "testbenches/jobs/progress_line.h"
+#include "testbenches/profile/timeline.h"
+#include "testbenches/replay/recorder.h"
+#include "testbenches/run/chip_rtl.h"
+#include "testbenches/run/run.h"
+#include "testbenches/scenario/scenario.h"
+
+namespace stormsim {
+namespace capture {
+namespace {
+
+CaptureReport read_capture(const std::string& path, bool allow_truncated, std::vector<InputFile>& inputs) {
+    CaptureReport result{.findings = {path, allow_truncated}};
+    std::vector<Connection> connections;
+    {
+        CaptureFile file(path);
+        connections = find_connections(file, result.findings);
+        result.frames = file.frames();
+        result.report.input_hashes["capture"] = inputs.emplace_back(file.identity()).hash();
+    }
+    for (Connection& connection : connections) {
+        result.recordings.push_back(read_recording(std::move(connection), result.findings));
+    }
+    result.payload_bytes.resize(connections.size());
+    return result;
+}
+
+/// The default chip on a link that takes the capture's frames, with the command line over it.
+Scenario scenario_for(const std::vector<Recording>& recordings, const ScenarioRequest& request) {
+    Bytes mtu = 1500_B;
+    for (const Recording& recording : recordings) {
+        mtu = std::max(
+            {mtu, mtu_of(recording.connection, kInitiator), mtu_of(recording.connection, kResponder)});
+    }
+    const Entry entries[] = {
+        {.key = "protocol", .text = "iwarp", .place = request.file},
+        {.key = "link.mtu", .text = std::to_string(std::min(mtu, 9600_B).count()), .place = request.file}};
+    Scenario scenario;
+    scenario.apply(entries, {});
+    lay_command_line(scenario, request);
+    if (scenario.config().protocol != Protocol::Iwarp) {
+        throw InputError("--set protocol: the capture holds iWARP");
+    }
+    validate(scenario.config());
+    return scenario;
+}
+
+void warn_of_idle_settings(const ScenarioRequest& request, Findings& findings) {
+    constexpr std::string_view kHeeded[] = {
+        "link.rate",          "link.mtu",         "tcp.window",   "tcp.nagle",       "tcp.ack_delay",
+        "tcp.initial_window", "tcp.ack_interval", "iwarp.mulpdu", "tcp.ack_on_push", "iwarp.terminate_codes"};
+    constexpr std::string_view kRecorded[] = {"workload", "roce", "link", "ip", "tcp", "iwarp"};
+    for (const std::string_view setting : request.settings) {
+        const std::string_view key = trimmed(setting.substr(0, setting.find('=')));
+        if (std::ranges::count(kRecorded, key.substr(0, key.find('.'))) > 0 &&
+            std::ranges::count(kHeeded, key) == 0) {
+            findings.warn(0, fmt::format("--set {} has no effect on the replay of a capture", key));
+        }
+    }
+}
+
+class CaptureJob {
+  public:
+    /// Reads and checks the inputs before it touches the output folder.
+    CaptureJob(const RunRequest& request, bool allow_truncated)
+        : request_(request),
+          allow_truncated_(allow_truncated),
+          result_(read_capture(request.scenario.file, allow_truncated, inputs_)),
+          scenario_(scenario_for(result_.recordings, request.scenario)),
+          config_(scenario_.config()),
+          rtl_(request, scenario_, inputs_, result_.report) {
+        warn_of_idle_settings(request.scenario, result_.findings);
+        if (const OutputRequest& output = request.output; output.folder) {
+            folder_.emplace(*output.folder, output.force, inputs_);
+        }
+    }
+
+    Outcome run() {
+        rtl_.start(folder_ ? &*folder_ : nullptr,
+                   [this](const RunRequest& again) { replay_capture(again, allow_truncated_); });
+        rtl_.simulate([this] { simulate_with_files(); });
+        rtl_.finish();
+        RunResult& run = result_.report.run;
+        std::ranges::move(result_.findings.warnings(), std::back_inserter(run.warnings));
+        std::ranges::move(result_.findings.failures(), std::back_inserter(run.failures));
+        conclude(result_.report);
+        const std::string json = result_json(result_);
+        if (folder_) {
+            folder_->commit(json, progress_.elapsed_seconds());
+        }
+        return {result_.report.verdict, request_.output.json ? json : summary(result_)};
+    }
+
+  private:
+    void simulate_with_files() {
+        RunOptions options{.make_core = rtl_.factory(),
+                           .progress = [this](const Progress& progress) { show(progress); },
+                           .stop = rtl_.stop_token(),
+                           .attachments = rtl_.attachments()};
+        std::optional<Recorder> recorder;
+        if (request_.trace) {
+            recorder.emplace(folder_.value().stage(kTraceFileName), rtl_.trace_header(scenario_));
+            options.attachments.push_back(&recorder->tap());
+            options.make_core = recorder->tap().watching(options.make_core);
+        }
+        std::optional<Timeline> timeline;
+        if (request_.timeline) {
+            options.attachments.push_back(&timeline.emplace(TimelineOptions{
+                .file = folder_.value().stage("timeline.json"), .start = request_.timeline_start}));
+        }
+        if (request_.pcap) {
+            options.pcap = folder_.value().stage("wire.pcap");
+        }
+        result_.report.run =
+            play(result_.recordings, config_, options, result_.findings, result_.payload_bytes);
+        if (recorder) {
+            recorder->close(result_.report.run.status == RunStatus::Pass);
+        }
+        if (const auto warning = timeline ? timeline->close() : std::nullopt) {
+            result_.findings.warn(0, *warning);
+        }
+    }
+
+    void show(const Progress& progress) {
+        if (progress_.due()) {
+            progress_.show(fmt::format("{:.0f}% of the capture", 100 * progress.fraction));
+        }
+    }
+
+    const RunRequest& request_;
+    bool allow_truncated_;
+    ProgressLine progress_;
+    std::vector<InputFile> inputs_;
+    CaptureReport result_;
+    Scenario scenario_;
+    SystemConfig config_;
+    std::optional<OutputFolder> folder_;
+    ChipRtl rtl_;
+};
+
+}  // namespace
+}  // namespace capture
+
+bool is_capture_file(const std::string& path) { return capture::CaptureFile::is_one(path); }
+
+Outcome replay_capture(const RunRequest& request, bool allow_truncated) {
+    return capture::CaptureJob(request, allow_truncated).run();
+}
+
+}  // namespace stormsim

@@ -1,0 +1,180 @@
+#include "testbenches/capture/connection_finder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <tuple>
+
+#include "testbenches/capture/dissection.h"
+#include "testbenches/capture/messages.h"
+#include "testbenches/capture/startup.h"
+#include "testbenches/report/format.h"
+
+namespace stormsim::capture {
+namespace {
+
+/// A TCP connection that may turn out to be iWARP.
+class Flow {
+  public:
+    explicit Flow(const Dissection& first) {
+        connection_.addresses = {first.source, first.destination};
+        if (first.segment.has(TcpFlags::Ack) && first.segment.has(TcpFlags::Syn)) {
+            std::swap(connection_.addresses[0], connection_.addresses[1]);
+        }
+    }
+
+    /// Whether the segment starts another connection between the same ports.
+    [[nodiscard]] bool is_followed_by(const RecordedSegment& next) const {
+        return next.has(TcpFlags::Syn) && !next.has(TcpFlags::Ack) && !next.is_damaged() &&
+               (is_ending_ || !has_syn(kInitiator) ||
+                next.tcp.sequence != connection_.syns[kInitiator].tcp.sequence);
+    }
+
+    void add(Dissection found) {
+        RecordedSegment& segment = found.segment;
+        const Address& initiator = connection_.addresses[kInitiator];
+        segment.from =
+            found.source.ip == initiator.ip && found.source.port == initiator.port ? kInitiator : kResponder;
+        is_ending_ |= segment.has(TcpFlags::Fin | TcpFlags::Rst);
+        if (first_sign_ == 0 && (has_startup_key(segment.payload) || looks_like_fpdu(segment.payload))) {
+            first_sign_ = segment.frame;
+        }
+        first_cut_ = first_cut_ == 0 && found.is_cut ? segment.frame : first_cut_;
+        if (segment.has(TcpFlags::Syn) && !segment.is_damaged() && !has_syn(segment.from)) {
+            connection_.addresses[segment.from] = found.source;
+            connection_.syns[segment.from] = std::move(segment);
+        } else if (!is_foreign_ &&
+                   (has_syn(kResponder) || !segment.payload.empty() || segment.is_damaged())) {
+            connection_.segments.push_back(std::move(segment));
+        }
+        // Unrelated traffic is not kept.
+        if (connection_.segments.size() == kSegmentsToDecide && !is_iwarp()) {
+            is_foreign_ = true;
+            connection_.segments = std::vector<RecordedSegment>();
+        }
+    }
+
+    [[nodiscard]] bool is_iwarp() const {
+        return has_syn(kInitiator) && has_syn(kResponder) &&
+               (starts_as_mpa(kInitiator) || starts_as_mpa(kResponder));
+    }
+
+    /// Why one that shows signs of iWARP cannot be replayed; otherwise empty.
+    [[nodiscard]] std::string obstacle() const {
+        if (first_sign_ == 0) {
+            return "";
+        }
+        const auto damaged = std::ranges::find_if(connection_.segments, [](const RecordedSegment& each) {
+            return each.is_damaged() && each.has(TcpFlags::Syn);
+        });
+        return fmt::format(
+            "frame {} is iWARP, but {}", first_sign_,
+            damaged != connection_.segments.end()
+                ? fmt::format("its connection's SYN in frame {} has a wrong checksum", damaged->frame)
+            : has_syn(kInitiator) && has_syn(kResponder)
+                ? "its connection does not begin with an MPA Request and Reply"
+                : "the start of its connection is missing (SYN and SYN-ACK)");
+    }
+
+    Connection take(Findings& findings) {
+        if (first_cut_ != 0) {
+            findings.lack(fmt::format("frame {} is truncated by the snap length", first_cut_));
+            std::erase_if(connection_.segments, [&](const auto& each) { return each.frame >= first_cut_; });
+        }
+        return std::move(connection_);
+    }
+
+  private:
+    static constexpr std::size_t kSegmentsToDecide = 256;
+
+    [[nodiscard]] bool has_syn(u32 end) const { return connection_.syns[end].frame != 0; }
+
+    [[nodiscard]] bool starts_as_mpa(u32 end) const {
+        std::array<u8, kStartupKeyBytes> start{};
+        for (const RecordedSegment& segment : connection_.segments) {
+            const u32 offset = distance(connection_.syns[end].tcp.sequence + 1, segment.tcp.sequence);
+            if (segment.from == end && offset < start.size()) {
+                std::copy_n(segment.payload.begin(), std::min(segment.payload.size(), start.size() - offset),
+                            start.begin() + offset);
+            }
+        }
+        return has_startup_key(start);
+    }
+
+    Connection connection_;
+    u64 first_sign_ = 0;
+    u64 first_cut_ = 0;
+    bool is_ending_ = false;
+    bool is_foreign_ = false;
+};
+
+struct Census {
+    std::deque<Flow> flows;
+    u64 roce_frames = 0;
+    u64 first_cut = 0;
+};
+
+Census take_census(CaptureFile& file) {
+    using Socket = std::tuple<u64, u64, u16>;
+    const auto socket = [](const Address& address) {
+        return Socket(address.ip.high, address.ip.low, address.port);
+    };
+    Census census;
+    std::map<std::pair<Socket, Socket>, Flow*> current;
+    for (Packet packet; file.next(packet);) {
+        Dissection found = dissect(packet);
+        census.roce_frames += found.kind == Dissection::Kind::Roce ? 1 : 0;
+        census.first_cut = census.first_cut == 0 && found.is_cut ? packet.frame : census.first_cut;
+        if (found.kind == Dissection::Kind::Tcp) {
+            const Socket source = socket(found.source);
+            const Socket destination = socket(found.destination);
+            Flow*& flow = current[std::minmax(source, destination)];
+            if (flow == nullptr || flow->is_followed_by(found.segment)) {
+                flow = &census.flows.emplace_back(found);
+            }
+            flow->add(std::move(found));
+        }
+    }
+    return census;
+}
+
+}  // namespace
+
+std::vector<Connection> find_connections(CaptureFile& file, Findings& findings) {
+    Census census = take_census(file);
+    if (!file.damage().empty()) {
+        findings.lack(file.damage());
+    }
+    std::vector<Connection> connections;
+    std::vector<std::string> left_out;
+    for (Flow& flow : census.flows) {
+        if (flow.is_iwarp()) {
+            connections.push_back(flow.take(findings));
+        } else if (std::string obstacle = flow.obstacle(); !obstacle.empty()) {
+            left_out.push_back(std::move(obstacle));
+        }
+    }
+    if (census.roce_frames > 0) {
+        left_out.push_back(fmt::format("it holds {} of RoCE, which this version cannot replay",
+                                       counted(census.roce_frames, "frame")));
+    }
+    if (std::string foreign = file.foreign_frames(); !foreign.empty()) {
+        left_out.push_back(std::move(foreign));
+    }
+    if (connections.empty()) {
+        findings.refuse(
+            fmt::format("no iWARP connection to replay in its {}{}", counted(file.frames(), "frame"),
+                        census.first_cut != 0
+                            ? fmt::format(": frame {} is truncated by the snap length", census.first_cut)
+                        : left_out.empty() ? ""
+                                           : ": " + left_out.front()));
+    }
+    for (const std::string& reason : left_out) {
+        findings.warn(0, "part of the capture was left out: " + reason);
+    }
+    return connections;
+}
+
+}  // namespace stormsim::capture
