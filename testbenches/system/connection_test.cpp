@@ -21,6 +21,14 @@ class Connecting : public Transport {
         lock_step = false;
     }
 
+    /// Without the wire log, which is for RoCE.
+    void run(const Testbed::Software& software) {
+        Transport::run([&] {
+            testbed().set_tap({});
+            software();
+        });
+    }
+
     /// Makes `near` and `far` anew.
     Setups create_ends(u32 depth = 8) {
         near = &create_end(0, depth);

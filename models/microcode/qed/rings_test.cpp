@@ -44,7 +44,11 @@ struct Queue {
                 memory[at] = defined[i] != 0 ? bytes[i] : memory[at];
             }
         }
-        const std::vector<u8> doorbell = bytes_of(out["doorbells"].back()["bytes"]);
+        Json rung = out["doorbells"].back();
+        if (rung["offset"] == "0x358") {  // iWARP's second receive doorbell has no producer
+            rung = out["doorbells"].front();
+        }
+        const std::vector<u8> doorbell = bytes_of(rung["bytes"]);
         personality::ring_doorbell(ring, doorbell[2] + 256U * doorbell[3]);
     }
 
