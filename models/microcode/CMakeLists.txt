@@ -18,5 +18,5 @@ stormsim_library(microcode UNITY SOURCES
 # Messages and contexts are bytes that handlers view through their layouts.
 target_compile_options(stormsim_microcode PUBLIC -fno-strict-aliasing)
 
-stormsim_test(microcode UNITY SOURCES handler_test.cpp qed/rings_test.cpp
+stormsim_test(microcode UNITY SOURCES handler_test.cpp keys_test.cpp qed/rings_test.cpp
               USES stormsim_microcode nlohmann_json::nlohmann_json)

@@ -13,4 +13,5 @@ stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
 stormsim_test(transport SYSTEMC UNITY
     SOURCES connection_test.cpp fpdu_test.cpp tcp_test.cpp lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
             transfer_test.cpp testing/checked_memory.cpp testing/scripted_peer.cpp testing/transport.cpp testing/wire_log.cpp
+            keys_test.cpp queues_test.cpp testing/objects.cpp
     USES stormsim_system stormsim_bridge)
