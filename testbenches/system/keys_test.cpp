@@ -240,12 +240,15 @@ TEST_P(Objects, ASendOrAReadInvalidatesOnIwarpOnly) {
         memory().expect({&target, 1}, memory(1).expected({&source, 1}));
         EXPECT_FALSE(grants(connect(), Read, target, target));
 
-        const Sge sink = region(0, 3000);
-        SendRequest read = transfer(Read, sink, source);
-        read.invalidate = true;
-        succeed(pair.owner, {read});
-        memory().expect({&sink, 1}, memory(1).expected({&source, 1}));
-        EXPECT_FALSE(grants(connect(), Read, sink, sink));
+        // qed has no such request.
+        if (GetParam().personality == Personality::Everest) {
+            const Sge sink = region(0, 3000);
+            SendRequest read = transfer(Read, sink, source);
+            read.invalidate = true;
+            succeed(pair.owner, {read});
+            memory().expect({&sink, 1}, memory(1).expected({&source, 1}));
+            EXPECT_FALSE(grants(connect(), Read, sink, sink));
+        }
 
         // A key with no remote rights is not the peer's to invalidate.
         const Sge private_buffer = region(0, 8, Access::LocalWrite);
