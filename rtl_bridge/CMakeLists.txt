@@ -8,11 +8,10 @@ add_custom_command(OUTPUT ${linker_symbols} COMMAND symbols_generator ${linker_s
 
 include(image/image.cmake)
 
-get_target_property(microcode_dir stormsim_microcode SOURCE_DIR)
 get_target_property(microcode_sources stormsim_microcode SOURCES)
 list(FILTER microcode_sources EXCLUDE REGEX "\\.h$")
 # As one file, so that a handler can be compiled with all that it calls.
-list(TRANSFORM microcode_sources REPLACE "(.+)" "#include \"${microcode_dir}/\\1\"")
+list(TRANSFORM microcode_sources REPLACE "(.+)" "#include \"models/microcode/\\1\"")
 list(JOIN microcode_sources "\n" microcode_includes)
 file(CONFIGURE OUTPUT all_handlers.cpp CONTENT "${microcode_includes}\n")
 set(image_sources image/start.S image/memory.cpp ${CMAKE_CURRENT_BINARY_DIR}/all_handlers.cpp)

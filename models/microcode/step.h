@@ -4,6 +4,14 @@
 #include "models/context/messages.h"
 #include "models/microcode/dispatch.h"
 
+// On the storm each handler is compiled with all that it calls. Several that only resume the same work share
+// one copy of it instead, which keeps the image small.
+#ifdef STORMSIM_ON_STORM
+#define STORMSIM_SHARED_WORK [[gnu::noinline, gnu::flatten]]
+#else
+#define STORMSIM_SHARED_WORK
+#endif
+
 namespace stormsim::microcode {
 
 /// Forks that change what an activation costs, and that its outputs do not already show.

@@ -31,8 +31,8 @@ function(stormsim_image name)
         cmake_path(GET source FILENAME file)
         set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.${file}.o)
         add_custom_command(OUTPUT ${object}
-            COMMAND ${STORMSIM_RISCV_CXX} -march=${arg_ISA} ${image_compile_flags} -MD -MF ${object}.d
-                    -c ${source} -o ${object}
+            COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${STORMSIM_RISCV_CXX} -march=${arg_ISA} ${image_compile_flags}
+                    -MD -MF ${object}.d -c ${source} -o ${object}
             DEPENDS ${source}
             DEPFILE ${object}.d
             COMMENT "Building RV32 object ${file}.o"

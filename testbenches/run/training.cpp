@@ -78,6 +78,43 @@ constexpr const char* kMixed[] = {
     "size_cdf=mixed messages=200 qps=2 sges=3 bidirectional=true link.loss=0.02 roce.ack_timeout=300us",
 };
 
+// Each runs with each operation, over iWARP.
+constexpr const char* kOverTcp[] = {
+    "size=0 messages=20",
+    "size=3 messages=20 depth=1",
+    "size=48 messages=120",
+    "size=200 messages=100 depth=70",
+    "size=1900 messages=30",
+    "size=4096 messages=30 depth=2",
+    "size=20000 messages=6 depth=1",
+    "size=48KiB messages=12",
+    "size=300001 messages=2",
+    "size_cdf=mixed messages=300 qps=5 depth=3",
+    "size=150001 messages=5 link.mtu=9000 link.rate=100Gb/s",
+    "size=40KiB messages=12 link.mtu=4200 link.rate=100Gb/s qps=4 ip.version=ipv6",
+    "size=120 messages=60 depth=32 signal_interval=7",
+    "size=100 messages=150 qps=12 link.rate=100Gb/s",
+    "size=72 messages=100 qps=20 depth=2 cqs=3 context_cache.entries=8",
+    "size=30000 messages=10 qps=3 iwarp.markers=true",
+    "size=30000 messages=6 tcp.window=8KiB",
+    "size=20000 messages=6 iwarp.mulpdu=5000",
+    "size=90 messages=80 depth=40 tcp.nagle=true",
+    "size=150 messages=100 qps=3 link.loss=0.04 tcp.min_rto=200us",
+    "size=40KiB messages=10 link.loss=0.02 link.reorder=0.02 tcp.min_rto=200us",
+    "size=9000 messages=20 link.loss=0.02 tcp.sack=false tcp.min_rto=200us",
+    "size=56 messages=80 personality=everest",
+    "size=44KiB messages=10 personality=everest",
+    "size_cdf=mixed messages=150 qps=4 personality=everest notification=interrupts",
+};
+
+constexpr const char* kMixedOverTcp[] = {
+    "size=80 messages=200 qps=3 bidirectional=true",
+    "size=70 messages=150 inline_size=128 personality=everest bidirectional=true",
+    "size=33000 messages=30 bidirectional=true",
+    "size_cdf=mixed messages=300 qps=6 depth=6 bidirectional=true batch=3 regions=9",
+    "size_cdf=mixed messages=150 qps=2 bidirectional=true link.loss=0.02 tcp.min_rto=300us",
+};
+
 constexpr const char* kFailing[] = {
     "op=write size=2000 link.loss=1",
     "op=send size=100 receive_depth=1 roce.rnr_retries=0",
@@ -105,7 +142,8 @@ SystemConfig TrainingWorkload::config() const {
         if (word == "size_cdf=mixed") {
             word = "workload.size_cdf=" + mixed_sizes();
         }
-        const bool is_whole_key = word.find('.') < word.find('=') || word.starts_with("seed=");
+        const bool is_whole_key = word.find('.') < word.find('=') || word.starts_with("seed=") ||
+                                  word.starts_with("protocol=") || word.starts_with("personality=");
         assignments.push_back(is_whole_key ? word : "workload." + word);
     }
     Scenario scenario;
@@ -136,6 +174,19 @@ std::vector<TrainingWorkload> training_workloads() {
     }
     for (const char* settings : kMixed) {
         add(fmt::format("{} {}", kMix, settings));
+    }
+    for (const char* settings : kOverTcp) {
+        for (const char* operation : {"write", "read", "send"}) {
+            add(fmt::format("protocol=iwarp op={} {}", operation, settings));
+        }
+    }
+    for (const char* settings : {"size=20 inline_size=128", "size=110 inline_size=128", "size=3100 sges=3"}) {
+        for (const char* operation : {"write", "send"}) {
+            add(fmt::format("protocol=iwarp messages=30 op={} {}", operation, settings));
+        }
+    }
+    for (const char* settings : kMixedOverTcp) {
+        add(fmt::format("protocol=iwarp {} {}", kMix, settings));
     }
     return workloads;
 }

@@ -329,7 +329,8 @@ TEST_P(Fpdus, PeersTerminateFailsTheOldestRequestAndStopsBetweenFpdus) {
         peer->acknowledge(static_cast<u32>(peer->heard.size()) + 1);
         peer->close();
         EXPECT_EQ(next_report().event, AsyncEvent::Closed);
-        expect_sends(*end, {Status::Success, Status::RemoteTermination, Status::Flushed});
+        // qed's CQE has no status for a termination.
+        expect_sends(*end, {Status::Success, Status::RemoteOperation, Status::Flushed});
         EXPECT_EQ(peer->heard.size() % kMss, 28);
     });
 }

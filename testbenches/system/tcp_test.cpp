@@ -131,7 +131,9 @@ TEST_P(Tcp, ResendsAnyMessageOfTheLogFromItsWqe) {
             peer->acknowledge(0, {{first[1], reported}});
         }
         peer->acknowledge(0, {{first[17], all}, {first[1], first[15]}});
-        EXPECT_THAT(data_sent(2ms), ElementsAre(0, first[15], first[16]));
+        EXPECT_THAT(data_sent(1ms), ElementsAre(0));
+        peer->acknowledge(0, {{first[18], all}, {first[1], first[16]}});
+        EXPECT_THAT(data_sent(1ms), ElementsAre(first[16]));
         peer->acknowledge(all);
         expect_sends(*end, std::vector(20, Status::Success));
     });

@@ -112,12 +112,12 @@ Urgency take_in_order(const SegmentArrived& segment, SequenceRange range, Tstorm
                          distance(range.start, range.end) == segment.payload_bytes &&
                          range.start == receiver.framed;
     const bool had_gap = reach(range.end, receiver, step);
-    const Urgency urgency = had_gap ? Urgency::Now : count_segment(segment.tcp, qp, step);
+    const Urgency urgency =
+        had_gap || qp.mode == StreamMode::Startup ? Urgency::Now : count_segment(segment.tcp, qp, step);
     if (!aligned) {
         spill(segment, range, qp, step);
         if (qp.mode == StreamMode::Startup) {
             mark(Milestone::StartupData, step).detail = distance(receiver.first, receiver.expected);
-            return Urgency::Now;
         }
         return urgency;
     }

@@ -243,6 +243,8 @@ class Execution {
 
 Execution in_hand(UstormIwarp& qp, Step& step) { return {qp.scratch.fpdu, qp, step}; }
 
+STORMSIM_SHARED_WORK void resume_fpdu(UstormIwarp& qp, Step& step) { in_hand(qp, step).run(); }
+
 Translation& pages_in_hand(UstormIwarpScratch& scratch) {
     return scratch.fpdu.header.opcode() == RdmapOpcode::ReadResponse ? scratch.requester_pages
                                                                      : scratch.responder_pages;
@@ -271,7 +273,7 @@ void inbound_fpdu(const InboundFpdu& fpdu, UstormIwarp& qp, Step& step) {
 
 void key_arrived(const KeySnapshot& reply, UstormIwarp& qp, Step& step) {
     accept(pages_in_hand(qp.scratch), reply);
-    in_hand(qp, step).run();
+    resume_fpdu(qp, step);
 }
 
 void hmc_data_arrived(const HmcData& reply, UstormIwarp& qp, Step& step) {
@@ -281,18 +283,18 @@ void hmc_data_arrived(const HmcData& reply, UstormIwarp& qp, Step& step) {
         in_hand(qp, step).refuse(Cause::QpCatastrophic);
         return;
     }
-    in_hand(qp, step).run();
+    resume_fpdu(qp, step);
 }
 
 void wqes_arrived(const HostData& reply, UstormIwarp& qp, Step& step) {
     personality::accept(qp.scratch.prefetch, reply, step);
-    in_hand(qp, step).run();
+    resume_fpdu(qp, step);
 }
 
 void receive_claimed(const ReceiveClaimed& reply, UstormIwarp& qp, Step& step) {
     qp.shared = reply.receive;
     if (qp.shared.request.loaded) {
-        in_hand(qp, step).run();
+        resume_fpdu(qp, step);
     } else {
         in_hand(qp, step).refuse(reply.cause);
     }

@@ -197,6 +197,7 @@ void cut_message(XstormIwarp& qp) {
         rdmap.fault_raised = true;
     }
     if (log.open.kind > Outgoing::Startup) {
+        qp.tcp.blocked = false;  // It may have no more to send
         const u32 under_way =
             qp.tcp.sent == log.fpdu_start
                 ? 0

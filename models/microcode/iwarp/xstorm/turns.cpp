@@ -204,6 +204,8 @@ class Turn {
     bool ended_message_ = false;
 };
 
+STORMSIM_SHARED_WORK void resume_turn(XstormIwarp& qp, Step& step) { Turn(qp, step).run(); }
+
 Translation& pages_in_hand(XstormIwarpScratch& scratch) {
     return scratch.responding ? scratch.responder_pages : scratch.requester_pages;
 }
@@ -233,7 +235,7 @@ void send_turn(const StreamTurn& turn, XstormIwarp& qp, Step& step) {
 
 void key_arrived(const KeySnapshot& reply, XstormIwarp& qp, Step& step) {
     accept(pages_in_hand(qp.scratch), reply);
-    Turn(qp, step).run();
+    resume_turn(qp, step);
 }
 
 void hmc_data_arrived(const HmcData& reply, XstormIwarp& qp, Step& step) {
@@ -254,12 +256,12 @@ void hmc_data_arrived(const HmcData& reply, XstormIwarp& qp, Step& step) {
     } else {
         scratch.entry = *reinterpret_cast<const LoggedMessage*>(reply.words);
     }
-    Turn(qp, step).run();
+    resume_turn(qp, step);
 }
 
 void wqes_arrived(const HostData& reply, XstormIwarp& qp, Step& step) {
     personality::accept(qp.scratch.prefetch, reply, step);
-    Turn(qp, step).run();
+    resume_turn(qp, step);
 }
 
 void key_changed(const KeyChanged& reply, XstormIwarp& qp, Step& step) {
