@@ -18,6 +18,8 @@ constexpr std::pair<std::string_view, u32> kNamedLimits[] = {
     {"mtu_log2", 12},
     {"prefetch.offset", sizeof(SendPrefetch::words)},
     {"prefetch.bytes", sizeof(SendPrefetch::words)},
+    {"UstormSrq.scratch.offset", sizeof(UstormSrqScratch::words)},
+    {"UstormSrq.scratch.bytes", sizeof(UstormSrqScratch::words)},
     {"HostData.bytes", kMostHostReadBytes},
     {"HmcData.bytes", kMostHmcReadBytes},
 };
@@ -42,7 +44,7 @@ void add_type_limits(TypeLimits& limits, u32 offset) {
     } else if constexpr (std::is_same_v<T, Status>) {
         limits.push_back({offset, sizeof(T), kStatusCount - 1});
     } else if constexpr (std::is_same_v<T, Operation>) {
-        limits.push_back({offset, sizeof(T), raw(Operation::Send)});
+        limits.push_back({offset, sizeof(T), raw(Operation::Terminate)});
     } else if constexpr (std::is_same_v<T, Psn>) {
         limits.push_back({offset, sizeof(T), kPsnMask});
     }

@@ -153,6 +153,7 @@ TEST_P(Objects, AFencedInvalidationWaitsForAnEarlierWrite) {
 TEST_P(Objects, NothingIsPlacedOnceAnInvalidationHasCompleted) {
     run([&] {
         const Pair pair = connect();
+        const Pair other = connect();  // The Write is about to fail the first
         const Sge target = region(0, 200000);
         const CheckedMemory::Data before = memory().actual(part(target, 20000, 8));
         const Sge source = region(1, target.bytes);
@@ -160,7 +161,7 @@ TEST_P(Objects, NothingIsPlacedOnceAnInvalidationHasCompleted) {
         while (memory().actual(part(target, 20000, 8)) == before) {
             Testbed::sleep(1us);
         }
-        succeed(pair.owner, {invalidate(target.key)});
+        succeed(other.owner, {invalidate(target.key)});
         memory().accept({&target, 1});
         EXPECT_NE(memory().expected({&target, 1}), memory(1).expected({&source, 1}));
     });
