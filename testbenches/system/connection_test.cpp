@@ -166,6 +166,21 @@ TEST_P(Connecting, SurvivesTheLossOfAnyOneFrame) {
     });
 }
 
+TEST_P(Connecting, QpsPairUpOverADisorderlyLink) {
+    config.link.loss = config.link.reorder = config.link.duplicate = 0.1;
+    config.tcp.retries = 15;
+    run([&] {
+        Setups refused = create_ends();
+        refused[0].offer.revision = 3;
+        EXPECT_THROW(attempt(refused), VerbsError);
+        for (u32 count = 0; count < 50; ++count) {
+            establish();
+            transfer(*far, {work(*far, Operation::Send, 8)});
+        }
+        Testbed::sleep(100ms);  // For the last retransmissions
+    });
+}
+
 TEST_P(Connecting, FailuresNameTheirCauseAndFlushTheQp) {
     run([&] {
         const auto fails = [&](const IpAddress& peer, const char* reason) {

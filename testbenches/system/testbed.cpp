@@ -291,7 +291,13 @@ std::array<ConnectionEvent, kNodes> Testbed::try_connect(QpNumber on_node_0, QpN
     const std::scoped_lock turn(parts_->connecting);
     Connections& responder = verbs(1).connections();
     responder.listen_and_accept(kPort, on_node_1, setups[1].options, setups[1].offer);
-    verbs(0).connections().connect(on_node_0, responder.address(), kPort, setups[0].options, setups[0].offer);
+    try {
+        verbs(0).connections().connect(on_node_0, responder.address(), kPort, setups[0].options,
+                                       setups[0].offer);
+    } catch (const VerbsError&) {
+        responder.stop_listening(kPort);  // Or its QP would take the next caller's SYN
+        throw;
+    }
     const ConnectionEvent first = outcome(0, on_node_0, kForever).value();
 
     // The responder may never hear of an initiator that has failed.
