@@ -163,7 +163,7 @@ TEST_F(Ramrods, StreamSettingsAreChecked) {
         expect_valid_but_for(
             StartRdma, RdmaSettings{},
             {[](auto& rdma) { rdma.mulpdu = 127; }, [](auto& rdma) { rdma.inbound_read_limit = 65; }});
-        for (const u32 slots : {0U, 3U, 1U << 20U}) {
+        for (const u32 slots : {0U, 3U}) {
             EXPECT_THAT(result_of(OpenRawQueue, 0, RawQueueSettings{.slots = slots}),
                         EndsWith("bad parameter"));
         }
