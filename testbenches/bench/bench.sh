@@ -13,10 +13,10 @@ baseline=$(for _ in 1 2 3; do "$ns3_baseline"; done | sort -g | tail -n 1)
 printf '%-44s %14s %11s %10s\n' Workload 'Data frames/s' 'Times ns-3' 'Peak MiB'
 printf '%-44s %14.0f %11.1f\n' 'ns-3, one TCP flow' "$baseline" 1
 
-# measure TITLE WORKLOAD_KEY=VALUE...
-# The time is that of the whole run, connection set-up included.
+# [protocol=iwarp] measure TITLE WORKLOAD_KEY=VALUE...
+# The time is that of the whole run, connection set-up included. It leaves `rate` and `seconds`.
 measure() {
-    local setting settings=() rate ratio mebibytes
+    local setting settings=(--set "protocol=${protocol:-roce}") ratio mebibytes
     for setting in "${@:2}"; do
         settings+=(--set "workload.$setting")
     done
@@ -24,17 +24,22 @@ measure() {
         "$stormsim" run "$scratch/defaults.json" "${settings[@]}" -o "$scratch/out" --force \
             >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2 && exit 1; }
         jq -rs --argjson baseline "$baseline" \
-            '(.[0].frames.data / .[1].wall_s) as $rate | [$rate, $rate / $baseline, .[1].peak_rss_bytes / 1048576]
-             | @tsv' "$scratch/out/result.json" "$scratch/out/host.json"
+            '(.[0].frames.data / .[1].wall_s) as $rate | [$rate, $rate / $baseline, .[1].peak_rss_bytes / 1048576,
+             .[1].wall_s] | @tsv' "$scratch/out/result.json" "$scratch/out/host.json"
     done | sort -g | tail -n 1 >"$scratch/best"
-    read -r rate ratio mebibytes <"$scratch/best"
+    read -r rate ratio mebibytes seconds <"$scratch/best"
     printf '%-44s %14.0f %11.1f %10.0f\n' "$1" "$rate" "$ratio" "$mebibytes"
 }
 
 measure '64 KiB Writes' op=write size=64KiB messages=10000
+roce_rate=$rate roce_seconds=$seconds
+protocol=iwarp measure '64 KiB Writes, iWARP' op=write size=64KiB messages=10000
+iwarp_rate=$rate iwarp_seconds=$seconds
 measure '64 B Sends' op=send size=64 messages=200000
 measure '64 B Writes, 32,768 QPs, 262,144 messages' op=write size=64 qps=32768 messages=262144
 measure '64 B Writes, 32,768 QPs, 1,048,576 messages' op=write size=64 qps=32768 messages=1048576
+printf '\nFor 64 KiB Writes, iWARP simulates %.2f times the frames and %.2f times the payload a second of RoCE (target 0.5)\n' \
+    "$(jq -n "$iwarp_rate / $roce_rate")" "$(jq -n "$roce_seconds / $iwarp_seconds")"
 
 # with_rtl TITLE JQ_COUNT TARGET ARGUMENTS...
 with_rtl() {

@@ -244,6 +244,10 @@ TEST_F(Program, ExampleScenariosShowWhatTheirCommentsSay) {
                                                             {"open_loop.json", "workload"},
                                                             {"key_value.json", "xstorm"},
                                                             {"both_ways.json", "link"},
+                                                            {"iwarp.json", "link"},
+                                                            {"iwarp_lossy.json", "timers"},
+                                                            {"iwarp_long_link.json", "tcp_window"},
+                                                            {"iwarp_mixed_pair.json", "link"},
                                                             {"context_cache.json", "context_cache"}};
     for (const auto& entry : fs::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/scenarios")) {
         if (entry.path().extension() == ".json") {

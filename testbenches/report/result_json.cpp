@@ -57,7 +57,12 @@ void add_workload(Json& json, const RunResult& run) {
         json["bottleneck_load"] = run.bottleneck->load;
     }
     json["simulated_time_ns"] = in_nanoseconds(run.simulated_time);
-    json["path_mtu"] = run.path_mtu.count();
+    if (run.segmentation.protocol == Protocol::Roce) {
+        json["path_mtu"] = run.segmentation.path_mtu.count();
+    } else {
+        json["mss"] = run.segmentation.mss;
+        json["fpdu_payload"] = run.segmentation.payload_bytes(Operation::Write);
+    }
     json["frames"] = to_json(list_statistics(run.frames));
 }
 

@@ -36,15 +36,26 @@ std::string describe_completions(const WorkloadCounts& counts) {
                        counted(counts.order_errors, "order error"));
 }
 
+std::string describe_link(const SystemConfig& config, const Segmentation& segmentation) {
+    const LinkConfig& link = config.link;
+    std::string text = fmt::format("{}, MTU {}, ", format_quantity(link.rate.count(), Dimension::DataRate),
+                                   link.mtu.count());
+    text += segmentation.protocol == Protocol::Roce
+                ? fmt::format("path MTU {}", segmentation.path_mtu.count())
+                : fmt::format("iWARP, MSS {}, FPDU payload {}", segmentation.mss,
+                              segmentation.payload_bytes(is_mix(config.workload) ? Operation::Write
+                                                                                 : config.workload.op));
+    for (const auto& [chance, what] :
+         {std::pair{link.loss, "loss"}, {link.reorder, "reordered"}, {link.duplicate, "duplicated"}}) {
+        text += chance > 0 ? fmt::format(", {:g}% {}", 100 * chance, what) : "";
+    }
+    return text;
+}
+
 std::string headline_figures(const RunResult& run, const SystemConfig& config) {
-    std::vector<Row> rows = {
-        {"Workload", describe_workload(config.workload)},
-        {"Link",
-         fmt::format("{}, MTU {}, path MTU {}{}",
-                     format_quantity(config.link.rate.count(), Dimension::DataRate), config.link.mtu.count(),
-                     run.path_mtu.count(),
-                     config.link.loss > 0 ? fmt::format(", {:g}% loss", 100 * config.link.loss) : "")},
-        {}};
+    std::vector<Row> rows = {{"Workload", describe_workload(config.workload)},
+                             {"Link", describe_link(config, run.segmentation)},
+                             {}};
     std::ranges::move(workload_rows(run), std::back_inserter(rows));
     if (run.bottleneck) {
         rows.push_back({"Bottleneck", describe_bottleneck(*run.bottleneck, run.details)});

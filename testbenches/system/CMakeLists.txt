@@ -1,13 +1,14 @@
 stormsim_library(system_config UNITY
-    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp system_config.cpp
+    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp idle_keys.cpp system_config.cpp
     USES stormsim_wire stormsim_workload)
 stormsim_library(system
     SOURCES harness.cpp simulation.cpp testbed.cpp
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
-stormsim_test(simulation SYSTEMC UNITY SOURCES performance_test.cpp simulation_test.cpp workloads_test.cpp
-    USES stormsim_scenario stormsim_system stormsim_storm_cost)
+stormsim_test(simulation SYSTEMC UNITY
+    SOURCES iwarp_runs_test.cpp performance_test.cpp simulation_test.cpp workloads_test.cpp
+    USES stormsim_program stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
     USES stormsim_bridge_testing stormsim_exercise stormsim_system)
 stormsim_test(transport SYSTEMC UNITY

@@ -14,6 +14,7 @@ constexpr double kBusyUnderSkew = 0.75;
 constexpr double kMostly = 0.5;
 constexpr double kMuchRefetching = 0.25;
 constexpr double kOftenPaused = 0.1;
+constexpr double kOftenClosed = 0.25;
 
 using Loads = std::vector<Bottleneck>;
 
@@ -45,6 +46,18 @@ Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatist
     return {storm.lookup_share.value() > kMostly ? "context_cache" : name_of(id), node, load};
 }
 
+/// What TCP itself holds back. Windows stay closed while a timeout runs, which is then the cause.
+Bottleneck tcp_load(std::span<const ChipStatistics> nodes) {
+    Loads loads;
+    for (u32 node = 0; node < nodes.size(); ++node) {
+        const double waiting = nodes[node].timers.waiting.value();
+        const double closed = nodes[node].scheduler.window_closed.value();
+        loads.push_back(waiting > kMostly * closed ? Bottleneck{"timers", node, waiting}
+                                                   : Bottleneck{"tcp_window", node, closed});
+    }
+    return highest(loads);
+}
+
 }  // namespace
 
 Demand demand_of(const WorkloadDetails& details) {
@@ -54,7 +67,7 @@ Demand demand_of(const WorkloadDetails& details) {
     return details.ping_pong ? Demand::OneAtATime : details.hot_qp_queues ? Demand::Skewed : Demand::Unmet;
 }
 
-Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand) {
+Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand, Protocol protocol) {
     Loads links;
     Loads buses;
     Loads blocks;
@@ -75,6 +88,7 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
                                      storm_load(chip, StormId::C, chip.cstorm, node),
                                      {"context_cache", node, chip.context_cache.utilization.value()},
                                      {"crc", node, chip.crc.utilization.value()},
+                                     {"stream_engine", node, chip.stream_engine.utilization.value()},
                                      {"doorbell", node, chip.doorbell.utilization.value()},
                                      {"timers", node, chip.timers.waiting.value()}});
         pauses.push_back({"rx_buffer", node, nodes[nodes.size() - 1 - node].mac.paused.value()});
@@ -102,6 +116,10 @@ Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand)
         if (highest(loads).load >= threshold) {
             return highest(loads);
         }
+    }
+    const double tcp_threshold = demand == Demand::OneAtATime ? kMostly : kOftenClosed;
+    if (protocol == Protocol::Iwarp && demand != Demand::Met && tcp_load(nodes).load >= tcp_threshold) {
+        return tcp_load(nodes);
     }
     return {"workload", 0, highest(blocks).load};
 }

@@ -17,6 +17,7 @@ enum class Demand : u8 {
 Demand demand_of(const WorkloadDetails& details);
 
 /// Names what limited a run, from each node's statistics over the window.
-Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand = Demand::Unmet);
+Bottleneck find_bottleneck(std::span<const ChipStatistics> nodes, Demand demand = Demand::Unmet,
+                           Protocol protocol = Protocol::Roce);
 
 }  // namespace stormsim

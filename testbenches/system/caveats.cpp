@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "models/wire/frame.h"
 #include "testbenches/system/bottleneck.h"
 
 namespace stormsim {
@@ -16,10 +15,7 @@ constexpr double kFewHits = 0.05;
 constexpr double kTolerance = 1.005;
 
 double most_goodput_gbps(const SystemConfig& config) {
-    const auto payload = static_cast<u32>(path_mtu(config).count());
-    const u32 on_wire =
-        frame_bytes({.opcode = Opcode::SendMiddle, .payload_bytes = payload}) + kWireOverheadBytes;
-    return static_cast<double>(config.link.rate.count()) / 1e9 * payload / on_wire;
+    return static_cast<double>(config.link.rate.count()) / 1e9 * segmentation_of(config).best_efficiency();
 }
 
 /// Payload flows both ways if both nodes post at once, or if Reads go with other operations.
@@ -36,9 +32,9 @@ void add_timeout_caveat(const SystemConfig& config, const RunResult& result,
             timers.expired < kEnoughTimeouts) {
             lines.push_back(
                 fmt::format("the rates depend on the seed: {:.0f}% of the time went in waiting for only {} "
-                            "timeouts; raise "
-                            "workload.messages or lower roce.ack_timeout",
-                            100 * timers.waiting.value(), timers.expired));
+                            "timeouts; raise workload.messages or lower {}",
+                            100 * timers.waiting.value(), timers.expired,
+                            config.protocol == Protocol::Roce ? "roce.ack_timeout" : "tcp.min_rto"));
             return;
         }
     }
@@ -47,10 +43,16 @@ void add_timeout_caveat(const SystemConfig& config, const RunResult& result,
 /// What keeps a workload that would take more from loading the chip.
 void add_holdbacks(const SystemConfig& config, std::vector<std::string>& lines) {
     const WorkloadConfig& workload = config.workload;
-    if (operation_share(workload, Operation::Read) > 0 && workload.depth > config.roce.read_limit) {
+    const bool roce = config.protocol == Protocol::Roce;
+    const u32 read_limit = roce ? config.roce.read_limit : config.iwarp.read_limit;
+    if (operation_share(workload, Operation::Read) > 0 && workload.depth > read_limit) {
         lines.push_back(
-            fmt::format("roce.read_limit keeps {} Reads outstanding on a QP, whatever workload.depth is",
-                        config.roce.read_limit));
+            fmt::format("{}.read_limit keeps {} Reads outstanding on a QP, whatever workload.depth is",
+                        roce ? "roce" : "iwarp", read_limit));
+    }
+    if (!roce && (config.tcp.nagle || !config.tcp.ack_on_push) && config.tcp.ack_interval > 1) {
+        lines.emplace_back(
+            "requests may be waiting for a delayed ACK: see tcp.nagle, tcp.ack_on_push and tcp.ack_delay");
     }
     if (!refills_each_qp(workload)) {
         lines.push_back(fmt::format(
@@ -64,7 +66,8 @@ void add_holdbacks(const SystemConfig& config, std::vector<std::string>& lines) 
 bool scheduler_outweighs_draws(const SystemConfig& config) {
     const WorkloadConfig& workload = config.workload;
     const u64 held =
-        lesser(config.nodes[0].chip.context_cache.entries, config.nodes[1].chip.context_cache.entries) / 2;
+        lesser(config.nodes[0].chip.context_cache.entries, config.nodes[1].chip.context_cache.entries) /
+        (config.protocol == Protocol::Roce ? 2 : 1);
     const bool could_hit =
         workload.qp_choice == Pick::Zipf || static_cast<double>(held) > kFewHits * workload.qps;
     return settling_messages(workload) > 0 && could_hit &&
@@ -101,6 +104,12 @@ std::vector<std::string> caveats(const SystemConfig& config, const RunResult& re
     const Demand demand = demand_of(result.details);
     if ((demand == Demand::Unmet || demand == Demand::Skewed) && bottleneck.block == "workload") {
         add_holdbacks(config, lines);
+    } else if (bottleneck.block == "tcp_window") {
+        lines.emplace_back(
+            result.frames.retransmitted > 0
+                ? "TCP's congestion window holds the sender back, as segments were lost or late"
+                : "TCP's windows hold the sender back: raise tcp.window, or tcp.initial_window if the run "
+                  "ends in slow start");
     } else if (demand == Demand::Met) {
         add_queueing_caveat(workload, bottleneck.load, lines);
     }

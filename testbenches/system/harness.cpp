@@ -30,7 +30,7 @@ Outcome run_software(Testbed& testbed, const RunOptions& options, Testbed::Softw
 
 void record_ending(RunResult& result, const Testbed& testbed, const SystemConfig& config, Outcome outcome,
                    const std::vector<std::string>& waiting) {
-    result.path_mtu = path_mtu(config);
+    result.segmentation = segmentation_of(config);
     result.simulated_time = Testbed::now();
     result.frames = {.dropped = testbed.frames_lost_on_link()};
     for (u32 node = 0; node < kNodes; ++node) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "testbenches/system/system_config.h"
+#include "testbenches/workload/segmentation.h"
 #include "testbenches/workload/workload_result.h"
 #include "tlm/soc/chip_statistics.h"
 
@@ -23,14 +24,14 @@ constexpr const char* name_of(RunStatus status) {
 struct FrameCounts {
     STORMSIM_RECORD(FrameCounts);
     STORMSIM_STATISTIC(u64, sent, "Frames of every kind");
-    STORMSIM_STATISTIC(u64, data, "Packets of Sends, Writes and Read Responses");
+    STORMSIM_STATISTIC(u64, data, "Packets or TCP segments of Sends, Writes and Read Responses");
     STORMSIM_STATISTIC(u64, pause, "Pause frames, to stop or to resume");
     STORMSIM_STATISTIC(u64, dropped, "Frames lost on the link or at a full RX buffer");
-    STORMSIM_STATISTIC(u64, retransmitted, "Requests and Read Responses sent again");
+    STORMSIM_STATISTIC(u64, retransmitted, "Requests, Read Responses and TCP segments sent again");
 };
 
 struct Bottleneck {
-    std::string block;  ///< A block's name, "link" or "workload"
+    std::string block;  ///< A block's name, "link", "tcp_window" or "workload"
     u32 node = 0;
     double load = 0;  ///< Of that block, from 0 to 1; for "workload", of the busiest block
 };
@@ -43,7 +44,7 @@ struct RunResult {
 
     WorkloadCounts counts;
     FrameCounts frames;
-    Bytes path_mtu;
+    Segmentation segmentation;
 
     // Only a run that passed has these.
     std::optional<Rates> rates;

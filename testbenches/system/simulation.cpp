@@ -28,8 +28,8 @@ class Simulation final : public Environment {
 
     Verbs& verbs(u32 node) override { return testbed_.verbs(node); }
     AddressSpace& memory(u32 node) override { return testbed_.memory(node); }
-    [[nodiscard]] ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const override {
-        return testbed_.connection(node, qp, peer);
+    void connect(QpNumber on_node_0, QpNumber on_node_1, u8 reads) override {
+        testbed_.connect(on_node_0, on_node_1, {.reads = reads});
     }
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
@@ -69,7 +69,12 @@ class Simulation final : public Environment {
     static constexpr u64 kStepsPerReport = 64;
 
     void software() {
-        workload_.set_up();
+        try {
+            workload_.set_up();
+        } catch (const ConnectFailure& failure) {
+            connect_failure_ = failure.what();
+            return;
+        }
         deltas_at_first_post_ = Testbed::delta_cycles();
         window_opened();
         at_first_post_ = window_start_;
@@ -91,13 +96,16 @@ class Simulation final : public Environment {
                          .warnings = std::move(report.warnings),
                          .counts = report.counts,
                          .delta_cycles = Testbed::delta_cycles() - deltas_at_first_post_};
+        if (connect_failure_) {
+            result.failures.insert(result.failures.begin(), *connect_failure_);
+        }
         record_ending(result, testbed_, config_, outcome, workload_.waiting());
         if (result.status == RunStatus::Pass && report.rates) {
             result.rates = report.rates;
             result.latency = report.latency;
             result.nodes = window_;
             result.details = report.details;
-            result.bottleneck = find_bottleneck(window_, demand_of(report.details));
+            result.bottleneck = find_bottleneck(window_, demand_of(report.details), config_.protocol);
             std::ranges::move(caveats(config_, result), std::back_inserter(result.warnings));
         }
         return result;
@@ -112,12 +120,13 @@ class Simulation final : public Environment {
     std::array<ChipStatistics, kNodes> window_{};
     u64 deltas_at_first_post_ = 0;
     u64 steps_ = 0;
+    std::optional<std::string> connect_failure_;
 };
 
 }  // namespace
 
 RunResult simulate(const SystemConfig& config, const RunOptions& options) {
-    const WorkloadPlan plan(config.workload, config.seed, config.link.rate, path_mtu(config));
+    const WorkloadPlan plan(config.workload, config.seed, config.link.rate, segmentation_of(config));
     const std::vector<std::string> warnings = validate(config, plan);
     RunResult result = Simulation(config, plan, options).run();
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());

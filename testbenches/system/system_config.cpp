@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "models/base/input_error.h"
 #include "models/wire/frame.h"
+#include "models/wire/segment.h"
+#include "testbenches/system/idle_keys.h"
 #include "testbenches/workload/workload_checks.h"
 #include "testbenches/workload/workload_plan.h"
 #include "tlm/config/pause_headroom.h"
@@ -19,20 +23,61 @@ Duration round_trip(const SystemConfig& config) {
     return 2 * config.link.delay + config.nodes[0].chip.mac.latency + config.nodes[1].chip.mac.latency;
 }
 
-}  // namespace
-
-std::vector<std::string> validate(const SystemConfig& config) {
-    return validate(config, WorkloadPlan(config.workload, config.seed, config.link.rate, path_mtu(config)));
-}
-
-std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan) {
+void check_roce(const SystemConfig& config, std::vector<std::string>& warnings) {
+    for (u32 node = 0; node < kNodes; ++node) {
+        if (config.nodes[node].personality == Personality::Everest) {
+            throw InputError(
+                fmt::format("personality: everest, on node {}, has iWARP only; set protocol=iwarp", node));
+        }
+    }
     if (path_mtu(config) > largest_path_mtu(config.link)) {
         throw InputError(fmt::format("roce.path_mtu: {} bytes is too large; a link.mtu of {} allows {}",
                                      path_mtu(config).count(), config.link.mtu.count(),
                                      largest_path_mtu(config.link).count()));
     }
+    if (config.roce.ack_timeout < round_trip(config)) {
+        warnings.emplace_back(
+            "roce.ack_timeout is below the link's round trip, so requests will be repeated");
+    }
+}
 
+void check_iwarp(const SystemConfig& config, std::vector<std::string>& warnings) {
+    const TcpConfig& tcp = config.tcp;
+    if (tcp.min_rto > tcp.max_rto) {
+        throw InputError("tcp.min_rto: it is above tcp.max_rto");
+    }
+    if (config.workload.bidirectional && config.workload.qp_choice != Pick::RoundRobin &&
+        !either_may_send_first(config)) {
+        throw InputError(
+            "workload.qp_choice: node 1 could wait for ever on a QP that node 0 has not used; "
+            "workload.bidirectional takes round_robin, or iwarp.peer_to_peer with an iwarp.mpa_revision of "
+            "2");
+    }
+    for (const NodeConfig& node : config.nodes) {
+        if (node.personality == Personality::Everest && config.workload.qps > node.everest.connections) {
+            throw InputError(fmt::format("workload.qps: {} is above everest.connections, {}",
+                                         config.workload.qps, node.everest.connections));
+        }
+    }
+    if (std::min(tcp.initial_rto, tcp.max_rto) < round_trip(config)) {
+        warnings.emplace_back(
+            "tcp.initial_rto or tcp.max_rto is below the link's round trip, so segments will be repeated");
+    }
+    if (!tcp.ack_on_push && tcp.ack_interval > 1 && tcp.min_rto <= tcp.ack_delay) {
+        warnings.emplace_back("tcp.min_rto is not above tcp.ack_delay, so segments will be repeated");
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> validate(const SystemConfig& config) {
+    return validate(config,
+                    WorkloadPlan(config.workload, config.seed, config.link.rate, segmentation_of(config)));
+}
+
+std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan) {
     std::vector<std::string> warnings = idle_settings(plan.config);
+    std::ranges::move(idle_keys(config), std::back_inserter(warnings));
     for (u32 node = 0; node < kNodes; ++node) {
         const Bytes size = config.nodes[node].chip.rx_buffer.size;
         const Bytes headroom = pause_headroom(config.nodes[node].chip.mac, config.link);
@@ -43,10 +88,7 @@ std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan
                 node, size.count(), headroom.count()));
         }
     }
-    if (config.roce.ack_timeout < round_trip(config)) {
-        warnings.emplace_back(
-            "roce.ack_timeout is below the link's round trip, so requests will be repeated");
-    }
+    (config.protocol == Protocol::Roce ? check_roce : check_iwarp)(config, warnings);
     return warnings;
 }
 
@@ -54,17 +96,48 @@ Bytes path_mtu(const SystemConfig& config) {
     return config.roce.path_mtu.value_or(largest_path_mtu(config.link));
 }
 
+Segmentation segmentation_of(const SystemConfig& config) {
+    if (config.protocol == Protocol::Roce) {
+        return {.path_mtu = path_mtu(config)};
+    }
+    constexpr u32 kEthernetHeaderBytes = 14;
+    constexpr u32 kVlanTagBytes = 4;
+    const auto mtu = static_cast<u32>(config.link.mtu.count());
+    const u32 mss = mss_for(mtu, config.ip.version == IpVersion::V4) -
+                    (config.tcp.timestamps ? kTimestampOptionBytes : 0);
+    return {.protocol = Protocol::Iwarp,
+            .mss = mss,
+            .mulpdu = config.iwarp.mulpdu ? static_cast<u32>(config.iwarp.mulpdu->count())
+                                          : mulpdu_for(mss, config.iwarp.markers),
+            .header_bytes = kEthernetHeaderBytes + (config.ip.vlan != 0 ? kVlanTagBytes : 0) + mtu - mss,
+            .markers = config.iwarp.markers};
+}
+
+bool either_may_send_first(const SystemConfig& config) {
+    return config.protocol == Protocol::Roce ||
+           (config.iwarp.mpa_revision == 2 && config.iwarp.peer_to_peer != Rtr::None);
+}
+
+Duration longest_tcp_silence(const SystemConfig& config) {
+    const TcpConfig& tcp = config.tcp;
+    return (tcp.retries + 1) * (std::max(tcp.initial_rto, tcp.max_rto) + round_trip(config)) + tcp.ack_delay +
+           2 * tcp.close_timeout;
+}
+
 Duration stall_limit(const SystemConfig& config) {
     const RoceConfig& roce = config.roce;
     const std::chrono::microseconds rnr_delay(
         rnr_delay_microseconds(rnr_nak(static_cast<u8>(roce.rnr_timer))));
-    const Duration retrying = (roce.retries + 1) * (roce.ack_timeout + round_trip(config)) +
-                              (roce.rnr_retries + 1) * (rnr_delay + round_trip(config));
+    const Duration retrying = config.protocol == Protocol::Iwarp
+                                  ? longest_tcp_silence(config)
+                                  : (roce.retries + 1) * (roce.ack_timeout + round_trip(config)) +
+                                        (roce.rnr_retries + 1) * (rnr_delay + round_trip(config));
     Duration host_delays{};
     for (const NodeConfig& node : config.nodes) {
         host_delays += node.chip.pcie.read_latency + node.host.poll_latency + node.host.interrupt_latency;
     }
-    return config.limits.stall.value_or(4 * retrying + 1000 * host_delays + 100ms);
+    return config.limits.stall.value_or(4 * retrying + 1000 * host_delays + 100ms +
+                                        (config.link.reorder > 0 ? 4 * config.link.reorder_delay : 0ns));
 }
 
 }  // namespace stormsim

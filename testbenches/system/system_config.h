@@ -10,6 +10,7 @@
 #include "testbenches/host/everest/everest_config.h"
 #include "testbenches/host/host_config.h"
 #include "testbenches/system/iwarp_config.h"
+#include "testbenches/workload/segmentation.h"
 #include "testbenches/workload/workload_config.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
@@ -109,6 +110,11 @@ std::vector<std::string> validate(const SystemConfig& config);
 std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan);
 
 [[nodiscard]] Bytes path_mtu(const SystemConfig& config);
+[[nodiscard]] Segmentation segmentation_of(const SystemConfig& config);
+/// Whether the node that accepted a connection may send before the other has.
+[[nodiscard]] bool either_may_send_first(const SystemConfig& config);
+/// The longest that an iWARP connection takes to give up on its peer and close.
+[[nodiscard]] Duration longest_tcp_silence(const SystemConfig& config);
 [[nodiscard]] Duration stall_limit(const SystemConfig& config);
 
 }  // namespace stormsim

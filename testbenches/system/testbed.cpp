@@ -273,8 +273,8 @@ void Testbed::connect(QpNumber on_node_0, QpNumber on_node_1, const ConnectLimit
     const std::array outcomes = try_connect(on_node_0, on_node_1, setups);
     for (u32 node = 0; node < kNodes; ++node) {
         if (outcomes[node].step != ConnectionStep::Established) {
-            throw VerbsError(fmt::format("node {} could not connect QP {}: {}", node, raw(qps[node]),
-                                         outcomes[node].reason));
+            throw ConnectFailure(fmt::format("node {} could not connect QP {}: {}", node, raw(qps[node]),
+                                             outcomes[node].reason));
         }
     }
 }

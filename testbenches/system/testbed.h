@@ -22,6 +22,12 @@ struct ConnectLimits {
     std::array<Access, kNodes> access{Access::All, Access::All};
 };
 
+/// An outcome of the simulation, as on a dead link, and no fault of the program.
+class ConnectFailure : public VerbsError {
+  public:
+    using VerbsError::VerbsError;
+};
+
 /// Two hosts, each with a NIC and its driver, and a link. SystemC allows one per process.
 /// It does not use `config.workload`.
 class Testbed {

@@ -12,8 +12,8 @@ class Environment {
 
     virtual Verbs& verbs(u32 node) = 0;
     virtual AddressSpace& memory(u32 node) = 0;
-    /// What `qp` of `node` connects to `peer` with.
-    [[nodiscard]] virtual ConnectionSettings connection(u32 node, QpNumber qp, QpNumber peer) const = 0;
+    /// Neither end may have more than `reads` Reads outstanding.
+    virtual void connect(QpNumber on_node_0, QpNumber on_node_1, u8 reads) = 0;
     [[nodiscard]] virtual Duration now() const = 0;
     /// Payload that the NIC of `node` has sent towards its host's memory so far, in the order it will land.
     [[nodiscard]] virtual Bytes payload_posted(u32 node) const = 0;

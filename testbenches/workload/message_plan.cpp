@@ -2,35 +2,11 @@
 
 #include <algorithm>
 
-#include "models/wire/frame.h"
-
 namespace stormsim {
 namespace {
 
 constexpr u64 kCacheLineBytes = 64;
 constexpr u64 kPageBytes = 4096;
-
-/// What a message's data packets take of the link, with preamble and gap.
-u64 wire_bytes(Operation operation, u32 bytes, u32 packet_bytes) {
-    using enum Opcode;
-    struct Opcodes {
-        Opcode first, middle, last, only;
-    };
-    constexpr Opcodes kOpcodes[] = {
-        {WriteFirst, WriteMiddle, WriteLast, WriteOnly},
-        {ReadResponseFirst, ReadResponseMiddle, ReadResponseLast, ReadResponseOnly},
-        {SendFirst, SendMiddle, SendLast, SendOnly}};
-    const Opcodes& opcodes = kOpcodes[raw(operation)];
-    const auto packet = [](Opcode opcode, u32 payload) -> u64 {
-        return frame_bytes({.opcode = opcode, .payload_bytes = payload}) + kWireOverheadBytes;
-    };
-    if (bytes <= packet_bytes) {
-        return packet(opcodes.only, bytes);
-    }
-    const u32 full = (bytes - 1) / packet_bytes;
-    return packet(opcodes.first, packet_bytes) + (full - 1) * packet(opcodes.middle, packet_bytes) +
-           packet(opcodes.last, bytes - full * packet_bytes);
-}
 
 }  // namespace
 
@@ -44,13 +20,13 @@ Volume& Volume::operator+=(const Volume& other) {
 }
 
 MessagePlan::MessagePlan(const WorkloadConfig& config, u64 seed, const PostSchedule& schedule,
-                         Operation operation, SizeDistribution sizes, Bytes path_mtu)
+                         Operation operation, SizeDistribution sizes, const Segmentation& segmentation)
     : sizes_(std::move(sizes)),
       seed_(seed),
       series_(schedule.series() * kOperationCount + (is_mix(config) ? raw(operation) : 0)),
       qps_(config.qps),
       operation_(operation),
-      packet_bytes_(is_open_loop(config) ? static_cast<u32>(path_mtu.count()) : 0),
+      segmentation_(is_open_loop(config) ? std::optional(segmentation) : std::nullopt),
       alignment_(sizes_.is_fixed() && sizes_.largest() >= kPageBytes ? kPageBytes : kCacheLineBytes),
       shift_bytes_(sizes_.is_fixed() ? lesser(stride(sizes_.largest()), kPageBytes) : kCacheLineBytes),
       regions_(Chosen::Region, config.region_choice, config.regions, config.region_skew, seed) {
@@ -70,12 +46,12 @@ MessagePlan::MessagePlan(const WorkloadConfig& config, u64 seed, const PostSched
 }
 
 void MessagePlan::add(u32 bytes, u64 count, u64 in_warmup) {
-    const u64 on_wire = packet_bytes_ > 0 ? wire_bytes(operation_, bytes, packet_bytes_) : 0;
+    const double on_wire = segmentation_ ? segmentation_->wire_bytes(operation_, bytes) : 0;
     volume_ += {.messages = count,
                 .warmup_messages = in_warmup,
                 .bytes = count * bytes,
                 .warmup_bytes = in_warmup * bytes,
-                .measured_wire_bytes = static_cast<double>(count - in_warmup) * static_cast<double>(on_wire)};
+                .measured_wire_bytes = static_cast<double>(count - in_warmup) * on_wire};
 }
 
 /// Adds up one QP's sizes and returns the size of its ring: its worst window of messages, and the gap that

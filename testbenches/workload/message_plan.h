@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "testbenches/workload/post_schedule.h"
+#include "testbenches/workload/segmentation.h"
 #include "testbenches/workload/size_distribution.h"
 
 namespace stormsim {
@@ -40,7 +42,7 @@ class MessagePlan {
     };
 
     MessagePlan(const WorkloadConfig& config, u64 seed, const PostSchedule& schedule, Operation operation,
-                SizeDistribution sizes, Bytes path_mtu);
+                SizeDistribution sizes, const Segmentation& segmentation);
 
     /// The QP's message at `cursor`, which moves on.
     Message next(u32 qp, Cursor& cursor) const;
@@ -69,7 +71,7 @@ class MessagePlan {
     u32 series_;
     u32 qps_;
     Operation operation_;
-    u32 packet_bytes_;  ///< Zero if nobody asks for the bytes on the wire
+    std::optional<Segmentation> segmentation_;  ///< Only if somebody asks for the bytes on the wire
     u64 alignment_;
     u64 shift_bytes_;
     ItemPicker regions_;

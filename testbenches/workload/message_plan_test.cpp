@@ -16,7 +16,9 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-WorkloadPlan plan_of(const WorkloadConfig& config, u64 seed = 1) { return {config, seed, 25_Gbps, 1_KiB}; }
+WorkloadPlan plan_of(const WorkloadConfig& config, u64 seed = 1) {
+    return {config, seed, 25_Gbps, {.path_mtu = 1_KiB}};
+}
 
 TEST(SizeDistribution, InterpolatesBetweenPoints) {
     const SizeDistribution sizes = SizeDistribution::parse("0 0\n100 50\n1100 100\n", "f");

@@ -7,6 +7,8 @@ namespace {
 
 /// Posts between two looks at the CQs.
 constexpr u32 kPostsPerPoll = 16;
+/// Between two looks at whether the peer has posted a receive. Assumed.
+constexpr Duration kCreditPoll = 1us;
 
 /// Keeps each QP full until that QP has posted its quota.
 class RefillPacer final : public Pacer {
@@ -19,6 +21,9 @@ class RefillPacer final : public Pacer {
     }
 
     Duration post_due() override {
+        for (; !starved_.empty() && !requester_.awaits_receives(starved_.front()); starved_.pop_front()) {
+            ready_.push_back(starved_.front());
+        }
         for (u32 posts = 0; posts < kPostsPerPoll && !ready_.empty(); ++posts) {
             const u32 qp = ready_.front();
             ready_.pop_front();
@@ -26,7 +31,7 @@ class RefillPacer final : public Pacer {
             requester_.post(qp, environment_.now());
             offer(qp);
         }
-        return ready_.empty() ? kForever : 0ns;
+        return !ready_.empty() ? 0ns : starved_.empty() ? kForever : kCreditPoll;
     }
 
     void completed_on(u32 qp) override { offer(qp); }
@@ -35,13 +40,14 @@ class RefillPacer final : public Pacer {
     void offer(u32 qp) {
         if (listed_[qp] == 0 && requester_.can_post(qp)) {
             listed_[qp] = 1;
-            ready_.push_back(qp);
+            (requester_.awaits_receives(qp) ? starved_ : ready_).push_back(qp);
         }
     }
 
     Environment& environment_;
     Requester& requester_;
-    std::deque<u32> ready_;  ///< QPs with room and something left to post
+    std::deque<u32> ready_;    ///< QPs with room and something left to post
+    std::deque<u32> starved_;  ///< The same, but the peer lacks receives
     std::vector<u8> listed_;
 };
 
@@ -71,6 +77,9 @@ class InOrderPacer final : public Pacer {
             }
             if (!has_room() || (state_.rally && !state_.rally->may_post(node_, next_))) {
                 return kForever;
+            }
+            if (requester_.awaits_receives(qp_)) {
+                return kCreditPoll;
             }
             post(created);
         }

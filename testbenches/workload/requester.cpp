@@ -38,6 +38,15 @@ bool Requester::can_post(u32 index) const {
     return count > 0 && qp.posted.sequence - qp.completed.sequence + count <= state_.config.depth;
 }
 
+bool Requester::awaits_receives(u32 index) const {
+    if (!state_.plan.sends_await_receives) {
+        return false;
+    }
+    const u64 needed = qps_[index].posted.cursors[raw(Operation::Send)].passed + next_batch(index);
+    const u64 all = state_.buffers[node_][raw(Operation::Send)]->plan.quota(index);
+    return state_.receives_posted[1 - node_][index] < lesser(needed, all);
+}
+
 u64 Requester::post(u32 index, Duration created) {
     const u64 count = next_batch(index);
     u64 bytes = 0;

@@ -25,6 +25,8 @@ class Requester {
 
     /// Whether the QP has something left to post, and room for it.
     [[nodiscard]] bool can_post(u32 index) const;
+    /// Whether the QP's next batch must wait until the peer has posted more receives.
+    [[nodiscard]] bool awaits_receives(u32 index) const;
     /// Posts the QP's next batch, whose latency counts from `created`. Returns its payload in bytes.
     u64 post(u32 index, Duration created);
     /// Returns the index of the QP.

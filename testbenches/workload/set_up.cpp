@@ -39,19 +39,12 @@ void connect_qps(WorkloadState& state, const Pds& pds, std::span<NodeSoftware, 2
              .sges = config.sges,
              .inline_bytes = static_cast<u32>(config.inline_size.count())});
     };
-    const auto connect = [&](u32 node, QpNumber qp, QpNumber peer) {
-        ConnectionSettings settings = environment.connection(node, qp, peer);
-        settings.outbound_read_limit = lesser(settings.outbound_read_limit, reads);
-        settings.inbound_read_limit = lesser(settings.inbound_read_limit, reads);
-        environment.verbs(node).connect_qp(qp, settings);
-    };
     for (u32 index = 0; index < config.qps; ++index) {
         const QpNumber near = create(0, index);
         const QpNumber far = create(1, index);
         nodes[0].add_qp(near);
         nodes[1].add_qp(far);
-        connect(1, far, near);
-        connect(0, near, far);
+        environment.connect(near, far, reads);
         environment.made_progress();
     }
 }

@@ -11,14 +11,28 @@
 namespace stormsim {
 namespace {
 
-std::string describe(u32 node, const AsyncReport& report) {
-    if (report.event == AsyncEvent::CqOverflow) {
-        return fmt::format("node {}: CQ {} overflowed", node, raw(report.cq));
+/// Nothing for an event that tells of no failure.
+std::optional<std::string> describe(u32 node, const AsyncReport& report) {
+    const auto of_qp = [&](std::string_view what) {
+        return fmt::format("node {}: QP {} {}", node, raw(report.qp), what);
+    };
+    switch (report.event) {
+        case AsyncEvent::Connected:
+        case AsyncEvent::StartupData:
+        case AsyncEvent::FirstFpdu: return std::nullopt;
+        case AsyncEvent::CqOverflow: return fmt::format("node {}: CQ {} overflowed", node, raw(report.cq));
+        case AsyncEvent::CqError: return fmt::format("node {}: CQ {} failed", node, raw(report.cq));
+        case AsyncEvent::InvalidRequest: return of_qp("received an invalid request");
+        case AsyncEvent::AccessViolation: return of_qp("received a request that it had no right to serve");
+        case AsyncEvent::TerminateReceived: return of_qp("received a Terminate");
+        case AsyncEvent::Closed: return of_qp("was closed");
+        case AsyncEvent::QpError:
+            return of_qp(report.cause == Cause::NoReceive
+                             ? "had no receive for a Send, which ends an iWARP connection; raise "
+                               "workload.receive_depth"
+                             : fmt::format("failed with {}", name_of(report.cause)));
+        default: return fmt::format("node {}: the device failed", node);
     }
-    return fmt::format("node {}: QP {} received {}", node, raw(report.qp),
-                       report.event == AsyncEvent::InvalidRequest
-                           ? "an invalid request"
-                           : "a request that it had no right to serve");
 }
 
 /// A queue this full has no steady state, though a short run may not show it.
@@ -58,9 +72,13 @@ std::vector<std::string> Workload::waiting() const {
 WorkloadReport Workload::report() {
     WorkloadReport report{.counts = state_.ledger.counts(), .failures = state_.ledger.failures()};
     for (const u32 node : {0, 1}) {
-        if (const std::optional<AsyncReport> event =
-                state_.environment.verbs(node).wait_for_async_event(0ns)) {
-            report.failures.push_back(describe(node, *event));
+        std::optional<std::string> failure;
+        for (std::optional<AsyncReport> event;
+             !failure && (event = state_.environment.verbs(node).wait_for_async_event(0ns));) {
+            failure = describe(node, *event);
+        }
+        if (failure) {
+            report.failures.push_back(*failure);
         }
     }
     if (finished() && report.failures.empty() && state_.bytes_landed() != state_.plan.volume().bytes) {

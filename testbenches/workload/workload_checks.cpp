@@ -118,6 +118,14 @@ void check_workload(const WorkloadConfig& config, const SizeDistribution& sizes)
     check_volume(config, sizes);
 }
 
+void check_for_iwarp(const WorkloadConfig& config) {
+    refuse_if(posts(config, Operation::Read) && config.sges > 1,
+              "workload.sges: a Read has one SGE with this protocol, not {}", config.sges);
+    refuse_if(config.inline_size.count() > kMostIwarpInlineBytes,
+              "workload.inline_size: at most {} bytes can be inline with this protocol, not {}",
+              kMostIwarpInlineBytes, config.inline_size.count());
+}
+
 void check_registered_memory(const WorkloadConfig& config, u64 buffer_bytes) {
     const double gibibytes = static_cast<double>(buffer_bytes) * config.regions / 0x1p30;
     refuse_if(

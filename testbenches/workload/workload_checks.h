@@ -11,6 +11,9 @@ namespace stormsim {
 /// Throws InputError for settings that contradict each other or are beyond a limit.
 void check_workload(const WorkloadConfig& config, const SizeDistribution& sizes);
 
+/// The same for what iWARP lacks.
+void check_for_iwarp(const WorkloadConfig& config);
+
 /// Throws InputError if buffers of this size in all, each registered `regions` times, are beyond the limit.
 void check_registered_memory(const WorkloadConfig& config, u64 buffer_bytes);
 

@@ -39,18 +39,25 @@ void plan_arrivals(FlowPlan& flow, const OpenLoopConfig& offer, BitRate link_rat
 
 }  // namespace
 
-WorkloadPlan::WorkloadPlan(WorkloadConfig settings, u64 run_seed, BitRate link_rate, Bytes path_mtu)
-    : config(std::move(settings)), seed(run_seed) {
+WorkloadPlan::WorkloadPlan(WorkloadConfig settings, u64 run_seed, BitRate link_rate,
+                           const Segmentation& segmentation)
+    : config(std::move(settings)),
+      seed(run_seed),
+      sends_await_receives(segmentation.protocol == Protocol::Iwarp && !config.receive_depth &&
+                           operation_share(config, Operation::Send) > 0) {
     const SizeDistribution sizes =
         config.size_cdf.empty() ? SizeDistribution(config.size) : SizeDistribution::read(config.size_cdf);
     check_workload(config, sizes);
+    if (segmentation.protocol == Protocol::Iwarp) {
+        check_for_iwarp(config);
+    }
     u64 buffer_bytes = 0;
     for (u32 node = 0; node < posting_nodes(config); ++node) {
         FlowPlan& flow = flows.emplace_back(FlowPlan{.schedule = PostSchedule(config, seed, node)});
         for (const Operation operation : kAllOperations) {
             if (operation_share(config, operation) > 0) {
-                const MessagePlan& plan = flow.operations[raw(operation)].emplace(config, seed, flow.schedule,
-                                                                                  operation, sizes, path_mtu);
+                const MessagePlan& plan = flow.operations[raw(operation)].emplace(
+                    config, seed, flow.schedule, operation, sizes, segmentation);
                 flow.volume += plan.volume();
                 buffer_bytes += plan.destination_bytes();
             }

@@ -21,12 +21,15 @@ struct FlowPlan {
 /// A workload's settings, checked, and all that follows from them before it runs.
 struct WorkloadPlan {
     /// Reads `size_cdf`. Throws InputError for a workload that is inconsistent or beyond a limit.
-    WorkloadPlan(WorkloadConfig settings, u64 run_seed, BitRate link_rate, Bytes path_mtu);
+    WorkloadPlan(WorkloadConfig settings, u64 run_seed, BitRate link_rate, const Segmentation& segmentation);
 
     [[nodiscard]] Volume volume() const;
 
     WorkloadConfig config;
     u64 seed;
+    /// iWARP has no RNR, so unless the user has chosen `receive_depth`, a Send is posted only after its
+    /// receive.
+    bool sends_await_receives;
     std::vector<FlowPlan> flows;  ///< One for each node that posts
 };
 

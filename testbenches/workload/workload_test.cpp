@@ -26,7 +26,7 @@ class IdealNetwork final : public Environment, public Verbs {
     explicit IdealNetwork(Fault fault = Fault::None, u64 victim = 40) : fault_(fault), victim_(victim) {}
 
     WorkloadReport run(const WorkloadConfig& config) {
-        const WorkloadPlan plan(config, 1, 8_Gbps, 1_KiB);
+        const WorkloadPlan plan(config, 1, 8_Gbps, {.path_mtu = 1_KiB});
         Workload workload(*this, plan);
         workload.set_up();
         workload.run(0);
@@ -38,10 +38,7 @@ class IdealNetwork final : public Environment, public Verbs {
 
     Verbs& verbs(u32 /*node*/) override { return *this; }
     AddressSpace& memory(u32 /*node*/) override { return space_; }
-    [[nodiscard]] ConnectionSettings connection(u32 /*node*/, QpNumber /*qp*/,
-                                                QpNumber /*peer*/) const override {
-        return {};
-    }
+    void connect(QpNumber /*on_node_0*/, QpNumber /*on_node_1*/, u8 /*reads*/) override {}
     [[nodiscard]] Duration now() const override { return time_; }
     [[nodiscard]] Bytes payload_posted(u32 /*node*/) const override { return {}; }
     [[nodiscard]] Duration poll_latency(u32 /*node*/) const override { return {}; }

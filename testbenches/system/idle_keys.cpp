@@ -1,0 +1,88 @@
+#include "testbenches/system/idle_keys.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace stormsim {
+namespace {
+
+template <class Group>
+void add_changed(const char* prefix, const Group& group, std::vector<std::string>& keys) {
+    reflect::for_each_member<Group>([&](const char* name, auto member, const auto&... /*details*/) {
+        const std::string key = fmt::format("{}.{}", prefix, name);
+        if (group.*member != Group{}.*member && std::ranges::count(keys, key) == 0) {
+            keys.push_back(key);
+        }
+    });
+}
+
+void add_warning(const std::vector<std::string>& keys, const char* condition,
+                 std::vector<std::string>& lines) {
+    if (!keys.empty()) {
+        lines.push_back(fmt::format("{} {} no effect unless {}", fmt::join(keys, ", "),
+                                    keys.size() == 1 ? "has" : "have", condition));
+    }
+}
+
+std::vector<std::string> keys_of_the_other_protocol(const SystemConfig& config) {
+    std::vector<std::string> keys;
+    if (config.protocol == Protocol::Iwarp) {
+        add_changed("roce", config.roce, keys);
+        return keys;
+    }
+    add_changed("ip", config.ip, keys);
+    add_changed("tcp", config.tcp, keys);
+    add_changed("iwarp", config.iwarp, keys);
+    for (const NodeConfig& node : config.nodes) {
+        add_changed("stream_engine", node.chip.stream_engine, keys);
+    }
+    return keys;
+}
+
+}  // namespace
+
+std::vector<std::string> idle_keys(const SystemConfig& config) {
+    const SystemConfig usual;
+    const bool iwarp = config.protocol == Protocol::Iwarp;
+    const TcpConfig& tcp = config.tcp;
+    const auto on_any_node = [&](auto test) { return std::ranges::any_of(config.nodes, test); };
+    const bool has_everest =
+        on_any_node([](const NodeConfig& node) { return node.personality == Personality::Everest; });
+    const std::pair<bool, const char*> cases[] = {
+        {config.link.reorder_delay != usual.link.reorder_delay && config.link.reorder == 0,
+         "link.reorder_delay has no effect unless link.reorder is above 0"},
+        {!(iwarp && tcp.nagle) && on_any_node([](const NodeConfig& node) {
+             return node.chip.packet_builder.held_segments != PacketBuilderConfig{}.held_segments;
+         }),
+         "packet_builder.held_segments has no effect without iWARP and tcp.nagle"},
+        {iwarp && !tcp.window_scale && tcp.window != usual.tcp.window && tcp.window > 64_KiB,
+         "tcp.window has no effect above 65,535 bytes without tcp.window_scale"},
+        {iwarp && tcp.keep_alive == 0s &&
+             (tcp.keep_alive_interval != usual.tcp.keep_alive_interval ||
+              tcp.keep_alive_probes != usual.tcp.keep_alive_probes),
+         "tcp.keep_alive_interval and tcp.keep_alive_probes have no effect unless tcp.keep_alive is above 0"},
+        {iwarp && config.iwarp.mpa_revision == 1 && config.iwarp.peer_to_peer != usual.iwarp.peer_to_peer &&
+             config.iwarp.peer_to_peer != Rtr::None,
+         "iwarp.peer_to_peer has no effect unless iwarp.mpa_revision is 2"},
+        {iwarp && config.iwarp.terminate_codes == TerminateCodes::Vendor && !has_everest,
+         "iwarp.terminate_codes has no effect unless a personality is everest"}};
+
+    std::vector<std::string> lines;
+    add_warning(keys_of_the_other_protocol(config), iwarp ? "protocol is roce" : "protocol is iwarp", lines);
+    if (!has_everest) {
+        std::vector<std::string> keys;
+        for (const NodeConfig& node : config.nodes) {
+            add_changed("everest", node.everest, keys);
+        }
+        add_warning(keys, "a personality is everest", lines);
+    }
+    for (const auto& [applies, line] : cases) {
+        if (applies) {
+            lines.emplace_back(line);
+        }
+    }
+    return lines;
+}
+
+}  // namespace stormsim
