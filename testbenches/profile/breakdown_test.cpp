@@ -63,6 +63,24 @@ double wire_time(u32 bytes_behind_bth) {
     return (kAround + bytes_behind_bth) * 8 / 25.0 + 100;
 }
 
+TEST(Breakdown, FollowsIwarpByItsStream) {
+    const std::string iwarp = "protocol=iwarp ";
+    // Preamble, Ethernet, IP, TCP with timestamps, and FCS.
+    const auto segment_time = [](u32 payload) { return (8 + 14 + 20 + 32 + payload + 4) * 8 / 25.0 + 100; };
+    const Nanoseconds write = stages_with(iwarp + kAlone);
+    EXPECT_NEAR(write.at("wire"), segment_time(2 + 14 + 64 + 4), 0.001);
+    EXPECT_NEAR(write.at("response_wire"), segment_time(0), 0.001);
+    const Nanoseconds read = stages_with(iwarp + kAlone + "workload.op=read workload.size=2500");
+    EXPECT_NEAR(read.at("wire"), segment_time(2 + 18 + 28 + 4), 0.001);
+    EXPECT_NEAR(read.at("response_wire"), segment_time(2 + 14 + 2500 - 1428 + 4), 0.001);
+    EXPECT_NEAR(stages_with(iwarp + kAlone + "tcp.ack_on_push=false tcp.ack_delay=30us").at("ack_delay"),
+                30'000, 1500);
+    run_with(iwarp +
+             "workload.mix.write=1 workload.mix.read=1 workload.mix.send=1 workload.bidirectional=true "
+             "workload.size=300 workload.qps=6 workload.signal_interval=3 tcp.nagle=true "
+             "context_cache.entries=4 iwarp.peer_to_peer=read workload.messages=400");
+}
+
 TEST(Breakdown, WireIsSerialisationAndDelay) {
     constexpr u32 kReth = 16;
     constexpr u32 kAeth = 4;

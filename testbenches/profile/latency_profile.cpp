@@ -1,35 +1,51 @@
 #include "testbenches/profile/latency_profile.h"
 
 #include "testbenches/profile/path_follower.h"
+#include "testbenches/profile/stream_follower.h"
 #include "tlm/kernel/time.h"
 #include "tlm/soc/soc.h"
 
 namespace stormsim {
 
 struct LatencyProfile::State {
-    explicit State(Duration link_delay)
-        : nodes{PathFollower(shared, wires[0], wires[1], link_delay),
-                PathFollower(shared, wires[1], wires[0], link_delay)} {}
+    State(Protocol protocol, const LinkConfig& link)
+        : is_iwarp(protocol == Protocol::Iwarp),
+          nodes{PathFollower(shared, wires[0], wires[1], link.delay),
+                PathFollower(shared, wires[1], wires[0], link.delay)},
+          iwarp_nodes{StreamFollower(iwarp_shared, link), StreamFollower(iwarp_shared, link)} {}
 
+    bool is_iwarp;
     PathFollower::Shared shared;
     std::array<Fifo<PathFollower::Flight>, 2> wires;
     std::array<PathFollower, 2> nodes;
+    StreamFollower::Shared iwarp_shared;
+    std::array<StreamFollower, 2> iwarp_nodes;
     Tally tally;
 };
 
-LatencyProfile::LatencyProfile(Duration link_delay) : state_(std::make_unique<State>(link_delay)) {}
+LatencyProfile::LatencyProfile(Protocol protocol, const LinkConfig& link)
+    : state_(std::make_unique<State>(protocol, link)) {}
 LatencyProfile::~LatencyProfile() = default;
 
 void LatencyProfile::attach(NodeId node, Soc& chip, ChipPorts& /*ports*/) {
-    chip.probes().path = &state_->nodes.at(raw(node));
+    chip.probes().path = state_->is_iwarp ? static_cast<PathProbe*>(&state_->iwarp_nodes.at(raw(node)))
+                                          : &state_->nodes.at(raw(node));
 }
 
 void LatencyProfile::posting(const PostedRequest& request) {
-    state_->nodes[raw(request.node)].requests(request.qp).post(request, now());
+    if (state_->is_iwarp) {
+        state_->iwarp_nodes[raw(request.node)].post(request);
+    } else {
+        state_->nodes[raw(request.node)].requests(request.qp).post(request, now());
+    }
 }
 
 void LatencyProfile::completed(NodeId node, QpNumber qp, u32 number) {
-    state_->nodes[raw(node)].requests(qp).complete(number, now(), state_->shared.trails, state_->tally);
+    if (state_->is_iwarp) {
+        state_->iwarp_nodes[raw(node)].complete(qp, number, state_->tally);
+    } else {
+        state_->nodes[raw(node)].requests(qp).complete(number, now(), state_->shared.trails, state_->tally);
+    }
 }
 
 Breakdown LatencyProfile::result() const { return state_->tally.result(); }

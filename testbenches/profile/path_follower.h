@@ -7,6 +7,7 @@
 #include "models/base/fifo.h"
 #include "models/context/messages.h"
 #include "testbenches/profile/followed_requests.h"
+#include "testbenches/profile/index_table.h"
 
 namespace stormsim {
 
@@ -67,23 +68,6 @@ class PathFollower final : public PathProbe {
     void host_written(PathTag& tag) override;
 
   private:
-    /// By index alone, as workloads use one PCI function. That is quicker than an ObjectTable.
-    template <class Entry>
-    class Table {
-      public:
-        Entry& operator[](u32 index) {
-            return index < entries_.size() && entries_[index] ? *entries_[index] : add(index);
-        }
-
-      private:
-        [[gnu::noinline]] Entry& add(u32 index) {
-            entries_.resize(std::max<std::size_t>(entries_.size(), index + 1));
-            return *(entries_[index] = std::make_unique<Entry>());
-        }
-
-        std::vector<std::unique_ptr<Entry>> entries_;
-    };
-
     void watch_transmitter(const Message& message);
     Flight* request_described(const ObjectId& object, const PacketCommand& command);
     Flight* response_described(const ObjectId& object, const TransportHeaders& headers);
@@ -99,8 +83,8 @@ class PathFollower final : public PathProbe {
     Fifo<Flight>& sent_;
     Fifo<Flight>& coming_;
     Duration link_delay_;
-    Table<Qp> qps_;
-    Table<WaitClock> cqs_;
+    IndexTable<Qp> qps_;
+    IndexTable<WaitClock> cqs_;
 };
 
 }  // namespace stormsim

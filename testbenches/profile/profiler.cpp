@@ -4,8 +4,8 @@
 
 namespace stormsim {
 
-Profiler::Profiler(Duration link_delay, const std::optional<TimelineOptions>& timeline)
-    : latency_(link_delay) {
+Profiler::Profiler(Protocol protocol, const LinkConfig& link, const std::optional<TimelineOptions>& timeline)
+    : latency_(protocol, link) {
     if (timeline) {
         timeline_.emplace(*timeline);
     }

@@ -16,6 +16,7 @@ struct StageTimes {
     STORMSIM_STAGE(software, "In an open loop, from its arrival until software posts it");
     STORMSIM_STAGE(doorbell, "Until its doorbell has crossed PCIe and the doorbell target");
     STORMSIM_STAGE(send_queue, "Behind earlier requests and other QPs, until Xstorm takes up its turn");
+    STORMSIM_STAGE(tcp_window, "iWARP: while TCP's windows hold back its QP, or for a Read's response the peer's");
     STORMSIM_STAGE(context_miss, "At a storm of its own node, while its QP or CQ waits for the context cache");
     STORMSIM_STAGE(wqe_fetch, "The same, while its QP waits for WQEs");
     STORMSIM_STAGE(lookup, "The same, while its QP waits for a key, a page list or a spilled queue");
@@ -29,6 +30,7 @@ struct StageTimes {
     STORMSIM_STAGE(peer_wqe_fetch, "The same, while the QP waits for WQEs, such as a Send's receive");
     STORMSIM_STAGE(peer_lookup, "The same, while the QP waits for a key, a page list or a spilled queue");
     STORMSIM_STAGE(peer_tstorm, "The peer's Tstorm checks the packet");
+    STORMSIM_STAGE(ack_delay, "iWARP: until the peer's TCP wants an ACK sent, or data carries one");
     STORMSIM_STAGE(peer_ustorm, "The peer's Ustorm executes it");
     STORMSIM_STAGE(peer_xstorm, "The peer's Xstorm hears of it, and describes the ACK or first Read Response");
     STORMSIM_STAGE(response_queue, "Between those two: behind earlier Reads and other QPs, until its turn");
@@ -40,6 +42,7 @@ struct StageTimes {
     STORMSIM_STAGE(tstorm, "Tstorm retires it");
     STORMSIM_STAGE(signal_wait, "If it is unsignalled, until Tstorm retires a later one that is signalled");
     STORMSIM_STAGE(ustorm, "Ustorm passes the completion on, and starts to place a Read's last response");
+    STORMSIM_STAGE(retirement, "iWARP: Xstorm retires it, after all before it");
     STORMSIM_STAGE(cstorm, "Cstorm makes the CQE");
     STORMSIM_STAGE(cqe_write, "The CQE crosses PCIe, behind any payload that is being placed");
     STORMSIM_STAGE(notification, "From the CQE in host memory until software has it, by poll or interrupt");

@@ -59,8 +59,9 @@ struct Trail {
         at.time = time;
     }
 
-    /// For time in a storm: the stage gets what the clock does not explain.
-    void pass(Stage stage, const Reading& reading, Side side) {
+    /// For time in a storm: the stage gets what the clock does not explain, and `stopped` what it calls
+    /// recovery.
+    void pass(Stage stage, const Reading& reading, Side side, Stage stopped = &StageTimes::retransmission) {
         const auto since = [&](u32 cause) { return reading.held_up[cause] - at.held_up[cause]; };
         const Duration context = since(raw(Wait::Context));
         const Duration ring = since(raw(Wait::Ring));
@@ -72,7 +73,7 @@ struct Trail {
         (side == Side::Own ? spent.context_miss : spent.peer_context_miss) += context;
         (side == Side::Own ? spent.wqe_fetch : spent.peer_wqe_fetch) += ring;
         (side == Side::Own ? spent.lookup : spent.peer_lookup) += lookup;
-        spent.retransmission += recovery;
+        spent.*stopped += recovery;
         spent.*stage += rest;
         at = reading;
     }
