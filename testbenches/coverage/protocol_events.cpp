@@ -1,28 +1,12 @@
 #include <algorithm>
 
-#include "models/context/messages.h"
 #include "testbenches/coverage/collectors.h"
+#include "testbenches/coverage/event_table.h"
 #include "testbenches/report/statistics.h"
 
 namespace stormsim {
 
-struct ProtocolEvent {
-    const char* group;
-    std::string name;
-    std::function<bool(const Message&)> shows_in;
-};
-
 namespace {
-
-/// By the kind of message that can show each.
-using EventTable = std::multimap<MessageKind, ProtocolEvent>;
-
-template <class Body, class Test>
-void add_event(EventTable& table, const char* group, std::string name, Test test) {
-    table.emplace(kKindOf<Body>, ProtocolEvent{group, std::move(name), [test](const Message& message) {
-                                                   return test(message.body<Body>());
-                                               }});
-}
 
 using HeaderTest = std::function<bool(const TransportHeaders&)>;
 
@@ -83,7 +67,7 @@ void add_recovery_events(EventTable& table) {
                                   [wanted = sequence](const auto& each) { return each.sequence == wanted; });
     }
     for (const auto& [is_kind, name] :
-         {std::pair(&is_send, "duplicate_send"),
+         {std::pair<bool (*)(Opcode), const char*>(&is_send, "duplicate_send"),
           {&is_write, "duplicate_write"},
           {[](Opcode opcode) { return opcode == Opcode::ReadRequest; }, "duplicate_read"}}) {
         add_event<InboundRequest>(table, "recovery", name, [test = is_kind](const auto& each) {
@@ -123,6 +107,7 @@ const EventTable& protocol_events() {
         add_packet_events(events);
         add_recovery_events(events);
         add_host_events(events);
+        add_iwarp_events(events);
         return events;
     }();
     return table;
@@ -143,6 +128,7 @@ constexpr std::string_view kEventStatistics[] = {"context_cache.hits",
                                                  "hmc.miss_rate",
                                                  "mac.pause_frames_sent",
                                                  "mac.paused",
+                                                 "parser.checksum_errors",
                                                  "parser.crc_errors",
                                                  "parser.discarded",
                                                  "pcie.errors",
@@ -150,6 +136,9 @@ constexpr std::string_view kEventStatistics[] = {"context_cache.hits",
                                                  "pcie.starved",
                                                  "rx_buffer.dropped",
                                                  "scheduler.out_of_credit",
+                                                 "scheduler.window_closed",
+                                                 "stream_engine.fpdus",
+                                                 "stream_engine.spilled_segments",
                                                  "tstorm.blocked",
                                                  "ustorm.blocked",
                                                  "xstorm.blocked",

@@ -48,7 +48,7 @@ class Job {
         if (request_.pcap) {
             options.pcap = folder_.value().stage("wire.pcap");
         }
-        Profiler profiler(config_.link.delay, timeline_options());
+        Profiler profiler(config_.protocol, config_.link, timeline_options());
         options.attachments.push_back(&profiler);
         options.observer = &profiler;
         std::optional<Recorder> recorder;
@@ -90,6 +90,7 @@ class Job {
             copies_[Scenario::name_of_copy("workload.script")] =
                 read_input("script", path, script::kLargestFile);
             script_ = script::parse(inputs_.back()).script;
+            script::check_protocol(*script_, inputs_.back(), config_.protocol);
         }
     }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "models/io/text.h"
 
 namespace stormsim::script {
 namespace {
@@ -36,7 +37,8 @@ void Builder::declare(const Line& line, const Region& region) {
     if (std::ranges::count(kBuiltInPlaces, region.name) > 0) {
         line.refuse(fmt::format("the name {} has a meaning of its own", region.name));
     }
-    if (!regions_[region.name].emplace(region.node, add_region(line, region)).second) {
+    if (leases_.contains({region.name, region.node}) ||
+        !regions_[region.name].emplace(region.node, add_region(line, region)).second) {
         line.refuse(fmt::format("node {} has a region {} already", region.node, region.name));
     }
 }
@@ -54,6 +56,85 @@ void Builder::declare(const Line& line, const std::string& qp, u32 node, const Q
         line.refuse(fmt::format("QP {} of node {} has been declared or used already", qp, node));
     }
     script_.connections[entry->second].ends[node] = end;
+    if (end.srq) {
+        receiving_ends_.emplace(entry->second, node);
+    }
+}
+
+void Builder::declare(const Line& line, const Lease& lease) {
+    check_name(line, lease.name);
+    needs_iwarp(line);
+    const Region& memory = script_.regions[lease.region];
+    if (lease.offset < 0 || lease.offset + lease.bytes > memory.bytes ||
+        deregistered_.contains(lease.region)) {
+        line.refuse(fmt::format("it must lie within region {}, which must not be deregistered", memory.name));
+    }
+    if (lease.is_window && allows(lease.access, Access::RemoteWrite) &&
+        !allows(memory.access, Access::LocalWrite)) {
+        line.refuse("verbs give a window remote_write only if its region has local_write");
+    }
+    if (script_.leases.size() == kMostRegions) {
+        line.refuse(fmt::format("the script has more than {} fast regions and windows", kMostRegions));
+    }
+    const bool is_taken = std::ranges::count(kBuiltInPlaces, lease.name) > 0 ||
+                          (regions_.contains(lease.name) && regions_.at(lease.name).contains(memory.node));
+    if (is_taken ||
+        !leases_.emplace(std::pair(lease.name, memory.node), Term{static_cast<u32>(script_.leases.size())})
+             .second) {
+        line.refuse(fmt::format("the name {} is taken on node {}", lease.name, memory.node));
+    }
+    leased_regions_.insert(lease.region);
+    script_.leases.push_back(lease);
+}
+
+void Builder::declare(const Line& line, const SharedQueue& queue) {
+    check_name(line, queue.name);
+    needs_iwarp(line);
+    if (shared_queues_.size() == kMostConnections) {
+        line.refuse(fmt::format("the script has more than {} SRQs", kMostConnections));
+    }
+    if (!shared_queues_.emplace(std::pair(queue.name, queue.node), shared_queues_.size()).second) {
+        line.refuse(fmt::format("node {} has an SRQ {} already", queue.node, queue.name));
+    }
+    script_.shared_queues.push_back(queue);
+}
+
+void Builder::needs_iwarp(const Line& line) {
+    script_.iwarp_line = script_.iwarp_line != 0 ? script_.iwarp_line : line.number();
+}
+
+u32 Builder::shared_queue(const Line& line, const std::string& name, u32 node) const {
+    if (!shared_queues_.contains({name, node})) {
+        line.refuse(fmt::format("node {} has no SRQ {}", node, in_quotes(name)));
+    }
+    return shared_queues_.at({name, node});
+}
+
+Term Builder::term(const Line& line, const std::string& name, u32 node, Action action) {
+    if (!leases_.contains({name, node})) {
+        line.refuse(fmt::format("node {} has no fast region or window {}", node, in_quotes(name)));
+    }
+    Term& term = leases_.at({name, node});
+    if (action == Action::Bind || action == Action::Register) {
+        if (script_.leases[term.lease].is_window != (action == Action::Bind)) {
+            line.refuse("bind is for a window, and register for a fast region");
+        }
+        if (++term.number > kMostTerms) {
+            line.refuse(fmt::format("{} can be made valid at most {} times", name, kMostTerms));
+        }
+    }
+    return term;
+}
+
+void Builder::check_keys(const Line& line, const Step& step) const {
+    for (const Span& span : step.local) {
+        if (span.term && script_.leases[span.term->lease].is_window) {
+            line.refuse("a window is for the peer's Writes and Reads, and cannot be a local buffer");
+        }
+    }
+    if (step.action == Action::Deregister && leased_regions_.contains(step.remote.region)) {
+        line.refuse("a region that holds a fast region or a window cannot be deregistered");
+    }
 }
 
 u32 Builder::connection(const Line& line, const std::string& name) {
@@ -86,8 +167,9 @@ u32 Builder::region(const Line& line, const std::string& name, u32 node) const {
     return regions_.at(name).at(node);
 }
 
-Span Builder::span(const Line& line, const std::string& place, i64 bytes, u32 qp, u32 node) {
-    const u32 pd = script_.connections[qp].ends[node].pd;
+Span Builder::span(const Line& line, const std::string& place, i64 bytes, const Step& step, u32 node) {
+    const u32 pd =
+        step.srq ? script_.shared_queues[*step.srq].pd : script_.connections[step.qp].ends[node].pd;
     if (place == "past_end") {
         return {add_region(line, {.name = place, .node = node, .bytes = std::max<i64>(bytes, 1), .pd = pd}),
                 bytes == 0 ? 2 : 1, bytes};
@@ -100,8 +182,14 @@ Span Builder::span(const Line& line, const std::string& place, i64 bytes, u32 qp
         return span;
     }
     const std::size_t sign = place.find_first_of("+-");
-    return {region(line, place.substr(0, sign), node),
-            sign == std::string::npos ? 0 : line.offset(place.substr(sign), (1024_GiB).count()), bytes};
+    const std::string name = place.substr(0, sign);
+    const i64 offset = sign == std::string::npos ? 0 : line.offset(place.substr(sign), (1024_GiB).count());
+    if (const auto leased = leases_.find({name, node}); leased != leases_.end()) {
+        const Lease& lease = script_.leases[leased->second.lease];
+        return {
+            .region = lease.region, .offset = lease.offset + offset, .bytes = bytes, .term = leased->second};
+    }
+    return {region(line, name, node), offset, bytes};
 }
 
 Span Builder::fresh_span(const Line& line, i64 bytes, u32 node, u32 pd) {
@@ -151,7 +239,14 @@ void Builder::add(const Line& line, const Step& step, bool with_receive) {
     if (step.action == Action::Deregister && !deregistered_.insert(step.remote.region).second) {
         line.refuse("the region has been deregistered already");
     }
-    if (step.action == Action::Receive) {
+    check_keys(line, step);
+    if (step.srq && ++script_.shared_queues[*step.srq].depth > kMostOutstanding) {
+        line.refuse(fmt::format("an SRQ takes at most {} receives in a script", kMostOutstanding));
+    }
+    if (step.action == Action::Receive && !step.srq) {
+        if (script_.connections[step.qp].ends[step.node].srq) {
+            line.refuse("this QP takes its receives from an SRQ; give srq= in place of qp=");
+        }
         receiving_ends_.emplace(step.qp, step.node);
     }
     if (with_receive) {
@@ -183,7 +278,7 @@ void Builder::supply_receives() {
                              .line = step.line,
                              .node = peer,
                              .qp = step.qp,
-                             .local = {span(Line(file_, step.line, ""), "auto", step.bytes(), step.qp, peer)},
+                             .local = {span(Line(file_, step.line, ""), "auto", step.bytes(), step, peer)},
                              .expected = {.statuses = {}, .any = true}});
         }
         steps.push_back(std::move(step));
@@ -211,7 +306,7 @@ void Builder::size_queues() {
                 }
             }
         }
-        if (!step.is_posted()) {
+        if (!step.is_posted() || step.srq) {
             continue;
         }
         used.insert(step.qp);

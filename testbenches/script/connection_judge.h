@@ -10,23 +10,18 @@ namespace stormsim::script {
 struct EndHistory {
     std::vector<Ended> requests;
     std::vector<Ended> receives;
-    const std::deque<u32>* waiting_receives = nullptr;
+    const std::deque<u32>* waiting_receives = nullptr;  ///< On its own queue or its SRQ
     std::vector<AsyncEvent> events;
     u32 stopped_at = kNever;  ///< The step that moved it to error; 0 if that was before the last barrier
-};
-
-struct Circumstances {
-    const Script& script;
-    const std::vector<u32>& deregistered;
-    u32 first_step = 0;  ///< After the last barrier
-    bool endless_rnr_retries = true;
-    bool frames_disturbed = false;
+    u32 closed_at = kNever;
 };
 
 /// Decides whether some legal execution explains what both ends of a connection did. If so, it adds the
 /// messages that were or may have been placed to `transfers`. Returns which ends are now in error.
-std::array<bool, kEnds> judge_connection(const Circumstances& circumstances, u32 qp,
-                                         const std::array<EndHistory, kEnds>& ends,
-                                         std::vector<Transfer>& transfers, Findings& findings);
+using Judgement = std::array<bool, kEnds>(const Circumstances& circumstances, u32 qp,
+                                          const std::array<EndHistory, kEnds>& ends,
+                                          std::vector<Transfer>& transfers, Findings& findings);
+Judgement judge_roce;
+Judgement judge_iwarp;
 
 }  // namespace stormsim::script

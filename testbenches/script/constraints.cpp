@@ -58,14 +58,16 @@ class ConstraintReader {
     /// `key` is what follows the prefix. `in_list` says that the entry is an element of an array.
     void read(const Entry& entry, const std::string& key, bool in_list) {
         static const std::vector<std::string> kKeys = {
-            "operations", "loss",         "parameters", "size",      "sges",  "qps",
-            "messages",   "faults",       "vary_chip",  "inline",    "fence", "unsignalled",
-            "reverse",    "late_receive", "errors",     "more_sizes"};
+            "operations", "loss",       "parameters", "size",   "sges",        "qps",     "messages",
+            "faults",     "vary_chip",  "inline",     "fence",  "unsignalled", "reverse", "late_receive",
+            "errors",     "more_sizes", "protocol",   "leases", "srq",         "close"};
         const std::string name = kKeys[index_among(key.substr(0, key.find('.')), kKeys, "key")];
         const std::string rest = key.substr(lesser(name.size() + 1, key.size()));
         const bool is_scalar = entry.shape == Entry::Shape::Scalar;
         if (name == "parameters") {
             parameter(entry, in_list ? rest.substr(0, rest.rfind('.')) : rest);
+        } else if (name == "protocol" && entry.shape != Entry::Shape::Object) {
+            parameter(entry, name);
         } else if (name == "operations" && (rest.empty() || is_scalar)) {
             operation(entry, rest, in_list);
         } else if (name == "loss" && (in_list ? is_scalar : entry.shape != Entry::Shape::Object)) {
@@ -84,10 +86,15 @@ class ConstraintReader {
 
   private:
     void single(const std::string& name, const std::string& text) {
-        const std::map<std::string, double*> chances = {
-            {"inline", &found.inline_data},        {"fence", &found.fence},
-            {"unsignalled", &found.unsignalled},   {"reverse", &found.reverse},
-            {"late_receive", &found.late_receive}, {"errors", &found.errors}};
+        const std::map<std::string, double*> chances = {{"inline", &found.inline_data},
+                                                        {"fence", &found.fence},
+                                                        {"unsignalled", &found.unsignalled},
+                                                        {"reverse", &found.reverse},
+                                                        {"late_receive", &found.late_receive},
+                                                        {"errors", &found.errors},
+                                                        {"leases", &found.leases},
+                                                        {"srq", &found.srq},
+                                                        {"close", &found.close}};
         if (chances.contains(name)) {
             *chances.at(name) = chance_of(text, 1);
         } else if (name == "vary_chip" || name == "more_sizes") {
@@ -136,7 +143,11 @@ class ConstraintReader {
         } catch (const InputError& error) {
             throw InputError(std::string(error.what()).substr(2));  // Less the empty place
         }
-        found.parameters[key].push_back(parameter->format(parameter->parse(entry.text)));
+        if (key == "protocol") {
+            found.protocols.push_back(static_cast<Protocol>(std::get<u64>(parameter->parse(entry.text))));
+        } else {
+            found.parameters[key].push_back(parameter->format(parameter->parse(entry.text)));
+        }
     }
 
     bool has_operations_ = false;

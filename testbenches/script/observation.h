@@ -22,7 +22,8 @@ struct SeenCompletion {
     Action action = Action::Write;
     Status status = Status::Success;
     u32 bytes = 0;
-    std::vector<Sighting> memory;  ///< What the completion vouches for, when it was polled
+    std::optional<Term> invalidated{};  ///< By the Send that a receive got
+    std::vector<Sighting> memory;       ///< What the completion vouches for, when it was polled
 };
 
 /// Reads a region or its guards, from an offset on.

@@ -17,11 +17,12 @@ struct Side {
 
 class Examiner {
   public:
-    Examiner(const Script& script, const Step& request, const std::vector<u32>& deregistered)
-        : script_(script),
-          request_(request),
-          deregistered_(deregistered),
-          found_{.intact_bytes = request.bytes()} {}
+    Examiner(const Circumstances& given, u32 request)
+        : given_(given),
+          script_(given.script),
+          index_(request),
+          request_(script_.steps[request]),
+          found_{.intact_bytes = request_.bytes()} {}
 
     /// An adapter may check a whole request first or each piece as it gets there. A bad piece that the
     /// message does not reach, and a key that is withdrawn meanwhile, therefore may or may not be noticed.
@@ -32,10 +33,26 @@ class Examiner {
             const i64 granted = granted_bytes(span, side);
             if (used > 0 && granted < used) {
                 refuse(side.error, position + std::max<i64>(granted, 0));
-            } else if (granted < span.bytes || deregistered_[span.region] != kNever) {
+            } else if (granted < span.bytes || given_.deregistered[span.region] != kNever ||
+                       (span.term && !is_sure(*span.term))) {
                 allow(side.error);
             }
             position += used;
+        }
+    }
+
+    /// Of a request that starts or ends a term. Whether an invalid key may be invalidated, and a valid window
+    /// be bound, is left open.
+    void check_change(u32 pd) {
+        const Term term = request_.term.value();
+        const Lease& lease = script_.leases[term.lease];
+        const std::optional<LeaseModel::State> state = given_.leases.state_for(term.lease, index_);
+        const bool is_valid = state && state->term != 0;
+        if (script_.regions[lease.region].pd != pd || (request_.action == Action::Register && is_valid)) {
+            refuse(Status::MemoryManagement, request_.bytes());
+        } else if (request_.starts_term() ? !state || is_valid
+                                          : !is_sure(term) || state->term != term.number || !is_valid) {
+            allow(Status::MemoryManagement);
         }
     }
 
@@ -44,6 +61,7 @@ class Examiner {
     void refuse(Status error, i64 intact_bytes) {
         allow(error);
         found_.doomed = true;
+        found_.unsendable = found_.unsendable || error == Status::LocalProtection;
         // The responder knows nothing of where a Read's response is to go.
         found_.blocks = found_.blocks || request_.action != Action::Read || error != Status::LocalProtection;
         found_.intact_bytes = std::min(found_.intact_bytes, intact_bytes);
@@ -55,26 +73,56 @@ class Examiner {
     /// From the span's start on; negative if not even that is valid.
     [[nodiscard]] i64 granted_bytes(const Span& span, const Side& side) const {
         const Region& region = script_.regions[span.region];
-        const bool valid = span.key == KeyChoice::Own && deregistered_[span.region] > side.earliest_use &&
-                           region.pd == side.pd && allows(region.access, side.needed) && span.offset >= 0;
+        if (span.term) {
+            const Lease& lease = script_.leases[span.term->lease];
+            const std::optional<LeaseModel::State> state = given_.leases.state_for(span.term->lease, index_);
+            const bool valid = span.term->number != 0 && (!state || state->term == span.term->number) &&
+                               region.pd == side.pd && allows(lease.access, side.needed) &&
+                               span.offset >= lease.offset;
+            return valid ? lease.offset + lease.bytes - span.offset : -1;
+        }
+        const bool valid = span.key == KeyChoice::Own &&
+                           given_.deregistered[span.region] > side.earliest_use && region.pd == side.pd &&
+                           allows(region.access, side.needed) && span.offset >= 0;
         return valid ? region.bytes - span.offset : -1;
     }
 
+    /// A window may be tied to the QP that bound it.
+    [[nodiscard]] bool is_sure(Term term) const {
+        const std::optional<LeaseModel::State> state = given_.leases.state_for(term.lease, index_);
+        return state && (!script_.leases[term.lease].is_window || state->qp == request_.qp);
+    }
+
+    const Circumstances& given_;
     const Script& script_;
+    u32 index_;
     const Step& request_;
-    const std::vector<u32>& deregistered_;
     Obstacles found_;
 };
 
 }  // namespace
 
-Obstacles obstacles_of(const Script& script, u32 request, std::optional<u32> receive,
-                       const std::vector<u32>& deregistered) {
+Obstacles obstacles_of(const Circumstances& given, u32 request, std::optional<u32> receive) {
+    const Script& script = given.script;
     const Step& step = script.steps[request];
     const QpEnd& requester = script.connections[step.qp].ends[step.node];
     const QpEnd& responder = script.connections[step.qp].ends[peer_of(step.node)];
     const bool is_read = step.action == Action::Read;
-    Examiner examiner(script, step, deregistered);
+    const bool is_iwarp = given.protocol == Protocol::Iwarp;
+    Examiner examiner(given, request);
+    if (step.term) {
+        examiner.check_change(step.action == Action::Send ? responder.pd : requester.pd);
+        const auto is_remote = [](Access access) {
+            return allows(access, Access::RemoteRead) || allows(access, Access::RemoteWrite);
+        };
+        if (step.action == Action::Send &&
+            !(is_remote(responder.access) && is_remote(script.leases[step.term->lease].access))) {
+            examiner.allow(Status::MemoryManagement);
+        }
+    }
+    if (!step.moves_data()) {
+        return examiner.found();
+    }
     if (!step.inline_data) {
         examiner.check({step.local, requester.pd, is_read ? Access::LocalWrite : Access::None, request,
                         Status::LocalProtection});
@@ -85,12 +133,16 @@ Obstacles obstacles_of(const Script& script, u32 request, std::optional<u32> rec
             examiner.check({{&step.remote, 1}, responder.pd, needed, request, Status::RemoteAccess});
         }
         if (!allows(responder.access, needed)) {
-            examiner.refuse(Status::RemoteInvalidRequest, 0);
+            is_iwarp&& step.bytes() == 0 ? examiner.allow(Status::RemoteInvalidRequest)
+                                         : examiner.refuse(Status::RemoteInvalidRequest, 0);
+        }
+        if (is_iwarp && is_read && !allows(requester.access, Access::RemoteWrite)) {
+            examiner.allow(Status::LocalAccess);  // A Read Response is a tagged write too
         }
     } else if (receive) {
         const Step& buffer = script.steps[*receive];
-        examiner.check({buffer.local, responder.pd, Access::LocalWrite, std::max(request, *receive),
-                        Status::RemoteOperation});
+        examiner.check({buffer.local, buffer.srq ? script.shared_queues[*buffer.srq].pd : responder.pd,
+                        Access::LocalWrite, std::max(request, *receive), Status::RemoteOperation});
         if (buffer.bytes() < step.bytes()) {
             examiner.refuse(Status::RemoteInvalidRequest, buffer.bytes());
         }

@@ -2,24 +2,35 @@
 
 #include <optional>
 
-#include "testbenches/script/script.h"
+#include "testbenches/script/lease_model.h"
 
 namespace stormsim::script {
 
 /// The index of a step that never comes.
 inline constexpr u32 kNever = ~u32{0};
 
-/// What protection and length rules hold against one request.
-struct Obstacles {
-    Statuses errors;       ///< What it may fail with, for these reasons
-    bool doomed = false;   ///< It cannot succeed
-    bool blocks = false;   ///< The responder cannot finish it, and so starts nothing later
-    i64 intact_bytes = 0;  ///< From its start: those that can be fetched and placed
+/// What holds from one barrier to the next, whatever the connection.
+struct Circumstances {
+    const Script& script;
+    const std::vector<u32>& deregistered;  ///< The step that ended each region, up to the next barrier
+    const LeaseModel& leases;
+    Protocol protocol{};
+    u32 first_step = 0;  ///< After the last barrier
+    bool endless_rnr_retries = true;
+    bool frames_disturbed = false;
+    std::vector<bool> may_run_dry{};  ///< By SRQ
 };
 
-/// `receive` is the step that a Send meets, if any. `deregistered` has the step that ended each region,
-/// among those up to the next barrier.
-Obstacles obstacles_of(const Script& script, u32 request, std::optional<u32> receive,
-                       const std::vector<u32>& deregistered);
+/// What protection and length rules hold against one request. The peer's refusals go by RoCE's statuses.
+struct Obstacles {
+    Statuses errors;          ///< What it may fail with, for these reasons
+    bool doomed = false;      ///< It cannot succeed
+    bool blocks = false;      ///< The responder cannot finish it, and so starts nothing later
+    bool unsendable = false;  ///< Its own node dooms it
+    i64 intact_bytes = 0;     ///< From its start: those that can be fetched and placed
+};
+
+/// `receive` is the step that a Send meets, if any.
+Obstacles obstacles_of(const Circumstances& given, u32 request, std::optional<u32> receive);
 
 }  // namespace stormsim::script

@@ -48,10 +48,17 @@ Access access_of(Line& line) {
     return access;
 }
 
+void check_rights(const Line& line, Access access) {
+    if (allows(access, Access::RemoteWrite) && !allows(access, Access::LocalWrite)) {
+        line.refuse("verbs give remote_write only together with local_write");
+    }
+}
+
 class Parser {
   public:
     explicit Parser(const InputFile& file) : file_(file), builder_(file) {
-        for (const Action action : {Action::Write, Action::Read, Action::Send, Action::Receive}) {
+        for (const Action action : {Action::Write, Action::Read, Action::Send, Action::Receive, Action::Bind,
+                                    Action::Invalidate, Action::Register}) {
             on(name_of(action), [this, action](Line& line) { parse_request(action, line, builder_); });
         }
         using enum Fault::Kind;
@@ -66,7 +73,9 @@ class Parser {
                                           {"extends", &Parser::extends},
                                           {"set", &Parser::set},
                                           {"region", &Parser::region},
+                                          {"srq", &Parser::srq},
                                           {"qp", &Parser::qp},
+                                          {"close", &Parser::close},
                                           {"wait", &Parser::wait},
                                           {"pause", &Parser::pause},
                                           {"deregister", &Parser::deregister},
@@ -74,6 +83,8 @@ class Parser {
                                           {"expect", &Parser::expect}}) {
             on(name, std::bind_front(parse, this));
         }
+        on("fast_region", [this](Line& line) { lease(line, /*is_window=*/false); });
+        on("window", [this](Line& line) { lease(line, /*is_window=*/true); });
     }
 
     ScriptFile parse() && {
@@ -147,9 +158,7 @@ class Parser {
                       .page_offset = line.offset(line.option("page_offset").value_or("0"), (1_GiB).count()),
                       .access = access_of(line),
                       .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd))};
-        if (allows(region.access, Access::RemoteWrite) && !allows(region.access, Access::LocalWrite)) {
-            line.refuse("verbs give remote_write only together with local_write");
-        }
+        check_rights(line, region.access);
         for (const u32 node : nodes_of(line)) {
             region.node = node;
             builder_.declare(line, region);
@@ -157,14 +166,49 @@ class Parser {
         line.finish();
     }
 
+    void lease(Line& line, bool is_window) {
+        Lease lease{.name = line.word("the name"),
+                    .bytes = static_cast<i64>(
+                        line.quantity(line.word("the size"), Dimension::Size, 1, kMostBytes.count())),
+                    .access = access_of(line),
+                    .is_window = is_window};
+        const std::optional<std::string> place = line.option("in");
+        if (!place) {
+            line.refuse("its memory is missing, as in in=REGION or in=REGION+OFFSET");
+        }
+        if (!is_window) {
+            check_rights(line, lease.access);
+        }
+        const std::size_t sign = place->find_first_of("+-");
+        const std::string region = place->substr(0, sign);
+        lease.offset = sign == std::string::npos ? 0 : line.offset(place->substr(sign), kMostBytes.count());
+        for (const u32 node : nodes_of(line, builder_.nodes_with(line, region))) {
+            lease.region = builder_.region(line, region, node);
+            builder_.declare(line, lease);
+        }
+        line.finish();
+    }
+
+    void srq(Line& line) {
+        SharedQueue queue{.name = line.word("the SRQ's name"),
+                          .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd))};
+        for (const u32 node : nodes_of(line)) {
+            queue.node = node;
+            builder_.declare(line, queue);
+        }
+        line.finish();
+    }
+
     void qp(Line& line) {
         const std::string name = line.word("the QP's name");
         const u64 cq = line.count("cq", 0, 0, kMostConnections - 1);
-        const QpEnd end{.access = access_of(line),
-                        .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd)),
-                        .send_cq = static_cast<u32>(cq),
-                        .receive_cq = static_cast<u32>(line.count("recv_cq", cq, 0, kMostConnections - 1))};
+        const std::optional<std::string> srq = line.option("srq");
+        QpEnd end{.access = access_of(line),
+                  .pd = static_cast<u32>(line.count("pd", 0, 0, kHighestPd)),
+                  .send_cq = static_cast<u32>(cq),
+                  .receive_cq = static_cast<u32>(line.count("recv_cq", cq, 0, kMostConnections - 1))};
         for (const u32 node : nodes_of(line)) {
+            end.srq = srq ? std::optional(builder_.shared_queue(line, *srq, node)) : std::nullopt;
             builder_.declare(line, name, node, end);
         }
         line.finish();
@@ -185,6 +229,11 @@ class Parser {
 
     void to_error(Line& line) {
         add(line, {.action = Action::MoveToError, .node = node_of(line, 0), .qp = qp_of(line)});
+    }
+
+    void close(Line& line) {
+        builder_.needs_iwarp(line);
+        add(line, {.action = Action::Close, .node = node_of(line, 0), .qp = qp_of(line)});
     }
 
     u32 qp_of(Line& line) { return builder_.connection(line, line.option("qp").value_or("main")); }
@@ -228,11 +277,12 @@ class Parser {
             expect_count(line, text);
             return;
         }
-        const Names events = {name_of(AsyncEvent::InvalidRequest), name_of(AsyncEvent::AccessViolation)};
-        const bool invalid = line.choice(line.word("the event"), events, "event") == 0;
-        builder_.add(ExpectedEvent{{invalid ? AsyncEvent::InvalidRequest : AsyncEvent::AccessViolation,
-                                    node_of(line, 1), qp_of(line)},
-                                   line.number()});
+        Names events;
+        for (const AsyncEvent event : kQpEvents) {
+            events.emplace_back(name_of(event));
+        }
+        const AsyncEvent event = kQpEvents.at(line.choice(line.word("the event"), events, "event"));
+        builder_.add(ExpectedEvent{{event, node_of(line, 1), qp_of(line)}, line.number()});
         line.finish();
     }
 
@@ -283,5 +333,23 @@ bool is_script(const std::filesystem::path& path) {
 }
 
 ScriptFile parse(const InputFile& file) { return Parser(file).parse(); }
+
+void check_protocol(const Script& script, const InputFile& file, Protocol protocol) {
+    if (protocol == Protocol::Roce) {
+        if (script.iwarp_line != 0) {
+            Line(file, script.iwarp_line, "").refuse("a script has this only with protocol=iwarp");
+        }
+        return;
+    }
+    for (const Step& step : script.steps) {
+        if (step.action == Action::Read && step.local.size() > 1) {
+            Line(file, step.line, "").refuse("a read has one SGE with iWARP");
+        }
+        if (step.inline_data && step.bytes() > kMostIwarpInlineBytes) {
+            Line(file, step.line, "")
+                .refuse(fmt::format("at most {} bytes can be inline with iWARP", kMostIwarpInlineBytes));
+        }
+    }
+}
 
 }  // namespace stormsim::script

@@ -8,6 +8,8 @@ namespace {
 
 constexpr Key kUnknownKey{0xdead'be00};
 constexpr u32 kTagBit = 0x80;
+constexpr u32 kTagMask = 0xff;
+constexpr u64 kFastPageBytes = 4096;
 
 void invert_bytes(std::span<u8> bytes) {
     u8* const end = bytes.data() + bytes.size();
@@ -18,9 +20,10 @@ void invert_bytes(std::span<u8> bytes) {
 
 }  // namespace
 
-Player::Player(const Script& script, Testbed& testbed, RequestObserver* observer,
+Player::Player(const Script& script, Protocol protocol, Testbed& testbed, RequestObserver* observer,
                std::function<void(const SeenCompletion&)> on_completion)
     : script_(script),
+      protocol_(protocol),
       testbed_(testbed),
       observer_(observer),
       on_completion_(std::move(on_completion)),
@@ -36,6 +39,7 @@ Player::Player(const Script& script, Testbed& testbed, RequestObserver* observer
 
 void Player::set_up(const Reference& reference) {
     make_regions(reference);
+    make_leases();
     make_queues();
     for (u32 node = 0; node < kEnds; ++node) {
         testbed_.spawn([this, node] { poll(node); });
@@ -55,22 +59,63 @@ void Player::make_regions(const Reference& reference) {
         const i64 start = round_up(kGuardBytes + std::max<i64>(-region.page_offset, 0),
                                    static_cast<i64>(memory.page_bytes())) +
                           region.page_offset;
+        const bool has_window = std::ranges::any_of(script_.leases, [&](const Lease& lease) {
+            return lease.is_window && lease.region == regions_.size();
+        });
         const VirtualAddress buffer = memory.allocate(start + region.bytes + kGuardBytes);
         memory.write(buffer + (start - kGuardBytes), reference.contents(static_cast<u32>(regions_.size())));
-        regions_.push_back({.address = buffer + start,
-                            .key = testbed_.verbs(region.node)
-                                       .register_region(pd(region.node, region.pd), buffer + start,
-                                                        region.bytes, region.access)});
+        regions_.push_back(
+            {.address = buffer + start,
+             .key = testbed_.verbs(region.node)
+                        .register_region(pd(region.node, region.pd), buffer + start, region.bytes,
+                                         has_window ? region.access | Access::Bind : region.access)});
     }
 }
 
+void Player::make_leases() {
+    leases_.reserve(script_.leases.size());
+    for (const Lease& lease : script_.leases) {
+        const Region& region = script_.regions[lease.region];
+        Verbs& verbs = testbed_.verbs(region.node);
+        const VirtualAddress address = regions_[lease.region].address + lease.offset;
+        Leased& leased = leases_.emplace_back();
+        leased.change = {.address = address, .bytes = static_cast<u64>(lease.bytes), .access = lease.access};
+        if (lease.is_window) {
+            leased.change.access = Access(raw(lease.access) & ~raw(Access::LocalWrite));
+            leased.change.region = regions_[lease.region].key;
+            leased.key = verbs.allocate_window(pd(region.node, region.pd));
+            continue;
+        }
+        leased.change.first_offset = raw(address) % kFastPageBytes;
+        for (u64 page = raw(address) - leased.change.first_offset; page < raw(address + lease.bytes);
+             page += kFastPageBytes) {
+            leased.pages.push_back(testbed_.memory(region.node).translate(VirtualAddress{page}));
+        }
+        leased.change.pages = leased.pages;
+        leased.key = verbs.allocate_fast_region(pd(region.node, region.pd),
+                                                static_cast<u32>(leased.pages.size()), /*remote=*/true);
+    }
+}
+
+Key Player::key_of(Term term) const {
+    const u32 first = raw(leases_[term.lease].key);
+    return Key{(first & ~kTagMask) | ((first + term.number) & kTagMask)};
+}
+
 void Player::make_queues() {
+    for (const SharedQueue& queue : script_.shared_queues) {
+        shared_queues_.push_back(
+            testbed_.verbs(queue.node)
+                .create_srq(
+                    {.pd = pd(queue.node, queue.pd), .depth = std::max(queue.depth, 1U), .sges = kMostSges}));
+    }
     for (u32 node = 0; node < kEnds; ++node) {
         std::map<u32, u32> entries;
         for (const Connection& connection : script_.connections) {
             const QpEnd& end = connection.ends[node];
             entries[end.send_cq] += end.send_depth + 1;
-            entries[end.receive_cq] += end.receive_depth + 1;
+            entries[end.receive_cq] +=
+                (end.srq ? script_.shared_queues[*end.srq].depth : end.receive_depth) + 1;
         }
         std::map<u32, CqNumber> cqs;
         for (const auto& [cq, count] : entries) {
@@ -78,29 +123,31 @@ void Player::make_queues() {
         }
         for (u32 qp = 0; qp < ends_.size(); ++qp) {
             const QpEnd& end = script_.connections[qp].ends[node];
-            ends_[qp][node].number = testbed_.verbs(node).create_qp({.pd = pd(node, end.pd),
-                                                                     .send_cq = cqs[end.send_cq],
-                                                                     .receive_cq = cqs[end.receive_cq],
-                                                                     .send_depth = end.send_depth,
-                                                                     .receive_depth = end.receive_depth,
-                                                                     .sges = kMostSges});
+            ends_[qp][node].number = testbed_.verbs(node).create_qp(
+                {.pd = pd(node, end.pd),
+                 .send_cq = cqs[end.send_cq],
+                 .receive_cq = cqs[end.receive_cq],
+                 .send_depth = end.send_depth,
+                 .receive_depth = end.receive_depth,
+                 .sges = kMostSges,
+                 .inline_bytes = protocol_ == Protocol::Iwarp ? kMostIwarpInlineBytes : kMostInlineBytes,
+                 .srq = end.srq ? shared_queues_[*end.srq] : SrqNumber::None,
+                 .rights = QpRights::Bind | QpRights::Privileged});
             connections_[node][ends_[qp][node].number] = qp;
         }
     }
     for (u32 qp = 0; qp < ends_.size(); ++qp) {
-        for (u32 node = 0; node < kEnds; ++node) {
-            const QpNumber number = ends_[qp][node].number;
-            ConnectionSettings settings = testbed_.connection(node, number, ends_[qp][peer_of(node)].number);
-            settings.access = script_.connections[qp].ends[node].access;
-            testbed_.verbs(node).connect_qp(number, settings);
-        }
+        const std::array<QpEnd, kEnds>& ends = script_.connections[qp].ends;
+        testbed_.connect(ends_[qp][0].number, ends_[qp][1].number,
+                         {.access = {ends[0].access, ends[1].access}});
     }
 }
 
 Sge Player::sge_of(const Span& span) const {
     const Sge& region = regions_[span.region];
     return {region.address + span.offset, static_cast<u32>(span.bytes),
-            span.key == KeyChoice::Own        ? region.key
+            span.term                         ? key_of(*span.term)
+            : span.key == KeyChoice::Own      ? region.key
             : span.key == KeyChoice::WrongTag ? Key{raw(region.key) ^ kTagBit}
                                               : kUnknownKey};
 }
@@ -117,16 +164,22 @@ bool Player::play(u32 index) {
     const Step& step = script_.steps[index];
     Verbs& verbs = testbed_.verbs(step.node);
     switch (step.action) {
-        case Action::Receive: {
-            const std::vector<Sge> sges = sges_of(step);
-            return verbs.post_recv(ends_[step.qp][step.node].number, std::array{ReceiveRequest{index, sges}})
-                .ok();
-        }
+        case Action::Receive: return post_receive(index).ok();
         case Action::Pause: Testbed::sleep(step.pause); return true;
         case Action::MoveToError: verbs.move_to_error(ends_[step.qp][step.node].number); return true;
+        case Action::Close: verbs.connections().close(ends_[step.qp][step.node].number); return true;
         case Action::Deregister: deregister(step.remote.region); return true;
         default: return post_request(index).ok();
     }
+}
+
+PostResult Player::post_receive(u32 index) {
+    const Step& step = script_.steps[index];
+    const std::vector<Sge> sges = sges_of(step);
+    const std::array request{ReceiveRequest{index, sges}};
+    Verbs& verbs = testbed_.verbs(step.node);
+    return step.srq ? verbs.post_srq_recv(shared_queues_[*step.srq], request)
+                    : verbs.post_recv(ends_[step.qp][step.node].number, request);
 }
 
 void Player::deregister(u32 region) {
@@ -142,7 +195,8 @@ void Player::deregister(u32 region) {
 PostResult Player::post_request(u32 index) {
     const Step& step = script_.steps[index];
     End& end = ends_[step.qp][step.node];
-    const Operation operation{raw(step.action)};
+    // Operation has no receive.
+    const Operation operation{static_cast<u8>(raw(step.action) - (step.moves_data() ? 0 : 1))};
     if (step.action == Action::Write) {
         end.writes_before_send.back().push_back(step.remote);
     } else if (step.action == Action::Send) {
@@ -159,16 +213,22 @@ PostResult Player::post_request(u32 index) {
                             .created = Testbed::now()});
     }
     const std::vector<Sge> sges = sges_of(step);
-    const Sge remote = step.action == Action::Send ? Sge{} : sge_of(step.remote);
-    return testbed_.verbs(step.node).post_send(end.number,
-                                               std::array{SendRequest{.id = index,
-                                                                      .opcode = send_opcode(operation),
-                                                                      .sges = sges,
-                                                                      .remote_address = remote.address,
-                                                                      .remote_key = remote.key,
-                                                                      .signalled = step.signalled,
-                                                                      .fence = step.fence,
-                                                                      .inline_data = step.inline_data}});
+    const Key changed = step.term ? key_of(*step.term) : Key{};
+    const Sge remote = step.action < Action::Send ? sge_of(step.remote) : Sge{.key = changed};
+    return testbed_.verbs(step.node).post_send(
+        end.number, std::array{SendRequest{
+                        .id = index,
+                        .opcode = send_opcode(operation),
+                        .sges = sges,
+                        .remote_address = remote.address,
+                        .remote_key = remote.key,
+                        .signalled = step.signalled,
+                        .fence = step.fence,
+                        .inline_data = step.inline_data,
+                        .local_fence = step.local_fence,
+                        .invalidate = step.term && step.moves_data(),
+                        .key = changed,
+                        .change = step.starts_term() ? &leases_[step.term.value().lease].change : nullptr}});
 }
 
 void Player::poll(u32 node) {
@@ -190,6 +250,14 @@ void Player::note(u32 node, const Completion& completion) {
                         .action = Action{raw(completion.kind)},
                         .status = completion.status,
                         .bytes = completion.bytes};
+    for (u32 lease = 0; completion.invalidated && seen.action == Action::Receive && lease < leases_.size();
+         ++lease) {
+        const u32 first = raw(leases_[lease].key);
+        if (script_.regions[script_.leases[lease].region].node == node &&
+            (first ^ raw(*completion.invalidated)) <= kTagMask) {
+            seen.invalidated = Term{lease, (raw(*completion.invalidated) - first) & kTagMask};
+        }
+    }
     if (seen.status == Status::Success && seen.step < script_.steps.size()) {
         look_at_memory(seen);
         End& end = ends_[seen.qp][node];
@@ -266,8 +334,10 @@ Observation Player::take_observation() {
     }
     for (u32 node = 0; node < kEnds; ++node) {
         while (const std::optional<AsyncReport> report = testbed_.verbs(node).wait_for_async_event(0ns)) {
-            const bool of_qp = report->event != AsyncEvent::CqOverflow;
-            seen_.events.push_back({report->event, node, of_qp ? connections_[node].at(report->qp) : 0});
+            const bool of_qp = std::ranges::count(kQpEvents, report->event) > 0;
+            if (report->event != AsyncEvent::FirstFpdu) {
+                seen_.events.push_back({report->event, node, of_qp ? connections_[node].at(report->qp) : 0});
+            }
         }
     }
     seen_.memory = std::bind_front(&Player::read, this);

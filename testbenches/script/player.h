@@ -14,7 +14,7 @@ namespace stormsim::script {
 class Player {
   public:
     /// `on_completion` is called for each one that it polls.
-    Player(const Script& script, Testbed& testbed, RequestObserver* observer,
+    Player(const Script& script, Protocol protocol, Testbed& testbed, RequestObserver* observer,
            std::function<void(const SeenCompletion&)> on_completion);
 
     /// Makes the regions, with the reference's contents, and the queues, and starts to poll.
@@ -33,8 +33,17 @@ class Player {
         std::deque<std::vector<Span>> writes_before_send{1};
     };
 
+    struct Leased {
+        Key key{};  ///< Before its first term
+        std::vector<HostAddress> pages;
+        KeyChange change;
+    };
+
     void make_regions(const Reference& reference);
+    void make_leases();
     void make_queues();
+    [[nodiscard]] Key key_of(Term term) const;
+    PostResult post_receive(u32 index);
     PostResult post_request(u32 index);
     void poll(u32 node);
     void note(u32 node, const Completion& completion);
@@ -49,10 +58,13 @@ class Player {
     PdNumber pd(u32 node, u32 number);
 
     const Script& script_;
+    Protocol protocol_;
     Testbed& testbed_;
     RequestObserver* observer_;
     std::function<void(const SeenCompletion&)> on_completion_;
     std::vector<Sge> regions_;
+    std::vector<Leased> leases_;
+    std::vector<SrqNumber> shared_queues_;
     std::vector<std::array<End, kEnds>> ends_;
     std::array<std::map<u32, PdNumber>, kEnds> pds_;
     std::array<std::map<QpNumber, u32>, kEnds> connections_;

@@ -36,11 +36,13 @@ bool is_rtl_size(const std::string& key) {
 }
 
 /// Every count and size of the chip but those that only set a speed, so that a new queue needs no mention.
-std::vector<const Parameter*> capacities() {
+std::vector<const Parameter*> capacities(Protocol protocol) {
     std::vector<const Parameter*> found;
     for (const Parameter& parameter : parameters()) {
         const std::string& key = parameter.key;
-        if (parameter.per_node && parameter.kind == Parameter::Kind::Quantity && !key.starts_with("host.") &&
+        const bool is_iwarps = key.starts_with("stream_engine.") || key == "packet_builder.held_segments";
+        if ((protocol == Protocol::Iwarp || !is_iwarps) && !key.starts_with("everest.") &&
+            parameter.per_node && parameter.kind == Parameter::Kind::Quantity && !key.starts_with("host.") &&
             (parameter.dimension == Dimension::Count || parameter.dimension == Dimension::Size) &&
             key != "pcie.gen" && key != "pcie.lanes" && key != "crc.width") {
             found.push_back(&parameter);
@@ -49,7 +51,7 @@ std::vector<const Parameter*> capacities() {
     return found;
 }
 
-void draw_protocol(Dice& dice, const Constraints& constraints, Settings& values) {
+void draw_roce(Dice& dice, const Constraints& constraints, Settings& values) {
     const Choices choices = {{"link.mtu", {"576", "1100", "1500", "1500", "2200", "4200"}},
                              {"host.page_size", {"4KiB", "4KiB", "4KiB", "8KiB", "2MiB", "1GiB"}},
                              {"roce.ack_interval", {"1", "2", "5", "16"}},
@@ -69,8 +71,61 @@ void draw_protocol(Dice& dice, const Constraints& constraints, Settings& values)
     }
 }
 
-void draw_chip(Dice& dice, bool smallest, Settings& values) {
-    for (const Parameter* parameter : capacities()) {
+void draw_iwarp(Dice& dice, Settings& values) {
+    values["link.mtu"] = dice.among({"576", "1100", "1500", "1500", "2203", "4200"});
+    const Choices choices = {{"host.page_size", {"8KiB", "2MiB", "1GiB"}},
+                             {"everest.forwarding", {"l2"}},
+                             {"ip.version", {"ipv6"}},
+                             {"ip.vlan", {"1", "4094"}},
+                             {"iwarp.crc", {"false"}},
+                             {"iwarp.markers", {"true"}},
+                             {"iwarp.mpa_revision", {"1"}},
+                             {"iwarp.mulpdu", {"128", "509", "3000", "9600"}},
+                             {"iwarp.peer_to_peer", {"off", "send", "read"}},
+                             {"iwarp.read_limit", {"1", "2", "7", "64"}},
+                             {"iwarp.version", {"consortium"}},
+                             {"iwarp.terminate_codes", {"vendor"}},
+                             {"link.duplicate", {"0.01", "0.1"}},
+                             {"link.reorder", {"0.01", "0.1"}},
+                             {"tcp.ack_delay", {"1us", "10us"}},
+                             {"tcp.ack_interval", {"1", "5", "255"}},
+                             {"tcp.ack_on_push", {"false"}},
+                             {"tcp.close_timeout", {"2s"}},
+                             {"tcp.initial_rto", {"100us", "10ms"}},
+                             {"tcp.initial_window", {"1", "10", "1000"}},
+                             {"tcp.max_rto", {"250ms"}},
+                             {"tcp.nagle", {"true"}},
+                             {"tcp.retries", {"30"}},
+                             {"tcp.sack", {"false"}},
+                             {"tcp.timestamps", {"false"}},
+                             {"tcp.window", {"256", "1001", "6KiB", "2MiB"}},
+                             {"tcp.window_scale", {"false"}}};
+    for (const auto& [key, list] : choices) {
+        if (dice.chance(0.25)) {
+            values[key] = dice.among(list);
+        }
+    }
+    values["tcp.min_rto"] = dice.among({"20us", "200us", "5ms", "200ms"});
+    for (const char* key : {"nodes.0.personality", "nodes.1.personality"}) {
+        values[key] = dice.among({"qed", "everest"});
+    }
+    if (dice.chance(0.4)) {
+        const u64 wrap = dice.among({u64{1} << 31U, u64{1} << 32U});
+        values["tcp.first_sequence"] = std::to_string(wrap - 1 - dice.below(20'000));
+    }
+    // Each wait then lasts as long as all the retries could, so they are kept short.
+    if (dice.chance(0.1)) {
+        const Settings keep_alive = {{"tcp.keep_alive", "1s"},        {"tcp.keep_alive_interval", "100ms"},
+                                     {"tcp.keep_alive_probes", "12"}, {"tcp.initial_rto", "10ms"},
+                                     {"tcp.max_rto", "250ms"},        {"tcp.close_timeout", "2s"}};
+        for (const auto& [key, value] : keep_alive) {
+            values[key] = value;
+        }
+    }
+}
+
+void draw_chip(Dice& dice, Protocol protocol, bool smallest, Settings& values) {
+    for (const Parameter* parameter : capacities(protocol)) {
         if (smallest || dice.chance(0.25)) {
             u64 value = std::get<u64>(parameter->min) << (smallest ? 0 : dice.below(3));
             // A buffer too small for what follows a pause loses frames without end.
@@ -128,15 +183,22 @@ Settings drawn_for_rtl(const Constraints& constraints, u64 seed) {
 RandomSettings drawn_settings(const Constraints& constraints, u64 seed) {
     Dice dice(seed, Dice::Use::Settings);
     RandomSettings settings{.values = {{"seed", std::to_string(seed)}}};
+    if (!constraints.protocols.empty()) {
+        settings.protocol = Dice(seed, Dice::Use::Protocol).among(constraints.protocols);
+    }
+    const bool is_iwarp = settings.protocol == Protocol::Iwarp;
+    if (is_iwarp) {
+        settings.values["protocol"] = "iwarp";
+    }
     if (const double loss = dice.among(constraints.loss); loss > 0) {
         settings.values["link.loss"] = fmt::format("{}", loss);
         settings.lossy = true;
     }
     if (constraints.vary_chip) {
-        draw_protocol(dice, constraints, settings.values);
+        is_iwarp ? draw_iwarp(dice, settings.values) : draw_roce(dice, constraints, settings.values);
         if (dice.chance(0.65)) {
             const bool smallest = dice.chance(0.3);
-            draw_chip(dice, smallest, settings.values);
+            draw_chip(dice, settings.protocol, smallest, settings.values);
             settings.values.merge(draw_for_rtl(constraints, seed, smallest));
         } else {
             settings.full_speed = constraints.parameters.empty();
@@ -159,8 +221,15 @@ RandomSettings random_settings(const Constraints& constraints, u64 seed) {
         scenario.apply(std::array{Entry{.key = key, .text = text, .place = "random"}}, {});
     }
     const SystemConfig config = scenario.config();
-    settings.path_mtu = path_mtu(config).count();
-    settings.endless_rnr_retries = config.roce.rnr_retries == kEndlessRnrRetries;
+    const Segmentation segmentation = segmentation_of(config);
+    settings.path_mtu = segmentation.payload_bytes(Operation::Write);
+    settings.either_may_send_first = either_may_send_first(config);
+    if (settings.protocol == Protocol::Iwarp) {
+        settings.largest_payload = segmentation.mss;
+        settings.joins_messages = config.tcp.nagle;
+    }
+    settings.endless_rnr_retries =
+        settings.protocol == Protocol::Roce && config.roce.rnr_retries == kEndlessRnrRetries;
     return settings;
 }
 

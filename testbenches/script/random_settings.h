@@ -7,14 +7,18 @@ namespace stormsim::script {
 /// The scenario of a random script, and what its traffic must know of it.
 struct RandomSettings {
     std::map<std::string, std::string> values;
-    u64 path_mtu = 0;
+    Protocol protocol{};
+    u64 path_mtu = 0;             ///< Or the payload of an FPDU
+    u64 largest_payload = 4096;   ///< Of any frame
+    bool joins_messages = false;  ///< In one frame
+    bool either_may_send_first = true;
     bool lossy = false;
     bool endless_rnr_retries = true;
     bool full_speed = false;  ///< Nothing was drawn that slows the chip
 };
 
 RandomSettings random_settings(const Constraints& constraints, u64 seed);
-/// The part of that which is quick to find: `values`, `lossy` and `full_speed`.
+/// The part of that which is quick to find: `values`, `protocol`, `lossy` and `full_speed`.
 RandomSettings drawn_settings(const Constraints& constraints, u64 seed);
 
 /// The sizes of the blocks that have RTL, and the pressure on it. It leaves alone a block of which

@@ -18,6 +18,7 @@ class TrafficMaker {
     TrafficMaker(const Constraints& constraints, const RandomSettings& settings, u64 seed)
         : constraints_(constraints),
           settings_(settings),
+          seed_(seed),
           dice_(seed, Dice::Use::Traffic),
           window_bytes_(constraints.size.max + 2 * kPageBytes) {}
 
@@ -31,22 +32,62 @@ class TrafficMaker {
         declare("region common {}\n", window_bytes_);
         for (u64 qp = 0; qp < qps; ++qp) {
             std::array<std::string, 2> rights = {"", ""};
+            shared_.push_back(false);
+            if (is_iwarp() && pd_of_random_qp(qp) == 0 && dice_.chance(constraints_.srq)) {
+                share_receives(qp);
+            }
             for (int error = 0; error < 2 && dice_.chance(constraints_.errors); ++error) {
                 plant_error(qp, rights);
             }
             const u64 cq = dice_.below(3);
             const u64 receive_cq = dice_.below(3);
             for (u32 node = 0; node < (rights[0] == rights[1] ? 1 : 2); ++node) {
-                declare("qp q{} pd={} cq={} recv_cq={}{}{}\n", qp, pd_of(qp), cq, receive_cq,
+                declare("qp q{} pd={} cq={} recv_cq={}{}{}{}\n", qp, pd_of_random_qp(qp), cq, receive_cq,
+                        shared_[qp] ? " srq=shared" : "",
                         rights[0] == rights[1] ? "" : fmt::format(" node={}", node), rights[node]);
             }
-            declare("region w{} {} pd={} page_offset=-{}\n", qp, window_bytes_, pd_of(qp), window_lead(qp));
+            declare("region w{} {} pd={} page_offset=-{}\n", qp, window_bytes_, pd_of_random_qp(qp),
+                    window_lead(qp));
+            if (is_iwarp()) {
+                open_and_close(qp);
+            }
+        }
+        if (is_iwarp()) {
+            add_leases(traffic_, constraints_, seed_);
         }
         return std::move(traffic_);
     }
 
   private:
-    static u64 pd_of(u64 qp) { return qp % 3 == 2 ? 1 : 0; }
+    [[nodiscard]] bool is_iwarp() const { return settings_.protocol == Protocol::Iwarp; }
+    [[nodiscard]] u64 most_inline() const { return is_iwarp() ? kMostIwarpInlineBytes : kMostInlineBytes; }
+
+    /// Any Send may take any receive of an SRQ, so each is large enough for all.
+    void share_receives(u64 qp) {
+        if (std::ranges::count(shared_, true) == 0) {
+            declare("srq shared\n");
+        }
+        shared_[qp] = true;
+        for (RandomMessage& message : traffic_.messages) {
+            if (message.qp == qp && message.operation == Operation::Send) {
+                message.to_srq = true;
+                message.far = buffer(qp, constraints_.size.max);
+                std::ranges::fill(message.far.places, "auto");
+            }
+        }
+    }
+
+    /// Without peer-to-peer set-up, node 1 may send only once it has had a message.
+    void open_and_close(u64 qp) {
+        if (!settings_.either_may_send_first) {
+            const std::string queue = shared_[qp] ? "srq=shared" : fmt::format("qp=q{}", qp);
+            traffic_.opening.insert(0, fmt::format("recv 0 {}\n", queue));
+            traffic_.opening += fmt::format("{}send 0 qp=q{}\n", qp == 0 ? "wait\n" : "", qp);
+        }
+        if (dice_.chance(constraints_.close)) {
+            traffic_.closing += fmt::format("close qp=q{} node={}\n", qp, dice_.below(2));
+        }
+    }
     /// A window starts this far before a page, so that it crosses one of any size.
     static u64 window_lead(u64 qp) { return kPageBytes + qp * 1001 % kPageBytes; }
 
@@ -73,7 +114,7 @@ class TrafficMaker {
         switch (dice_.below(8)) {
             case 0: bytes = dice_.among<u64>({0, 0, 1, 1, 2, 3}); break;
             case 1:
-            case 2: bytes = dice_.below(kMostInlineBytes + 2); break;
+            case 2: bytes = dice_.below(most_inline() + 2); break;
             case 3:
             case 4: bytes = near_multiple(settings_.path_mtu); break;
             case 5: bytes = near_multiple(kPageBytes); break;
@@ -93,8 +134,8 @@ class TrafficMaker {
         const u64 lead = window_lead(qp);
         const u64 offset = std::min(room, dice_.among({u64{0}, room, lead, lead - lesser(lead, bytes),
                                                        lead - 1, anywhere, anywhere}));
-        return pd_of(qp) == 0 && dice_.chance(0.1) ? fmt::format("common+{}", offset)
-                                                   : fmt::format("w{}+{}", qp, offset);
+        return pd_of_random_qp(qp) == 0 && dice_.chance(0.1) ? fmt::format("common+{}", offset)
+                                                             : fmt::format("w{}+{}", qp, offset);
     }
 
     /// Some of its SGEs are empty.
@@ -121,8 +162,10 @@ class TrafficMaker {
                               .bytes = size(),
                               .fence = dice_.chance(constraints_.fence),
                               .unsignalled = dice_.chance(constraints_.unsignalled)};
-        message.local = buffer(qp, message.bytes);
-        message.inline_data = message.operation != Operation::Read && message.bytes <= kMostInlineBytes &&
+        message.local = is_iwarp() && message.operation == Operation::Read
+                            ? RandomBuffer{{message.bytes}, {place(qp, message.bytes, 0.2)}}
+                            : buffer(qp, message.bytes);
+        message.inline_data = message.operation != Operation::Read && message.bytes <= most_inline() &&
                               dice_.chance(constraints_.inline_data);
         if (message.operation == Operation::Send) {
             message.far = buffer(qp, message.bytes + dice_.among<u64>({0, 0, 1, 300}));
@@ -151,9 +194,11 @@ class TrafficMaker {
             return;
         }
         RandomMessage& victim = *dice_.among(own);
+        // What is wrong with the receives of an SRQ would hit any of its QPs.
         const bool is_send = victim.operation == Operation::Send;
+        const bool owns_far = !victim.to_srq;
         u64 from_round = victim.round;
-        if (is_send && !settings_.endless_rnr_retries && dice_.chance(0.7)) {
+        if (is_send && owns_far && !settings_.endless_rnr_retries && dice_.chance(is_iwarp() ? 0.2 : 0.7)) {
             victim.remark += " no receive";
             for (RandomMessage* later : own) {
                 if (later >= &victim && later->node == victim.node && later->operation == Operation::Send) {
@@ -162,16 +207,17 @@ class TrafficMaker {
             }
         } else if (const u64 kind = dice_.below(8); kind == 0) {
             victim.after += pause();
-            victim.after += fmt::format("to_error qp=q{} node={}\n", qp, dice_.below(2));
+            const char* const verb = is_iwarp() && dice_.chance(0.4) ? "close" : "to_error";
+            victim.after += fmt::format("{} qp=q{} node={}\n", verb, qp, dice_.below(2));
         } else if (kind == 1 && !is_send) {
             rights[1 - victim.node] =
                 victim.operation == Operation::Read ? " access=remote_write" : " access=remote_read";
             from_round = 0;
-        } else if (kind <= 2 && is_send && victim.bytes > 0 && !victim.far.sizes.empty()) {
+        } else if (kind <= 2 && is_send && owns_far && victim.bytes > 0 && !victim.far.sizes.empty()) {
             victim.remark += " short receive";
             victim.far = buffer(qp, dice_.chance(0.5) ? victim.bytes - 1 : dice_.below(victim.bytes));
         } else {
-            spoil(victim, !victim.far.sizes.empty() && (victim.inline_data || dice_.chance(0.6)));
+            spoil(victim, owns_far && !victim.far.sizes.empty() && (victim.inline_data || dice_.chance(0.6)));
         }
         for (RandomMessage* message : own) {
             message->troubled = message->troubled || message->round >= from_round;
@@ -196,7 +242,7 @@ class TrafficMaker {
                              : is_read                                   ? "local_write,remote_write"
                                                                          : "local_write,remote_read";
         declare("region {} {} node={} pd={} access={}\n", name, buffer.sizes[sge] + 1, node,
-                defect == "other_pd" ? 2 : pd_of(victim.qp), defect == "no_right" ? rights : "all");
+                defect == "other_pd" ? 2 : pd_of_random_qp(victim.qp), defect == "no_right" ? rights : "all");
         buffer.places[sge] = defect == "before" ? name + "-1" : name;
         if (defect == "dead") {
             victim.before += fmt::format("deregister {}\n", name);
@@ -207,9 +253,11 @@ class TrafficMaker {
 
     const Constraints& constraints_;
     const RandomSettings& settings_;
+    u64 seed_;
     Dice dice_;
     u64 window_bytes_;
     u64 spoiled_ = 0;
+    std::vector<bool> shared_;  ///< By QP: whether it has the SRQ
     RandomTraffic traffic_;
 };
 

@@ -24,6 +24,9 @@ struct RandomMessage {
     bool unsignalled = false;
     bool late_receive = false;
     bool troubled = false;  ///< Its QP may be in error by the end of its round
+    bool to_srq = false;    ///< Its receive is posted there
+    std::string options;    ///< Further ones of its statement
+    std::string early;      ///< Statements ahead of its round, with a wait behind them
     std::string before;     ///< Statements around it
     std::string after;
     std::string remark;
@@ -31,8 +34,15 @@ struct RandomMessage {
 
 struct RandomTraffic {
     std::string declarations;
+    std::string opening;  ///< Statements before the first round
     std::vector<RandomMessage> messages;
+    std::string closing;
 };
+
+/// Sends some messages through fast regions and windows, and has these invalidated in every way.
+void add_leases(RandomTraffic& traffic, const Constraints& constraints, u64 seed);
+
+constexpr u64 pd_of_random_qp(u64 qp) { return qp % 3 == 2 ? 1 : 0; }
 
 RandomTraffic random_traffic(const Constraints& constraints, const RandomSettings& settings, u64 seed);
 

@@ -14,8 +14,9 @@ using enum Status;
 /// Steps are numbered from 0, in the order of the script.
 class Story {
   public:
-    explicit Story(const std::string& text, bool endless_rnr_retries = true)
-        : script_(parse({"x.verbs", text}).script), reference_(script_, 1, endless_rnr_retries) {
+    explicit Story(const std::string& text, bool endless_rnr_retries = true,
+                   Protocol protocol = Protocol::Roce)
+        : script_(parse({"x.verbs", text}).script), reference_(script_, 1, endless_rnr_retries, protocol) {
         for (u32 region = 0; region < script_.regions.size(); ++region) {
             memory_.emplace_back(reference_.contents(region).begin(), reference_.contents(region).end());
         }
@@ -43,8 +44,8 @@ class Story {
     }
 
     Story& done(u32 request) { return place(request).complete(request); }
-    Story& event(AsyncEvent kind = AsyncEvent::AccessViolation) {
-        seen.events.push_back({kind, 1, 0});
+    Story& event(AsyncEvent kind = AsyncEvent::AccessViolation, u32 node = 1) {
+        seen.events.push_back({kind, node, 0});
         return *this;
     }
     Story& lossy() {
@@ -80,6 +81,43 @@ MATCHER_P(Is, phrase, "") {
     const std::string verdict = const_cast<Story&>(arg).verdict();
     *result_listener << verdict;
     return verdict.starts_with(phrase);
+}
+
+Story over_iwarp(const std::string& text) { return Story(text, false, Protocol::Iwarp); }
+
+TEST(Reference, LetsAnIwarpWriteSucceedUnplacedOnlyIfItsConnectionEnds) {
+    using enum AsyncEvent;
+    const char* const bad = "write 8 remote=bad_key";
+    EXPECT_THAT(over_iwarp(bad).complete(0, RemoteTermination).event(QpError), Is("legal"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).event(TerminateReceived, 0), Is("legal"));
+    EXPECT_THAT(over_iwarp(bad).complete(0), Is("illegal status"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError), Is("end not reported"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).lossy(), Is("legal"));
+    EXPECT_THAT(over_iwarp(bad).place(0).complete(0, RemoteTermination).event(QpError), Is("stray write"));
+    EXPECT_THAT(over_iwarp("write 8").complete(0), Is("wrong data"));
+    EXPECT_THAT(over_iwarp("write 8").complete(0, Flushed).event(QpError), Is("illegal status"));
+    EXPECT_THAT(over_iwarp("read 8 remote=bad_key").complete(0).event(QpError), Is("illegal status"));
+    EXPECT_THAT(over_iwarp("close").event(Closed).event(Closed, 0), Is("legal"));
+    EXPECT_THAT(over_iwarp("close").event(Closed, 0), Is("missing event"));
+}
+
+TEST(Reference, KnowsWhenAFastRegionIsValid) {
+    const std::string declared = "region m 64 node=0\nfast_region k 64 in=m\n";
+    const auto ends_badly = [](Story& story, u32 step, Status status) -> Story& {
+        return story.complete(step, status).event(AsyncEvent::TerminateReceived);
+    };
+    Story unregistered = over_iwarp(declared + "write 8 local=k");
+    EXPECT_THAT(unregistered.done(0), Is("illegal status"));
+    Story fenced = over_iwarp(declared + "register k\nwrite 8 local=k\ninvalidate k local_fence");
+    EXPECT_THAT(ends_badly(fenced.complete(0), 1, LocalProtection).complete(2, Flushed),
+                Is("illegal status"));
+    Story overtaken = over_iwarp(declared + "register k\nwrite 8 local=k\ninvalidate k");
+    EXPECT_THAT(ends_badly(overtaken.complete(0), 1, LocalProtection).complete(2, Flushed), Is("legal"));
+    Story stale = over_iwarp(declared + "register k\ninvalidate k\nwait\nwrite 8 local=k");
+    EXPECT_THAT(stale.complete(0).complete(1), Is("legal"));
+    EXPECT_THAT(stale.done(3), Is("illegal status"));
+    EXPECT_THAT(over_iwarp(declared + "register k\nregister k").complete(0).complete(1),
+                Is("illegal status"));
 }
 
 TEST(Reference, FindsWrongAndStrayBytes) {

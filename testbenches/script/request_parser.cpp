@@ -54,23 +54,47 @@ Expected expected_of(Line& line, Action action) {
     return expected;
 }
 
+/// The options that all that is posted has.
+Step posting_of(Action action, Line& line, Builder& builder) {
+    Step step{.action = action,
+              .line = line.number(),
+              .node = static_cast<u32>(line.count("node", action == Action::Receive ? 1 : 0, 0, kEnds - 1)),
+              .expected = expected_of(line, action)};
+    if (const auto srq = action == Action::Receive ? line.option("srq") : std::nullopt) {
+        step.srq = builder.shared_queue(line, *srq, step.node);
+    } else {
+        step.qp = builder.connection(line, line.option("qp").value_or("main"));
+    }
+    if (step.is_request()) {
+        step.fence = line.flag("fence");
+        step.local_fence = action == Action::Invalidate && line.flag("local_fence");
+        const bool american = line.flag("unsignaled");
+        step.signalled = !line.flag("unsignalled") && !american;
+    }
+    return step;
+}
+
 }  // namespace
 
 void parse_request(Action action, Line& line, Builder& builder) {
+    if (action > Action::Receive) {
+        Step step = posting_of(action, line, builder);
+        step.term = builder.term(line, line.word("the name of a fast region or window"), step.node, action);
+        line.finish();
+        builder.add(line, step);
+        return;
+    }
     const bool has_remote = action == Action::Write || action == Action::Read;
     const std::vector<std::string> places = items_of(line.option("local").value_or("auto"));
     const std::string remote = has_remote ? line.option("remote").value_or("auto") : "";
 
-    Step step{.action = action,
-              .line = line.number(),
-              .node = static_cast<u32>(line.count("node", action == Action::Receive ? 1 : 0, 0, kEnds - 1)),
-              .qp = builder.connection(line, line.option("qp").value_or("main")),
-              .expected = expected_of(line, action)};
-    if (step.is_request()) {
-        step.inline_data = line.flag("inline");
-        step.fence = line.flag("fence");
-        const bool american = line.flag("unsignaled");
-        step.signalled = !line.flag("unsignalled") && !american;
+    Step step = posting_of(action, line, builder);
+    step.inline_data = step.moves_data() && line.flag("inline");
+    if (const auto name = action == Action::Send ? line.option("invalidate") : std::nullopt) {
+        step.term = builder.term(line, *name, peer_of(step.node), action);
+    } else if (action == Action::Read && line.flag("invalidate")) {
+        step.term = builder.term(line, places.front().substr(0, places.front().find_first_of("+-")),
+                                 step.node, action);
     }
     const bool with_receive = action == Action::Send && !line.flag("no_recv");
     const u64 repeat = line.count("repeat", 1, 1, kMostSteps);
@@ -84,7 +108,7 @@ void parse_request(Action action, Line& line, Builder& builder) {
     for (u64 round = 0; round < repeat; ++round) {
         step.local.clear();
         if (places.size() == 1 && places.front() != "auto") {
-            Span piece = builder.span(line, places.front(), bytes, step.qp, step.node);
+            Span piece = builder.span(line, places.front(), bytes, step, step.node);
             for (const i64 size : sizes) {
                 piece.bytes = size;
                 step.local.push_back(piece);
@@ -93,10 +117,10 @@ void parse_request(Action action, Line& line, Builder& builder) {
         }
         for (std::size_t sge = step.local.size(); sge < sizes.size(); ++sge) {
             step.local.push_back(
-                builder.span(line, places[sge % places.size()], sizes[sge], step.qp, step.node));
+                builder.span(line, places[sge % places.size()], sizes[sge], step, step.node));
         }
         if (has_remote) {
-            step.remote = builder.span(line, remote, bytes, step.qp, peer_of(step.node));
+            step.remote = builder.span(line, remote, bytes, step, peer_of(step.node));
         }
         builder.add(line, step, with_receive);
     }

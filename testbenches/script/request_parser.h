@@ -4,7 +4,7 @@
 
 namespace stormsim::script {
 
-/// The rest of a `write`, `read`, `send` or `recv` statement.
+/// The rest of a statement that posts a request or a receive.
 void parse_request(Action action, Line& line, Builder& builder);
 
 }  // namespace stormsim::script

@@ -30,9 +30,9 @@ class Runner {
           options_(options),
           faults_(script.faults),
           testbed_(config, options.make_core, with(options.attachments, faults_)),
-          reference_(script, config.seed, config.roce.rnr_retries == kEndlessRnrRetries),
+          reference_(script, config.seed, config.roce.rnr_retries == kEndlessRnrRetries, config.protocol),
           outcomes_(script),
-          player_(script, testbed_, options.observer, std::bind_front(&Runner::note, this)),
+          player_(script, config.protocol, testbed_, options.observer, std::bind_front(&Runner::note, this)),
           requests_(std::ranges::count_if(script.steps, &Step::is_request)) {}
 
     RunResult run() {
@@ -61,7 +61,12 @@ class Runner {
 
   private:
     void software() {
-        player_.set_up(reference_);
+        try {
+            player_.set_up(reference_);
+        } catch (const ConnectFailure& failure) {
+            findings_.push_back({.text = failure.what()});
+            return;
+        }
         settle();
         faults_.arm();
         for (u32 first = 0; next_step_ < script_.steps.size() && findings_.empty(); ++next_step_) {
@@ -86,7 +91,8 @@ class Runner {
         const u64 disturbed = faults_.frames_disturbed() + testbed_.frames_lost_on_link() +
                               testbed_.statistics(0).rx_buffer.dropped +
                               testbed_.statistics(1).rx_buffer.dropped;
-        seen.frames_disturbed = std::exchange(frames_disturbed_, disturbed) != disturbed;
+        seen.frames_disturbed = std::exchange(frames_disturbed_, disturbed) != disturbed ||
+                                config_.link.reorder > 0 || config_.link.duplicate > 0;
         outcomes_.note_barrier(first, next_step_, seen);
         findings_ = reference_.check(seen);
     }
@@ -94,20 +100,35 @@ class Runner {
     /// Waits until nothing is left to happen. Only then is it known that no further completion, event or
     /// write will come, and that unsignalled requests are done.
     void settle() {
-        while (sc_core::sc_pending_activity()) {
+        note_progress();
+        while (sc_core::sc_pending_activity() &&
+               !(keeps_alive() &&
+                 Testbed::now() - last_progress_ > longest_tcp_silence(config_) + dma_delays())) {
             sc_core::wait(sc_core::sc_time_to_pending_activity());
             const Bytes placed = testbed_.payload_posted(0) + testbed_.payload_posted(1);
             if (std::exchange(placed_, placed) != placed) {
-                testbed_.restart_limit();
+                note_progress();
             }
         }
+    }
+
+    /// Keep-alive probes never end, so then all is taken to be over after the longest that TCP can be silent.
+    [[nodiscard]] bool keeps_alive() const {
+        return config_.protocol == Protocol::Iwarp && config_.tcp.keep_alive > 0s;
+    }
+
+    void note_progress() {
+        last_progress_ = Testbed::now();
+        testbed_.restart_limit(keeps_alive()
+                                   ? last_progress_ + longest_tcp_silence(config_) + config_.tcp.keep_alive
+                                   : last_progress_);
     }
 
     void note(const SeenCompletion& completion) {
         if (!outcomes_.note(completion)) {
             return;
         }
-        testbed_.restart_limit();
+        note_progress();
         if (completion.action != Action::Receive && options_.progress) {
             ++completed_;
             options_.progress({.time = Testbed::now(),
@@ -139,6 +160,7 @@ class Runner {
     u64 completed_ = 0;
     u64 frames_disturbed_ = 0;
     Bytes placed_;
+    Duration last_progress_{};
     u32 next_step_ = 0;
 };
 

@@ -97,6 +97,24 @@ TEST(Scripts, TheOutputFolderReproducesTheRun) {
     EXPECT_EQ(here.result("run one/scenario.json"), first);
 }
 
+TEST(Scripts, WhatTheProtocolOrAKeyRulesOutIsRefusedWithItsLine) {
+    const std::pair<const char*, const char*> cases[] = {
+        {"write 8\nclose", "a.verbs:2: a script has this only with protocol=iwarp"},
+        {"set protocol=iwarp\nread 8+8", "a.verbs:2: a read has one SGE"},
+        {"set protocol=iwarp\nsend 129 inline", "a.verbs:2: at most 128 bytes"},
+        {"region m 8\nwindow w 9 in=m", "a.verbs:2: it must lie within region m"},
+        {"region m 8\nwindow w 8 in=m\nregister w", "a.verbs:3: bind is for a window"},
+        {"region m 8\nwindow w 8 in=m\nwrite 8 local=w", "a.verbs:3: a window is for the peer's"},
+        {"srq s\nqp q srq=s\nrecv 8 qp=q", "a.verbs:3: this QP takes its receives from an SRQ"}};
+    const Workspace here;
+    for (const auto& [text, cause] : cases) {
+        here.write("a.verbs", text);
+        const Exit exit = here.stormsim("run a.verbs");
+        EXPECT_EQ(exit.code, 2);
+        EXPECT_THAT(exit.err, HasSubstr(cause));
+    }
+}
+
 TEST(Scripts, BadSettingsAreRefusedWithTheirLine) {
     const Workspace here;
     here.write("a.verbs", "write 8\nset link.mut=1500");

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bitset>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,13 @@ struct Region {
     bool automatic = false;  ///< No two requests share a byte of it
 };
 
+struct SharedQueue {
+    std::string name;
+    u32 node = 0;
+    u32 pd = 0;
+    u32 depth = 0;  ///< All the receives that the script posts to it
+};
+
 /// One node's QP of a connection.
 struct QpEnd {
     Access access = Access::All;
@@ -38,6 +46,7 @@ struct QpEnd {
     u32 receive_cq = 0;
     u32 send_depth = 0;  ///< The most that the script keeps outstanding
     u32 receive_depth = 0;
+    std::optional<u32> srq{};
 };
 
 struct Connection {
@@ -51,20 +60,52 @@ enum class KeyChoice : u8 {
     Unknown,   ///< An index that no region has
 };
 
+/// A fast region or a window: a key to part of a region's memory, which work requests make valid and invalid.
+struct Lease {
+    std::string name;
+    u32 region = 0;
+    i64 offset = 0;
+    i64 bytes = 0;
+    Access access = Access::All;
+    bool is_window = false;
+};
+
+/// A lease from one registration or bind to the next, each of which changes its key's tag.
+struct Term {
+    u32 lease = 0;
+    u32 number = 0;  ///< Zero before the first
+
+    bool operator==(const Term&) const = default;
+};
+
 /// Bytes in or near a region.
 struct Span {
     u32 region = 0;
     i64 offset = 0;
     i64 bytes = 0;
     KeyChoice key = KeyChoice::Own;
+    std::optional<Term> term{};  ///< Whose key is used in place of the region's
 };
 
-/// The first four are CompletionKind's.
-enum class Action : u8 { Write, Read, Send, Receive, Wait, Pause, Deregister, MoveToError };
+/// Those before Wait are CompletionKind's.
+enum class Action : u8 {
+    Write,
+    Read,
+    Send,
+    Receive,
+    Bind,
+    Invalidate,
+    Register,
+    Wait,
+    Pause,
+    Deregister,
+    MoveToError,
+    Close
+};
 
 constexpr const char* name_of(Action action) {
-    return std::array{
-        "write", "read", "send", "recv", "wait", "pause", "deregister", "to_error"}[raw(action)];
+    return std::array{"write",    "read", "send",  "recv",       "bind",     "invalidate",
+                      "register", "wait", "pause", "deregister", "to_error", "close"}[raw(action)];
 }
 
 using Statuses = std::bitset<kStatusCount>;
@@ -99,13 +140,18 @@ struct Step {
     Span remote;  ///< Of a Write or a Read; the region to deregister
     bool inline_data = false;
     bool fence = false;
+    bool local_fence = false;
     bool signalled = true;
     Expected expected;
 
     Duration pause{};
+    std::optional<Term> term{};  ///< That it starts or ends
+    std::optional<u32> srq{};    ///< That a receive goes to, in place of `qp`
 
-    [[nodiscard]] bool is_request() const { return action <= Action::Send; }
-    [[nodiscard]] bool is_posted() const { return action <= Action::Receive; }
+    [[nodiscard]] bool is_request() const { return is_posted() && action != Action::Receive; }
+    [[nodiscard]] bool moves_data() const { return action <= Action::Send; }
+    [[nodiscard]] bool starts_term() const { return action == Action::Bind || action == Action::Register; }
+    [[nodiscard]] bool is_posted() const { return action < Action::Wait; }
     [[nodiscard]] i64 bytes() const {
         i64 total = 0;
         for (const Span& span : local) {
@@ -136,8 +182,24 @@ struct Event {
 };
 
 constexpr const char* name_of(AsyncEvent event) {
-    return std::array{"none", "invalid_request", "access_violation", "cq_overflow"}[raw(event)];
+    switch (event) {
+        case AsyncEvent::InvalidRequest: return "invalid_request";
+        case AsyncEvent::AccessViolation: return "access_violation";
+        case AsyncEvent::CqOverflow: return "cq_overflow";
+        case AsyncEvent::CqError: return "cq_error";
+        case AsyncEvent::SrqLimit: return "srq_limit";
+        case AsyncEvent::SrqError: return "srq_error";
+        case AsyncEvent::QpError: return "qp_error";
+        case AsyncEvent::TerminateReceived: return "terminate_received";
+        case AsyncEvent::Closed: return "closed";
+        default: return "device_error";
+    }
 }
+
+/// The events that tell how a QP ended. No script gives cause for any other.
+inline constexpr std::array kQpEvents = {AsyncEvent::InvalidRequest, AsyncEvent::AccessViolation,
+                                         AsyncEvent::QpError, AsyncEvent::TerminateReceived,
+                                         AsyncEvent::Closed};
 
 struct ExpectedEvent {
     Event event;
@@ -154,11 +216,14 @@ struct ExpectedCount {
 
 struct Script {
     std::vector<Region> regions;
+    std::vector<Lease> leases;
+    std::vector<SharedQueue> shared_queues;
     std::vector<Connection> connections;
     std::vector<Step> steps;  ///< The last one is a Wait
     std::vector<Fault> faults;
     std::vector<ExpectedEvent> events;
     std::vector<ExpectedCount> counts;
+    u32 iwarp_line = 0;  ///< The first that needs iWARP, if any does
 
     /// As in `the write of line 3`.
     [[nodiscard]] std::string describe(u32 step) const {

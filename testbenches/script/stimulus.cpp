@@ -16,7 +16,9 @@ namespace {
 
 std::string statement(const char* verb, const RandomMessage& message, u32 node, const RandomBuffer& buffer) {
     const bool automatic = std::ranges::count(buffer.places, "auto") == std::ssize(buffer.places);
-    return fmt::format("{} {} qp=q{} node={}{}", verb, fmt::join(buffer.sizes, "+"), message.qp, node,
+    const std::string queue =
+        message.to_srq && node != message.node ? "srq=shared" : fmt::format("qp=q{}", message.qp);
+    return fmt::format("{} {} {} node={}{}", verb, fmt::join(buffer.sizes, "+"), queue, node,
                        automatic ? "" : fmt::format(" local={}", fmt::join(buffer.places, ",")));
 }
 
@@ -30,13 +32,13 @@ std::string request_text(const RandomMessage& message) {
     } else if (message.far.sizes.empty()) {
         text += " no_recv";
     }
-    return fmt::format("{}{}{}{}{}{}{}\n{}", text, message.inline_data ? " inline" : "",
+    return fmt::format("{}{}{}{}{}{}{}{}\n{}", text, message.options, message.inline_data ? " inline" : "",
                        message.fence ? " fence" : "", message.unsignalled ? " unsignalled" : "",
                        expectation(message), message.remark.empty() ? "" : "  #", message.remark,
                        message.after);
 }
 
-/// Where RNR retries can run out, a wait makes sure that the chip knows of the receives.
+/// Where RNR retries can run out, and with iWARP, a wait makes sure that the chip knows of the receives.
 std::string round_text(std::span<const RandomMessage> messages, bool receives_first, Dice& dice) {
     std::string first;
     std::string text;
@@ -50,8 +52,10 @@ std::string round_text(std::span<const RandomMessage> messages, bool receives_fi
             (receives_first                                     ? first
              : late_queues.contains({message.qp, message.node}) ? late
                                                                 : text) +=
-                statement("recv", message, 1 - message.node, message.far) + expectation(message) + '\n';
+                statement("recv", message, 1 - message.node, message.far) +
+                (message.to_srq ? " expect=any" : expectation(message)) + '\n';
         }
+        first += message.early;
         text += request_text(message);
     }
     return fmt::format("\n{}{}{}{}{}wait\n", first, first.empty() ? "" : "wait\n", text,
@@ -65,8 +69,9 @@ struct Certain {
     u64 dma_writes = 0;
 };
 
-std::array<Certain, kEnds> certain_counts(std::span<const RandomMessage> messages) {
-    constexpr u64 kLargestPayload = 4096;
+std::array<Certain, kEnds> certain_counts(std::span<const RandomMessage> messages,
+                                          const RandomSettings& settings) {
+    constexpr u64 kLargestTransfer = 4096;
     std::array<Certain, kEnds> counts{};
     std::array<std::set<std::pair<u64, u64>>, kEnds> answers;
     for (const RandomMessage& message : messages) {
@@ -75,11 +80,13 @@ std::array<Certain, kEnds> certain_counts(std::span<const RandomMessage> message
         }
         const bool is_read = message.operation == Operation::Read;
         const u32 source = is_read ? peer_of(message.node) : message.node;
-        const u64 packets = divide_up(message.bytes, kLargestPayload);
-        counts[source].frames += std::max<u64>(packets, 1);
-        counts[source].dma_reads += message.inline_data ? 0 : packets;
-        counts[peer_of(source)].dma_writes += packets;
-        counts[message.node].frames += is_read ? 1 : 0;
+        const u64 transfers = divide_up(message.bytes, kLargestTransfer);
+        counts[source].frames += settings.joins_messages
+                                     ? message.bytes / settings.largest_payload
+                                     : std::max<u64>(divide_up(message.bytes, settings.largest_payload), 1);
+        counts[source].dma_reads += message.inline_data ? 0 : transfers;
+        counts[peer_of(source)].dma_writes += transfers;
+        counts[message.node].frames += is_read && !settings.joins_messages ? 1 : 0;
         answers[peer_of(message.node)].emplace(message.qp, message.round);
     }
     for (u32 node = 0; node < kEnds; ++node) {
@@ -89,13 +96,14 @@ std::array<Certain, kEnds> certain_counts(std::span<const RandomMessage> message
 }
 
 /// A fault on a frame can cost a retry, and so can the one delay that may outlast `timeout`.
-std::string faults_text(u64 count, const RandomTraffic& traffic, bool lossy, std::optional<Duration> timeout,
-                        Dice& dice) {
-    const std::array<Certain, kEnds> certain = certain_counts(traffic.messages);
+std::string faults_text(u64 count, const RandomTraffic& traffic, const RandomSettings& settings,
+                        std::optional<Duration> timeout, Dice& dice) {
+    const std::array<Certain, kEnds> certain = certain_counts(traffic.messages, settings);
     const auto second_round = std::ranges::find_if(traffic.messages, &RandomMessage::round);
-    const std::array<Certain, kEnds> before_wait = certain_counts({traffic.messages.begin(), second_round});
+    const std::array<Certain, kEnds> before_wait =
+        certain_counts({traffic.messages.begin(), second_round}, settings);
     std::set<std::tuple<u64, std::string, u64>> taken;
-    u64 frame_faults_left = lossy ? 2 : count;
+    u64 frame_faults_left = settings.lossy ? 2 : count;
     std::string text;
     for (; count > 0; --count) {
         const u64 node = dice.below(kEnds);
@@ -145,7 +153,9 @@ std::string random_script(const Constraints& constraints, u64 seed) {
     }
     const bool short_timeout = settings.full_speed && dice.chance(0.6);
     const Duration timeout = short_timeout ? 100us + load / 5_Gbps : 10ms + load / 100_Mbps;
-    settings.values.emplace("roce.ack_timeout", fmt::format("{}us", timeout / 1us));
+    if (settings.protocol == Protocol::Roce) {
+        settings.values.emplace("roce.ack_timeout", fmt::format("{}us", timeout / 1us));
+    }
 
     std::string text = fmt::format("# Random stimulus of seed {}\nversion {}\n", seed, script::kVersion);
     for (const auto& [key, value] : settings.values) {
@@ -153,15 +163,16 @@ std::string random_script(const Constraints& constraints, u64 seed) {
     }
     text += '\n' + traffic.declarations;
     const u64 faults = dice.within(constraints.faults);
-    text += script::faults_text(faults, traffic, settings.lossy,
+    text += script::faults_text(faults, traffic, settings,
                                 short_timeout ? std::optional(timeout) : std::nullopt, dice);
+    text += traffic.opening.empty() ? "" : '\n' + traffic.opening + "wait\n";
     for (auto first = traffic.messages.begin(); first != traffic.messages.end();) {
         const auto end = std::find_if(first, traffic.messages.end(),
                                       [&](const auto& next) { return next.round != first->round; });
         text += script::round_text({first, end}, !settings.endless_rnr_retries, dice);
         first = end;
     }
-    return text;
+    return text + traffic.closing;
 }
 
 }  // namespace stormsim

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "models/hsi/verbs.h"
 #include "models/io/json_entries.h"
 
 namespace stormsim {
@@ -20,6 +21,7 @@ struct Constraints {
         u64 max = 0;
     };
 
+    std::vector<Protocol> protocols{};       ///< Each script draws one; none is RoCE
     std::array<u64, 3> operations{1, 1, 1};  ///< Weights, indexed by Operation
     Range size{0, 20'000};
     Range sges{1, 4};
@@ -34,6 +36,12 @@ struct Constraints {
     double unsignalled = 0.3;
     double reverse = 0.4;  ///< That node 1 posts it
     double late_receive = 0.15;
+
+    double leases = 0.15;  ///< With iWARP: that it goes through a fast region or a window
+
+    // Chances for an iWARP QP.
+    double srq = 0.25;
+    double close = 0.5;
 
     double errors = 0.3;      ///< Chance that a QP ends in an error
     bool vary_chip = true;    ///< Draws sizes of caches and queues, page sizes, MTUs and the first PSN

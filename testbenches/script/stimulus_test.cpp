@@ -63,6 +63,23 @@ TEST(Stimulus, PassesInLockStepUnderHeavyLoss) {
     EXPECT_GT(total_of(results, "/frames/dropped"), 50);
 }
 
+TEST(Stimulus, PassesOverIwarpAndReachesItsErrors) {
+    const auto results = results_of("run", R"({"protocol": "iwarp", "errors": 0.5, "size": "0..6000"})", 30);
+    for (const char* key :
+         {"/frames/retransmitted", "/nodes/1/stream_engine/fpdus", "/nodes/0/timers/expired",
+          "/completions/remote_termination", "/completions/local_protection", "/completions/flushed"}) {
+        EXPECT_GT(total_of(results, key), 0) << key;
+    }
+    std::string all;
+    for (u64 seed = 1; seed <= 30; ++seed) {
+        all += random_script({.protocols = {Protocol::Iwarp}}, seed);
+    }
+    for (const char* word :
+         {"\nregister ", "\nbind ", "\ninvalidate ", " invalidate=", " srq=", "\nclose ", "=everest"}) {
+        EXPECT_NE(all.find(word), std::string::npos) << word;
+    }
+}
+
 TEST(Stimulus, UsesTheWholeLanguage) {
     std::string all;
     for (u64 seed = 1; seed <= 100; ++seed) {
