@@ -12,5 +12,5 @@ stormsim_embed(stormsim_replay vectors_package_file ${CMAKE_CURRENT_SOURCE_DIR}/
 stormsim_embed(stormsim_replay vector_bench_file ${CMAKE_CURRENT_SOURCE_DIR}/storm_vector_bench.sv)
 
 stormsim_test(replay SYSTEMC UNITY
-    SOURCES replay_test.cpp trace_commands_test.cpp trace_file_test.cpp
+    SOURCES iwarp_trace_test.cpp replay_test.cpp trace_commands_test.cpp trace_file_test.cpp
     USES stormsim_bridge_testing stormsim_program stormsim_script)

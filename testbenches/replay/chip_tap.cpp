@@ -68,6 +68,7 @@ struct ChipTap::State {
         Record record{.time = time,
                       .node = id,
                       .channel = channel,
+                      .personality = node.labeller.personality(),
                       .address = payload.get_address(),
                       .data = {payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length()},
                       .refused = payload.is_read() && !payload.is_response_ok()};
@@ -75,13 +76,14 @@ struct ChipTap::State {
             std::ranges::fill(record.data, 0);
         }
         if (channel == Channel::Mmio || channel == Channel::FrameIn) {
+            node.labeller.label_frame(record);
             label_input(record);
         } else if (channel == Channel::FrameOut && pause_quanta(record.data)) {
             // Each drop is followed by a pause frame.
             const u64 dropped = node.chip->statistics().rx_buffer.dropped;
             record.overflowed = std::exchange(node.dropped, dropped) != dropped;
         } else if (channel == Channel::FrameOut) {
-            node.labeller.label_departure(record);
+            node.labeller.label_frame(record);
         } else if (const auto* purpose = payload.get_extension<DmaPurpose>()) {
             node.labeller.label_transfer(record, purpose->traffic, purpose->object);
             record.latency = latency;

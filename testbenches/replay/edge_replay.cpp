@@ -107,7 +107,9 @@ class NodeReplay {
         last_time_ = record.time;
         if (record.channel == Channel::HostWrite || record.channel == Channel::DmaRead ||
             record.channel == Channel::DmaWrite) {
-            memory_.foresee(record);
+            if (memory_.foresee(record) && record.qp && record.purpose == Purpose::Payload) {
+                comparator_.add_changing_source(*record.qp);
+            }
         }
         if (!is_storm(record.channel)) {
             inputs_.foresee(record);
@@ -136,7 +138,9 @@ class NodeReplay {
                 }
             } else {
                 memory_.write(purpose, transfer.get_address(), bytes);
-                shared_.result.payload_bytes += purpose == Purpose::Payload ? bytes.size() : 0;
+                const bool is_placed =
+                    purpose == Purpose::Payload && is_qp(transfer.get_extension<DmaPurpose>()->object.type);
+                shared_.result.payload_bytes += is_placed ? bytes.size() : 0;
             }
         });
         return allowed;

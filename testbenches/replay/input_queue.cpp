@@ -48,7 +48,7 @@ bool InputQueue::is_held(Duration now) const {
     }
     return (now < paused_until_ && !input.despite_pause) ||
            (receive_doorbells_.contains(*input.record.qp) &&
-            is_send(view_frame(input.record.data).parsed.headers.opcode));
+            (segment_of(input.record) || is_send(view_frame(input.record.data).parsed.headers.opcode)));
 }
 
 Duration InputQueue::earliest() const {

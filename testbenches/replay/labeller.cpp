@@ -17,6 +17,15 @@ void Labeller::learn(const Message& input) {
     } else if (is<XstormConnectQp>(input)) {
         const Route& route = input.body<XstormConnectQp>().settings.route;
         by_peer_[{route.ip, route.qp}] = qp;
+    } else if (is<OpenStream>(input)) {
+        const TcpPath& path = input.body<OpenStream>().settings.path;
+        by_path_[{path.remote.low, path.remote_port, path.local_port}] = qp;
+    } else if (is<SetPersonality>(input)) {
+        personality_ = input.body<SetPersonality>().personality;
+    } else if (is<InitEventPages>(input)) {
+        status_block_ = input.body<InitEventPages>().status_block;
+    } else if (is<OpenRawQueue>(input)) {
+        terminates_ = input.body<OpenRawQueue>().settings.terminates;
     } else if (is<InitFunction>(input) && notification_bytes_ == 0) {
         const FunctionSettings& settings = input.body<InitFunction>().settings;
         status_block_ = settings.status_block;
@@ -26,16 +35,19 @@ void Labeller::learn(const Message& input) {
 }
 
 void Labeller::label_transfer(Record& record, Traffic traffic, const ObjectId& object) const {
-    if (traffic == Traffic::Context || traffic == Traffic::Hmc) {
+    if (traffic == Traffic::Context || traffic == Traffic::Hmc || traffic == Traffic::Reassembly) {
         record.purpose = Purpose::Private;
-    } else if (object.type == ObjectType::Qp || record.channel == Channel::DmaRead) {
+    } else if (is_qp(object.type) || record.channel == Channel::DmaRead) {
         record.purpose = traffic == Traffic::Payload ? Purpose::Payload : Purpose::Ring;
-        record.qp = object.type == ObjectType::Qp ? std::optional(qp_number(object.index)) : std::nullopt;
+        record.qp = is_qp(object.type) ? std::optional(qp_number(object.index)) : std::nullopt;
     } else if (object.type == ObjectType::Cq) {
         record.purpose = Purpose::Completion;
         record.cq = CqNumber{object.index};
         const auto known = by_handle_.find(view_completion(record).value_or(CompletionView{}).qp_handle);
         record.qp = known != by_handle_.end() ? known->second : QpNumber{};
+    } else if (traffic == Traffic::Payload ||
+               (terminates_ && record.address - raw(*terminates_) < kMostQps * sizeof(TerminateRecord))) {
+        record.purpose = Purpose::Raw;
     } else if (record.address == raw(status_block_)) {
         record.purpose = Purpose::Status;
     } else {
@@ -44,8 +56,15 @@ void Labeller::label_transfer(Record& record, Traffic traffic, const ObjectId& o
     }
 }
 
-void Labeller::label_departure(Record& frame) const {
-    if (const ParsedFrame parsed = view_frame(frame.data).parsed; parsed.verdict == FrameVerdict::Roce) {
+void Labeller::label_frame(Record& frame) const {
+    if (const std::optional<ParsedSegment> segment = segment_of(frame)) {
+        const TcpPath& path = segment->path;  // As its receiver sees it
+        const auto known = frame.channel == Channel::FrameIn
+                               ? by_path_.find({path.remote.low, path.remote_port, path.local_port})
+                               : by_path_.find({path.local.low, path.local_port, path.remote_port});
+        frame.qp = known != by_path_.end() ? std::optional(known->second) : std::nullopt;
+    } else if (const ParsedFrame parsed = view_frame(frame.data).parsed;
+               frame.channel == Channel::FrameOut && parsed.verdict == FrameVerdict::Roce) {
         const auto known = by_peer_.find({parsed.destination.ip, parsed.qp});
         frame.qp = known != by_peer_.end() ? known->second : QpNumber{};
     }

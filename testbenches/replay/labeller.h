@@ -14,13 +14,18 @@ class Labeller {
   public:
     void learn(const Message& input);
     void label_transfer(Record& record, Traffic traffic, const ObjectId& object) const;
-    void label_departure(Record& frame) const;
+    /// Of a frame that leaves, or of a TCP segment that arrives.
+    void label_frame(Record& frame) const;
+    [[nodiscard]] Personality personality() const { return personality_; }
 
   private:
     std::unordered_map<u64, QpNumber> by_handle_;
     std::unordered_map<QpNumber, u64> handles_;
     std::map<std::pair<Ipv4Address, QpNumber>, QpNumber> by_peer_;
+    std::map<std::tuple<u64, u16, u16>, QpNumber> by_path_;  ///< By the peer's address and port, and our port
+    Personality personality_{};
     HostAddress status_block_{};
+    std::optional<HostAddress> terminates_;
     HostAddress notifications_{};
     u64 notification_bytes_ = 0;
 };

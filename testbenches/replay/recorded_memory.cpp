@@ -18,17 +18,18 @@ void RecordedMemory::for_each_page(u64 address, u64 bytes, Visitor visit) {
     }
 }
 
-void RecordedMemory::foresee(const Record& record) {
+bool RecordedMemory::foresee(const Record& record) {
     if (record.latency != Duration{}) {
         latencies_[{record.time - record.latency, record.address}] = record.latency;
     }
     const bool is_read = record.channel == Channel::DmaRead;
     if (is_read && has_host_writes_ && record.purpose != Purpose::Payload && !record.refused) {
-        return;
+        return false;
     }
+    bool differs = false;
     for_each_page(record.address, record.data.size(), [&](u64 address, u64 done, u64 step) {
         if (is_read) {
-            add_sighting(record, address, std::span(record.data).subspan(done, step));
+            differs = add_sighting(record, address, std::span(record.data).subspan(done, step)) || differs;
         } else if (const auto page = sightings_.find(address / kPageBytes); page != sightings_.end()) {
             for (Sighting& each : page->second) {
                 each.written = each.written || each.overlaps(address, step);
@@ -36,6 +37,7 @@ void RecordedMemory::foresee(const Record& record) {
             }
         }
     });
+    return differs;
 }
 
 Duration RecordedMemory::latency(u64 address, Duration start) {
@@ -44,12 +46,13 @@ Duration RecordedMemory::latency(u64 address, Duration start) {
     return found != latencies_.end() ? found->second : Duration{};
 }
 
-void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<const u8> data) {
+bool RecordedMemory::add_sighting(const Record& read, u64 address, std::span<const u8> data) {
     ages_.emplace_back(read.line, address / kPageBytes);
     std::vector<Sighting>& page = sightings_[address / kPageBytes];
     bool is_news = true;
+    bool differs = false;
     for (Sighting& each : page) {
-        if (each.closed || !each.overlaps(address, data.size())) {
+        if (!each.overlaps(address, data.size())) {
             continue;
         }
         const u64 start = std::max(address, each.address);
@@ -57,6 +60,10 @@ void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<con
         const bool agrees = each.refused == read.refused &&
                             std::ranges::equal(data.subspan(start - address, common),
                                                std::span(each.data).subspan(start - each.address, common));
+        differs = differs || !agrees;
+        if (each.closed) {
+            continue;
+        }
         if (!agrees) {
             each.closed = each.changed = true;
         } else if ((has_host_writes_ || read.purpose == Purpose::Payload) && common == data.size()) {
@@ -72,6 +79,7 @@ void RecordedMemory::add_sighting(const Record& read, u64 address, std::span<con
                         read.purpose == Purpose::Payload,
                         read.refused});
     }
+    return differs;
 }
 
 std::optional<FieldDifference> RecordedMemory::reach(const Record& record) {
@@ -169,10 +177,12 @@ void RecordedMemory::write(Purpose purpose, u64 address, std::span<const u8> byt
 }
 
 void RecordedMemory::observe(const Record& effect) {
-    if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload) {
-        std::deque<Record>& reads = fetched_[effect.qp.value()];
+    if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload && effect.qp) {
+        std::deque<Record>& reads = fetched_[*effect.qp];
         // What a refused read left in its packet is unknown, so that packet would never be found.
         effect.refused ? reads.clear() : reads.push_back(effect);
+    } else if (effect.qp && segment_of(effect)) {
+        fetched_.erase(*effect.qp);
     } else if (effect.channel == Channel::FrameOut && effect.qp) {
         // Packets leave in the order of their reads. An inline one has none.
         std::deque<Record>& reads = fetched_[*effect.qp];

@@ -18,8 +18,9 @@ class RecordedMemory {
   public:
     explicit RecordedMemory(bool has_host_writes) : has_host_writes_(has_host_writes) {}
 
-    /// Takes each read and write of the trace as it is read ahead.
-    void foresee(const Record& record);
+    /// Takes each read and write of the trace as it is read ahead. True for a read that finds other bytes
+    /// than the last one there.
+    bool foresee(const Record& record);
     /// The replay has reached an input or a read. Says if a ring held something else than was read.
     std::optional<FieldDifference> reach(const Record& record);
 
@@ -68,7 +69,7 @@ class RecordedMemory {
 
     template <class Visitor>
     static void for_each_page(u64 address, u64 bytes, Visitor visit);
-    void add_sighting(const Record& read, u64 address, std::span<const u8> data);
+    bool add_sighting(const Record& read, u64 address, std::span<const u8> data);
     Sighting* choose(u64 address);
     void mark_changed(u64 start, u64 bytes);
     void forget_old_reads();

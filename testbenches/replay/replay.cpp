@@ -91,7 +91,8 @@ class Replay {
         for (const std::string_view setting : request_.run.scenario.settings) {
             const std::string_view key = trimmed(setting.substr(0, setting.find('=')));
             for (const char* outside :
-                 {"workload.", "roce.", "limits.", "host.", "link.loss", "link.delay"}) {
+                 {"workload.", "roce.", "ip.v", "tcp.", "iwarp.", "everest.", "personality", "protocol",
+                  "limits.", "host.", "link.loss", "link.delay", "link.reorder", "link.duplicate"}) {
                 if (key.find(outside) != std::string_view::npos) {
                     warn(fmt::format(
                         "--set {} has no effect: what the host, the link and the peer did is in the trace",

@@ -56,6 +56,12 @@ INSTANTIATE_TEST_SUITE_P(
                   "workload.op=send workload.size=2KiB workload.receive_depth=2 workload.messages=30 "
                   "roce.rnr_timer=1"},
         Recording{"Pauses", "link.rate=100Gb/s link.mtu=4200 nodes.1.pcie.gen=1 workload.messages=16"},
+        Recording{"IwarpWrites", "protocol=iwarp workload.size=9000 workload.qps=2 workload.messages=12"},
+        Recording{"IwarpEverestSends",
+                  "protocol=iwarp personality=everest iwarp.markers=true ip.version=ipv6 workload.op=send "
+                  "workload.size=2000 workload.qps=3 workload.messages=30"},
+        Recording{"IwarpLostReads",
+                  "protocol=iwarp link.loss=3% workload.op=read workload.size=4KiB workload.messages=40"},
         Recording{"DeadLink", "link.loss=1 workload.messages=8 workload.size=100", 1}),
     [](const auto& each) { return each.param.name; });
 

@@ -41,14 +41,13 @@ Json failure_of(const ReplayReport& replay) {
         const ObjectId object = failed.message.header.object;
         const bool in_storm_records =
             found->activation && replay.edge.timing.count == 0 && replay.activations > 0;
-        return {
-            {"signature", fmt::format("the RTL of {}{} differs at {}", found->block,
-                                      found->activation ? ", handler " + failed.handler + ',' : "",
-                                      found->difference.field)},
-            {"node", raw(found->node)},
-            {"line", in_storm_records ? replay.last_line : 0},
-            {"storm", in_storm_records ? raw(channel_of(failed.storm)) : 0},
-            {"qp", found->activation && object.type == ObjectType::Qp ? raw(qp_number(object.index)) : 0}};
+        return {{"signature", fmt::format("the RTL of {}{} differs at {}", found->block,
+                                          found->activation ? ", handler " + failed.handler + ',' : "",
+                                          found->difference.field)},
+                {"node", raw(found->node)},
+                {"line", in_storm_records ? replay.last_line : 0},
+                {"storm", in_storm_records ? raw(channel_of(failed.storm)) : 0},
+                {"qp", found->activation && is_qp(object.type) ? raw(qp_number(object.index)) : 0}};
     }
     return Json::object();
 }
@@ -100,7 +99,11 @@ class Shrinker {
                 throw std::runtime_error("a copy of the trace does not fail the same way");
             }
             drop_tail();
-            drop_qps();
+            // Dropping a QP takes rewriting its commands, and an iWARP QP shares its set-up with the others.
+            if (TraceReader(request_.run.scenario.file).header().choice(failure_.node, "protocol") !=
+                "iwarp") {
+                drop_qps();
+            }
         }
         return write(best_);
     }

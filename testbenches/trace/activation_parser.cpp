@@ -86,7 +86,7 @@ Message message_of_fields(Object members) {
             ++objects;
             header.object.type = ObjectType(position);
             const auto index = static_cast<u32>(number(key, value, ~u32{0}));
-            header.object.index = header.object.type == ObjectType::Qp ? index_of(QpNumber{index}) : index;
+            header.object.index = is_qp(header.object.type) ? index_of(QpNumber{index}) : index;
         } else if (key == "body") {
             set_fields(key, value, layout, message.body_bytes);
         } else if (key == "length") {

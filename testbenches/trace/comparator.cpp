@@ -15,6 +15,16 @@ bool is_write_of(const Record& record, Purpose purpose) {
     return record.channel == Channel::DmaWrite && record.purpose == purpose;
 }
 
+bool arms_cq(const Record& record) {
+    Message message{};
+    if (const auto doorbell =
+            record.channel == Channel::Mmio && record.cq ? doorbell_of(record) : std::nullopt) {
+        doorbell->write_to(message);
+        return message.body<CompletionDoorbell>().arm_any || message.body<CompletionDoorbell>().arm_solicited;
+    }
+    return false;
+}
+
 std::optional<TransportHeaders> packet_of(const Record& record) {
     if (!is_frame(record.channel) || !record.qp) {
         return std::nullopt;
@@ -50,6 +60,12 @@ void Comparator::add(Record record) {
     if (record.channel == Channel::FrameIn && packet) {
         effects(*record.qp).add_arrival(record, *packet);
     }
+    const std::optional<ParsedSegment> segment = record.qp ? segment_of(record) : std::nullopt;
+    if (record.channel == Channel::FrameIn && segment && segment->verdict == SegmentVerdict::Tcp) {
+        stream(*record.qp).add_arrival(record, *segment);
+    }
+    notifies_by_event_ =
+        notifies_by_event_ || (record.personality == Personality::Everest && arms_cq(record));
     if (const auto qp = qp_stopped_by(record)) {
         effects(*qp).add_stop_command();
     }
@@ -71,9 +87,15 @@ void Comparator::add(Record record) {
     add_slot(record);
     if (packet) {
         effects(*record.qp).add_packet(record, *packet);
+    } else if (segment) {
+        stream(*record.qp).add_segment(record, *segment);
     } else if (is_write_of(record, Purpose::Payload)) {
         effects(record.qp.value()).add_placement(record);
     } else if (const auto completion = view_completion(record)) {
+        if (const auto of_qp = streams_.find(record.qp.value());
+            of_qp != streams_.end() && completion->status != Status::Success) {
+            of_qp->second.add_failure();
+        }
         effects(record.qp.value()).add_completion(record, *completion);
     } else {
         backlog_.add(others_[{record.channel, record.purpose}], record);
@@ -122,6 +144,9 @@ std::optional<Finding> Comparator::check_effect(const Record& actual) {
     if (const auto packet = packet_of(actual)) {
         return effects(*actual.qp).check_packet(actual, *packet);
     }
+    if (const auto segment = actual.qp ? segment_of(actual) : std::nullopt) {
+        return stream(*actual.qp).check_segment(actual, *segment);
+    }
     if (is_write_of(actual, Purpose::Payload)) {
         return effects(actual.qp.value()).check_placement(actual);
     }
@@ -151,7 +176,8 @@ std::optional<Finding> Comparator::check_other(const Record& actual) {
     }
     const bool on_time = backlog_.in_step() && expected->record.time == actual.time;
     return on_time ? backlog_.match(*expected, actual)
-                   : backlog_.match(*expected, actual, {"event_producer", "notification_producer"});
+                   : backlog_.match(*expected, actual,
+                                    {"event_producer", "notification_producer", "producer", "timestamp"});
 }
 
 std::optional<Finding> Comparator::check_slot(const Record& actual) {
@@ -214,6 +240,9 @@ void Comparator::observe(const Message& input) {
     if (input.header.object.type == ObjectType::Qp) {
         effects(qp_number(input.header.object.index)).observe(input);
     }
+    if (input.header.object.type == ObjectType::IwarpQp) {
+        stream(qp_number(input.header.object.index)).observe(input);
+    }
     revoked_key_ = revoked_key_ || is<DeregisterRegion>(input);
 }
 
@@ -230,6 +259,10 @@ const Record* Comparator::next_incidental(Channel channel) {
 }
 
 bool Comparator::excuse(Expected& overdue) {
+    if (const auto of_qp = overdue.record.qp ? streams_.find(*overdue.record.qp) : streams_.end();
+        of_qp != streams_.end()) {
+        return of_qp->second.excuse(overdue);
+    }
     return overdue.record.qp && effects(*overdue.record.qp).excuse(overdue);
 }
 
@@ -244,10 +277,24 @@ std::optional<Finding> Comparator::conclude() const {
             return backlog_.missing({*each.first_recorded});
         }
     }
+    for (const auto& [qp, each] : streams_) {
+        if (const std::optional<Finding> finding = each.conclude()) {
+            return finding;
+        }
+    }
     return std::nullopt;
 }
 
 Finding Comparator::explained(Finding finding) const {
+    // What belongs to no QP, such as an event, may be the consequence of any.
+    for (const auto& [qp, each] : streams_) {
+        if (finding.race.empty() && finding.qp.value_or(qp) == qp) {
+            finding.race = each.race_for(finding);
+        }
+    }
+    if (notifies_by_event_ && !finding.qp && !backlog_.in_step()) {
+        finding.race = "a CQ notification";
+    }
     if (overflowed_ && !backlog_.in_step()) {
         finding.race = "a full RX buffer";
     }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "testbenches/trace/qp_effects.h"
+#include "testbenches/trace/stream_effects.h"
 
 namespace stormsim {
 
@@ -29,6 +30,12 @@ class Comparator {
     /// Takes each record of the trace's node, inputs too, in order.
     void add(Record record);
 
+    /// The trace has read other bytes from a place that the QP read before.
+    void add_changing_source(QpNumber qp) {
+        if (streams_.contains(qp)) {
+            stream(qp).add_changing_source();
+        }
+    }
     /// Takes each record of the other side.
     std::optional<Finding> check(const Record& actual);
     /// Takes each message into its storms, which shows the races that its edge does not.
@@ -65,6 +72,7 @@ class Comparator {
     };
 
     QpEffects& effects(QpNumber qp) { return qps_.try_emplace(qp, backlog_).first->second; }
+    StreamEffects& stream(QpNumber qp) { return streams_.try_emplace(qp, backlog_).first->second; }
     /// Whether its very existence depends on timing. `after_event` follows one side's writes.
     bool is_incidental(const Record& record, bool& after_event) const;
     const Record* next_incidental(Channel channel);
@@ -79,6 +87,7 @@ class Comparator {
     Channels compared_;
     bool same_chip_;
     std::unordered_map<QpNumber, QpEffects> qps_;
+    std::map<QpNumber, StreamEffects> streams_;
     std::map<std::pair<Channel, Purpose>, Stream> others_;
     std::map<std::optional<CqNumber>, Slots> slots_;  ///< The event ring has no number
     std::map<Channel, std::deque<Record>> incidentals_;
@@ -88,6 +97,7 @@ class Comparator {
     bool regrouped_ = false;
     bool overflowed_ = false;
     bool revoked_key_ = false;
+    bool notifies_by_event_ = false;  ///< A CQ of Everest's has been armed
 };
 
 }  // namespace stormsim

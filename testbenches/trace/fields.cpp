@@ -4,6 +4,10 @@
 #include <cstring>
 
 #include "models/context/catalogue.h"
+#include "models/hsi/everest/bar.h"
+#include "models/hsi/everest/codes.h"
+#include "models/hsi/everest/rings.h"
+#include "models/hsi/everest/slow_path.h"
 #include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
 #include "models/hsi/qed/rings.h"
@@ -37,6 +41,50 @@ Fields doorbell_fields(const Record& record) {
     return fields;
 }
 
+Fields segment_fields(const ParsedSegment& segment) {
+    const TcpHeaders& tcp = segment.tcp;
+    Fields fields = {{"tcp_flags", raw(tcp.flags)},
+                     {"source_port", segment.path.remote_port},
+                     {"destination_port", segment.path.local_port},
+                     {"sequence", raw(tcp.sequence)},
+                     {"acknowledgement", raw(tcp.acknowledgement)},
+                     {"window", tcp.window},
+                     {"payload_bytes", segment.payload_bytes},
+                     {"sack_blocks", segment.options.sack_count}};
+    if (tcp.has_timestamps) {
+        fields.insert(fields.end(), {{"timestamp", tcp.timestamp}, {"timestamp_echo", tcp.echo}});
+    }
+    fields.push_back({"checksum_ok", segment.verdict == SegmentVerdict::Tcp});
+    return fields;
+}
+
+CompletionView view_qed_cqe(const u8* cqe) {
+    using qed::Cqe;
+    const qed::CqeType type{Cqe::type.get(cqe)};
+    const bool is_receive = type == qed::CqeType::Responder || type == qed::CqeType::SharedResponder;
+    const std::span<const Status> statuses =
+        is_receive ? std::span<const Status>(qed::kResponderStatuses) : qed::kRequesterStatuses;
+    const u8 code = Cqe::status.get(cqe);
+    const u16 finished = type == qed::CqeType::SharedResponder ? u16{0}
+                         : is_receive                          ? Cqe::receive_consumer.get(cqe)
+                                                               : Cqe::send_consumer.get(cqe);
+    return {is_receive, code < statuses.size() ? statuses[code] : Status::General, finished,
+            Cqe::toggle.get(cqe), Cqe::qp_handle.get(cqe)};
+}
+
+CompletionView view_everest_cqe(const u8* cqe) {
+    using everest::Code;
+    using everest::Cqe;
+    const Code code{Cqe::status.get(cqe)};
+    const Status status = code == everest::kStatusOk     ? Status::Success
+                          : code == Code::NoEvent        ? Status::Flushed
+                          : code == Code::ConnectionLost ? Status::RetryExceeded
+                          : code == Code::LocalKey       ? Status::LocalProtection
+                                                         : Status::General;
+    return {Cqe::queue.get(cqe) != raw(everest::QueueType::Send), status, Cqe::consumer.get(cqe),
+            Cqe::toggle.get(cqe), Cqe::qp_handle.get(cqe)};
+}
+
 Fields frame_fields(std::span<const u8> frame) {
     if (const auto quanta = pause_quanta(frame)) {
         return {{"pause_quanta", *quanta}};
@@ -61,7 +109,7 @@ Fields frame_fields(std::span<const u8> frame) {
 }
 
 void label_with(const ObjectId& object, Record& record) {
-    if (object.type == ObjectType::Qp) {
+    if (is_qp(object.type)) {
         record.qp = qp_number(object.index);
     } else if (object.type == ObjectType::Cq) {
         record.cq = CqNumber{object.index};
@@ -80,7 +128,7 @@ std::optional<QpNumber> qp_stopped_by(const Record& record) {
     using qed::Command;
     using qed::Ramrod;
     if (record.channel != Channel::DmaRead || record.purpose != Purpose::Ring || record.qp ||
-        record.data.size() != Ramrod::kBytes) {
+        record.personality != Personality::Qed || record.data.size() != Ramrod::kBytes) {
         return std::nullopt;
     }
     const u8* ramrod = record.data.data();
@@ -93,14 +141,19 @@ std::optional<QpNumber> qp_stopped_by(const Record& record) {
 void set_count(Record& doorbell, u32 count) {
     if (doorbell.address == qed::bar::kCqDoorbell) {
         qed::CqDoorbell::consumer.set(doorbell.data.data(), count);
+    } else if (doorbell.address >= everest::bar::kCqDoorbells) {
+        everest::CqDoorbell::consumer.set(doorbell.data.data(), count);
     } else {
         std::memcpy(doorbell.data.data(), &count, sizeof count);
     }
 }
 
 void label_input(Record& record) {
-    record.qp.reset();
     record.cq.reset();
+    if (segment_of(record)) {
+        return;
+    }
+    record.qp.reset();
     if (record.channel == Channel::FrameIn) {
         if (const ParsedFrame parsed = view_frame(record.data).parsed; parsed.verdict == FrameVerdict::Roce) {
             record.qp = parsed.qp;
@@ -121,25 +174,29 @@ FrameView view_frame(std::span<const u8> frame) {
     return view;
 }
 
+std::optional<ParsedSegment> segment_of(const Record& record) {
+    if (!is_frame(record.channel)) {
+        return std::nullopt;
+    }
+    const ParsedSegment segment = parse_segment(record.data);
+    return segment.verdict <= SegmentVerdict::BadChecksum ? std::optional(segment) : std::nullopt;
+}
+
 std::span<const u8> payload_of(const Record& record) {
+    if (const auto segment = segment_of(record)) {
+        return std::span(record.data).subspan(segment->payload_offset, segment->payload_bytes);
+    }
     const ParsedFrame parsed = view_frame(record.data).parsed;
     return std::span(record.data).subspan(parsed.payload_offset, parsed.headers.payload_bytes);
 }
 
 std::optional<CompletionView> view_completion(const Record& record) {
-    using qed::Cqe;
+    static_assert(qed::Cqe::kBytes == everest::Cqe::kBytes);
     if (record.channel != Channel::DmaWrite || record.purpose != Purpose::Completion ||
-        record.data.size() != Cqe::kBytes) {
+        record.data.size() != qed::Cqe::kBytes) {
         return std::nullopt;
     }
-    const u8* cqe = record.data.data();
-    const bool is_receive = Cqe::type.get(cqe) == raw(qed::CqeType::Responder);
-    const std::span<const Status> statuses =
-        is_receive ? std::span<const Status>(qed::kResponderStatuses) : qed::kRequesterStatuses;
-    const u8 code = Cqe::status.get(cqe);
-    return CompletionView{is_receive, code < statuses.size() ? statuses[code] : Status::General,
-                          is_receive ? Cqe::receive_consumer.get(cqe) : Cqe::send_consumer.get(cqe),
-                          Cqe::toggle.get(cqe), Cqe::qp_handle.get(cqe)};
+    return (record.personality == Personality::Everest ? view_everest_cqe : view_qed_cqe)(record.data.data());
 }
 
 std::vector<NamedField> named_fields(const Record& record) {
@@ -147,10 +204,16 @@ std::vector<NamedField> named_fields(const Record& record) {
         return doorbell_fields(record);
     }
     if (is_frame(record.channel)) {
-        return frame_fields(record.data);
+        const std::optional<ParsedSegment> segment = segment_of(record);
+        return segment ? segment_fields(*segment) : frame_fields(record.data);
     }
     if (record.channel != Channel::DmaWrite) {
         return {};
+    }
+    if (record.personality == Personality::Everest) {
+        return record.purpose == Purpose::Completion ? fields_of<everest::Cqe>(record.data)
+               : record.purpose == Purpose::Status   ? fields_of<everest::StatusBlock>(record.data)
+                                                     : Fields();
     }
     switch (record.purpose) {
         case Purpose::Completion: return fields_of<qed::Cqe>(record.data);

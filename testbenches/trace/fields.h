@@ -7,6 +7,7 @@
 
 #include "models/doorbell/doorbell.h"
 #include "models/wire/frame.h"
+#include "models/wire/segment.h"
 #include "testbenches/trace/record.h"
 
 namespace stormsim {
@@ -29,7 +30,8 @@ std::optional<QpNumber> qp_stopped_by(const Record& record);
 /// Changes the count that a CQ doorbell or a producer or consumer register is given.
 void set_count(Record& doorbell, u32 count);
 
-/// Sets the QP or CQ of an MMIO write or an arriving frame, which follow from its bytes.
+/// Sets the QP or CQ of an MMIO write or an arriving frame, where they follow from its bytes. A TCP segment
+/// keeps its QP.
 void label_input(Record& record);
 
 /// The same for a storm's record.
@@ -42,6 +44,8 @@ struct FrameView {
 
 FrameView view_frame(std::span<const u8> frame);
 
+/// Of a frame that carries TCP, even if a checksum is wrong.
+std::optional<ParsedSegment> segment_of(const Record& record);
 /// Of a frame; empty if it has none.
 std::span<const u8> payload_of(const Record& record);
 

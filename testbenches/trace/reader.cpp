@@ -80,7 +80,11 @@ struct TraceReader::State {
         if (!channels[raw(channel)] || node != only_node.value_or(node)) {
             return false;
         }
-        record = {.line = line, .time = time, .node = node, .channel = channel};
+        record = {.line = line,
+                  .time = time,
+                  .node = node,
+                  .channel = channel,
+                  .personality = personalities.at(node)};
         if (!is_storm(channel)) {
             parse_edge(object, record);
         } else if (foreign) {
@@ -98,6 +102,7 @@ struct TraceReader::State {
     std::string_view text;
     u64 line = 0;
     TraceHeader header;
+    std::map<NodeId, Personality> personalities;
     bool foreign = false;
     Channels channels = kAllChannels;
     std::optional<NodeId> only_node;
@@ -113,6 +118,10 @@ TraceReader::TraceReader(const std::filesystem::path& path) : state_(std::make_u
             fmt::format("{}: the trace is empty, or was cut off before its header", path.string()));
     }
     state_->header = state_->at_line([&] { return trace_json::parse_header(*first); });
+    for (const NodeId node : header().nodes) {
+        state_->personalities[node] =
+            header().choice(node, "personality") == "everest" ? Personality::Everest : Personality::Qed;
+    }
     state_->foreign = (header().channels & kStormChannels).any() && header().layout != layout_hash();
 }
 

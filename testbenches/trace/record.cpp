@@ -26,6 +26,17 @@ Outbox Record::outbox() const {
 
 bool TraceHeader::has(NodeId node) const { return std::ranges::find(nodes, node) != nodes.end(); }
 
+std::string TraceHeader::choice(NodeId node, const std::string& key) const {
+    for (const std::string& name : {fmt::format("nodes.{}.{}", raw(node), key), key}) {
+        if (const auto found =
+                std::ranges::find(parameters, name, &std::pair<std::string, std::string>::first);
+            found != parameters.end()) {
+            return lower_case(trimmed(found->second));
+        }
+    }
+    return "";
+}
+
 const std::string& layout_hash() {
     static const std::string hash = [] {
         std::string text;

@@ -10,6 +10,7 @@
 
 #include "models/base/units.h"
 #include "models/context/message.h"
+#include "models/hsi/verbs.h"
 
 namespace stormsim {
 
@@ -40,10 +41,11 @@ inline constexpr Channels kEdgeChannels{(1U << raw(Channel::FirstStorm)) - 1};
 inline constexpr Channels kAllChannels{(1U << kChannelCount) - 1};
 inline constexpr Channels kStormChannels{(1U << kChannelCount) - (1U << raw(Channel::FirstStorm))};
 
-/// What a DMA transfer moves. Private is contexts and all else behind the HMC.
-enum class Purpose : u8 { Payload, Ring, Completion, Event, Notification, Status, Private };
+/// What a DMA transfer moves. Private is contexts, all else behind the HMC, and reassembly rings. Raw is
+/// frames and Terminates that are written for the driver.
+enum class Purpose : u8 { Payload, Ring, Completion, Event, Notification, Status, Private, Raw };
 inline constexpr const char* kPurposeNames[] = {"payload",      "ring",   "completion", "event",
-                                                "notification", "status", "private"};
+                                                "notification", "status", "private",    "raw"};
 constexpr const char* name_of(Purpose purpose) { return kPurposeNames[raw(purpose)]; }
 
 /// A field with one value in a trace and another in what the trace is compared with.
@@ -58,6 +60,7 @@ struct Record {
     Duration time{};
     NodeId node{};
     Channel channel{};
+    Personality personality{};   ///< Of the node, which gives its rings their formats
     std::optional<QpNumber> qp;  ///< This node's QP
     std::optional<CqNumber> cq;
 
@@ -96,6 +99,8 @@ struct TraceHeader {
 
     [[nodiscard]] bool has(Channel channel) const { return channels[raw(channel)]; }
     [[nodiscard]] bool has(NodeId node) const;
+    /// What `parameters` give a node for a key, in lower case; empty if they leave it at its default.
+    [[nodiscard]] std::string choice(NodeId node, const std::string& key) const;
 };
 
 /// A trace's last line.

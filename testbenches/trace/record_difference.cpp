@@ -70,7 +70,7 @@ std::optional<FieldDifference> first_difference(const Record& expected, const Re
         if (other == right.end() || other->value == field.value) {
             continue;
         }
-        if (!is_free(field.name) && field.name != "icrc_ok") {
+        if (!is_free(field.name) && field.name != "icrc_ok" && field.name != "checksum_ok") {
             return differs(field.name, field.value, other->value);
         }
         took_liberty = took_liberty || is_free(field.name);

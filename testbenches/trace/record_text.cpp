@@ -21,6 +21,18 @@ const char* opcode_name(u64 opcode) {
     return opcode < std::size(kNames) ? kNames[opcode] : "";
 }
 
+std::string flag_names(u64 flags) {
+    std::string text = "TCP";
+    for (const auto& [flag, name] : {std::pair{TcpFlags::Syn, " SYN"},
+                                     {TcpFlags::Fin, " FIN"},
+                                     {TcpFlags::Rst, " RST"},
+                                     {TcpFlags::Psh, " PSH"},
+                                     {TcpFlags::Ack, " ACK"}}) {
+        text += (flags & raw(flag)) != 0 ? name : "";
+    }
+    return text;
+}
+
 std::string describe_activation(const Record& record) {
     if (!record.foreign.empty()) {
         return record.foreign;
@@ -49,6 +61,8 @@ std::string describe(const Record& record) {
         add(name_of(record.purpose));
     } else if (!fields.empty() && fields[0].name == "opcode") {
         add(opcode_name(fields[0].value));
+    } else if (!fields.empty() && fields[0].name == "tcp_flags") {
+        add(flag_names(fields[0].value));
     }
     if (record.qp) {
         add(fmt::format("qp {}", raw(*record.qp)));
@@ -61,8 +75,9 @@ std::string describe(const Record& record) {
                                      : fmt::format("{} bytes at {:#x}", record.data.size(), record.address));
     }
     for (const NamedField& field : fields) {
-        const bool usual =
-            field.name == "icrc_ok" ? field.value == 1 : field.value == 0 && field.name != "psn";
+        const bool usual = field.name.ends_with("_ok")
+                               ? field.value == 1
+                               : field.name == "tcp_flags" || (field.value == 0 && field.name != "psn");
         if (!usual && !(field.name == "opcode" && *opcode_name(field.value) != 0)) {
             add(fmt::format("{}={:#x}", field.name, field.value));
         }

@@ -66,7 +66,7 @@ void add_message(std::string& line, const Message& message) {
     Members members(line += '{');
     members.word("message", layout.name);
     members.number(kObjectNames[raw(object.type)],
-                   object.type == ObjectType::Qp ? raw(qp_number(object.index)) : object.index);
+                   is_qp(object.type) ? raw(qp_number(object.index)) : object.index);
     const u32 length = header.bytes - static_cast<u32>(sizeof header);
     for (const auto& [name, value] : {std::pair<const char*, u32>{"pci_function", raw(object.function)},
                                       {"epoch", object.epoch},
