@@ -76,6 +76,9 @@ bool ConnectionManager::take(const DeviceEvent& event) {
         take_frame(event);
         return true;
     }
+    if (event.event == DeviceError) {
+        terminate_all();
+    }
     Connection* const connection =
         event.event >= Connected && event.event <= Closed ? find(event.handle) : nullptr;
     if (connection == nullptr) {
@@ -107,6 +110,17 @@ bool ConnectionManager::take(const DeviceEvent& event) {
     }
     fail(*connection, failure);
     return true;
+}
+
+/// A device that has failed tells its peers, as far as it still can.
+void ConnectionManager::terminate_all() {
+    const CloseSettings settings{facts_of(Cause::DeviceCatastrophic).terminate_code, true};
+    for (const auto& connection : connections_) {
+        if (connection && connection->stage == Stage::Established) {
+            core_.commands.enqueue(HostCommand::CloseStream, connection->index(),
+                                   CommandQueue::bytes_of(settings));
+        }
+    }
 }
 
 void ConnectionManager::report(const Connection& connection, ConnectionEvent event) {

@@ -107,6 +107,7 @@ class ConnectionManager final : public Connections {
     Connection* find(u64 handle);
     void set_deadline(Connection& connection, Duration deadline);
     void expire();
+    void terminate_all();
     void report(const Connection& connection, ConnectionEvent event);
     void fail(Connection& connection, ConnectionEvent event);
     void withdraw(Connection& connection);
