@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "rtl_bridge/bridge.h"
+#include "tlm/storm/model_core.h"
 
 namespace stormsim::conformance {
 
@@ -15,9 +16,9 @@ SystemConfig Bench::default_config() {
     return config;
 }
 
-void Bench::run(const SystemConfig& config, const std::function<void(Bench&)>& software) {
-    Bridge bridge({.mode = BridgeMode::LockStep});
-    Testbed testbed(config, bridge.factory());
+void Bench::run(const SystemConfig& config, const std::function<void(Bench&)>& software, bool lock_step) {
+    const auto bridge = lock_step ? std::make_unique<Bridge>(BridgeOptions{}) : nullptr;
+    Testbed testbed(config, bridge ? bridge->factory() : model_cores(CostTable::built_in()));
     Bench bench(testbed);
     const auto whole_test = [&] {
         const CqNumber cq = bench.verbs().create_cq(64);
@@ -31,7 +32,7 @@ void Bench::run(const SystemConfig& config, const std::function<void(Bench&)>& s
     };
     EXPECT_EQ(testbed.run(whole_test, 60s), Testbed::Outcome::Finished)
         << testing::PrintToString(testbed.waiting());
-    if (const auto& mismatch = bridge.first_mismatch()) {
+    if (const auto mismatch = bridge ? bridge->first_mismatch() : std::nullopt) {
         ADD_FAILURE() << to_string(*mismatch);
     }
 }

@@ -26,8 +26,9 @@ class Bench {
 
     /// Both nodes are Everest's.
     static SystemConfig default_config();
-    /// Runs host software on a new testbed, with the storms checked against RTL.
-    static void run(const SystemConfig& config, const std::function<void(Bench&)>& software);
+    /// Runs host software on a new testbed. In lock-step the storms are checked against RTL.
+    static void run(const SystemConfig& config, const std::function<void(Bench&)>& software,
+                    bool lock_step = true);
 
     Verbs& verbs() { return testbed.verbs(0); }
     Connections& connections() { return verbs().connections(); }

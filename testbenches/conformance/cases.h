@@ -35,6 +35,8 @@ struct Case {
     std::vector<Fact> facts;
     std::function<void(Bench&)> provoke;
     std::function<void(SystemConfig&)> configure{};
+    /// Setting RTL up takes most of a case's time, so those that differ only in a refusal go without.
+    bool lock_step = true;
 };
 using Cases = std::vector<Case>;
 

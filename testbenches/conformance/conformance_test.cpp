@@ -71,11 +71,14 @@ class Provocation : public testing::Test {
         if (case_.configure) {
             case_.configure(config);
         }
-        Bench::run(config, [this](Bench& bench) {
-            case_.provoke(bench);
-            Testbed::sleep(Bench::kSettle);
-            check(bench);
-        });
+        Bench::run(
+            config,
+            [this](Bench& bench) {
+                case_.provoke(bench);
+                Testbed::sleep(Bench::kSettle);
+                check(bench);
+            },
+            case_.lock_step);
     }
 
   private:

@@ -39,11 +39,15 @@ void connect_and_post(Bench& bench, KeyRequest request) {
 }
 
 Case spoilt(const std::string& test, KeyRequest (*sound)(Bench&), const Fact& fact, const Spoil& spoil) {
-    return {test, {fact}, [=](Bench& bench) {
+    return {test,
+            {fact},
+            [=](Bench& bench) {
                 KeyRequest request = sound(bench);
                 spoil(bench, request);
                 connect_and_post(bench, request);
-            }};
+            },
+            {},
+            false};
 }
 
 /// The peer's Write shows that the key works.
@@ -127,7 +131,9 @@ Case remote_invalidation(const std::string& test, const Fact& code,
                 const Key key = target(bench);
                 bench.post_receive({});
                 bench.hear_send(0, RdmapOpcode::SendInvalidate, key);
-            }};
+            },
+            {},
+            false};
 }
 
 auto key_of_bad_sge(std::size_t index) {

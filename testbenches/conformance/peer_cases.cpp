@@ -11,7 +11,7 @@ using HeaderChange = std::function<void(DdpHeader&)>;
 Case refusal(const std::string& test, const std::string& name, u32 number, u32 code,
              std::optional<u32> by_default, std::function<void(Bench&)> provoke,
              const std::vector<Fact>& more = {}) {
-    Case made{test, {term(name, code, by_default), event(name, number)}, std::move(provoke)};
+    Case made{test, {term(name, code, by_default), event(name, number)}, std::move(provoke), {}, false};
     made.facts.insert(made.facts.end(), more.begin(), more.end());
     return made;
 }

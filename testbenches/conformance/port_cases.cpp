@@ -47,6 +47,7 @@ void close_port(Bench& bench) {
 void flood_event_queue(Bench& bench) {
     bench.connect();
     bench.post({});
+    Testbed::sleep(1ms);
     const std::size_t before = bench.events.size();
     for (int armed = 0; armed < 64; ++armed) {
         bench.verbs().req_notify_cq(bench.attributes.send_cq, false);
@@ -66,8 +67,8 @@ void flood_event_queue(Bench& bench) {
     EXPECT_EQ(bench.events.size(), after + 8);
     Testbed::sleep(1ms);
     EXPECT_EQ(*finished, 8);
-    // The last event is the error, and the end of the page lies among the others.
-    const std::size_t ends_of_page = (after - 1) / 63 - before / 63;
+    // The last event is the error, and an end of page may lie between the others.
+    const std::size_t ends_of_page = (after - 2) / 63 - before / 63;
     bench.measured["RESERVED_EQ_ELEMENTS"] = static_cast<u32>(64 - (after - 1 - before) - ends_of_page);
 }
 

@@ -68,8 +68,8 @@ bool admits(CstormFunction& function, EventType type, Step& step) {
         return false;
     }
     const u32 ends_page = (ring.producer + 1) % everest::kEventsPerPage == everest::kEndOfPage ? 1 : 0;
-    const u32 wanted = ring.producer - ring.consumer + 1 + ends_page;
-    const bool fits = wanted <= ring.entries;
+    const u32 wanted = ring.producer - ring.consumer + 1;
+    const bool fits = wanted + ends_page <= ring.entries;
     if (type == EventType::SlowPathCompletion
             ? fits
             : !function.overrun && wanted <= ring.entries - everest::kReservedEvents) {
