@@ -130,23 +130,29 @@ TEST_P(Objects, ARegionMayHaveAnyKeyAndAnyAddress) {
     });
 }
 
-// Linux 5842d1d9c1b0. A packet near the end is lost, so the key is needed after the last has been sent.
+// Linux 5842d1d9c1b0. The last packet is lost, so the key is needed long after the invalidation's turn.
 TEST_P(Objects, AFencedInvalidationWaitsForAnEarlierWrite) {
     run([&] {
-        constexpr u32 kBytes = 1U << 20U;
-        const Pair pair = connect();
-        const Sge source = region(0, kBytes, Access::None);
-        const Sge target = region(1, kBytes);
-        testbed().set_tap([left = i64{kBytes}](u32 node, Duration, std::span<u8> frame) mutable {
-            const i64 before = left;
-            left -= node == 0 ? static_cast<i64>(frame.size()) : 0;
-            return before <= 0 || left > 0;
-        });
-        EXPECT_THAT(perform(pair.owner, {transfer(Write, source, target), invalidate(source.key, true),
-                                         transfer(Write, part(source, 0, 1), target)}),
-                    ElementsAre(Success, Success, LocalProtection));
-        EXPECT_EQ(testbed().frames_lost_on_link(), 1);
-        memory(1).expect({&target, 1}, memory().expected({&source, 1}));
+        for (const auto& [bytes, fenced] : {std::pair(1U << 20U, true), {3000, false}}) {
+            const Pair pair = connect();
+            const Sge source = region(0, bytes, Access::None);
+            const Sge target = region(1, bytes);
+            testbed().set_tap([end = memory().actual(part(source, bytes - 8, 8)), lost = false](
+                                  u32, Duration, std::span<u8> frame) mutable {
+                return std::ranges::search(frame, end).empty() || std::exchange(lost, true);
+            });
+            const std::vector<Status> statuses =
+                perform(pair.owner, {transfer(Write, source, target), invalidate(source.key, fenced),
+                                     transfer(Write, part(source, 0, 1), target)});
+            if (fenced) {
+                EXPECT_THAT(statuses, ElementsAre(Success, Success, LocalProtection));
+                memory(1).expect({&target, 1}, memory().expected({&source, 1}));
+            } else {
+                EXPECT_NE(statuses[0], Success);
+                memory(1).accept({&target, 1});
+            }
+        }
+        EXPECT_EQ(testbed().frames_lost_on_link(), 2);
     });
 }
 
