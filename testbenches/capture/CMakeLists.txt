@@ -2,7 +2,7 @@
 stormsim_library(stand_in UNITY
     SOURCES application.cpp buffers.cpp capture_file.cpp comparison.cpp connection.cpp connection_finder.cpp
             dissection.cpp ending.cpp findings.cpp habits.cpp messages.cpp peer.cpp plan.cpp player.cpp port.cpp
-            reassembly.cpp recording.cpp settings.cpp stand_in.cpp startup.cpp
+            reassembly.cpp recording.cpp segments.cpp settings.cpp stand_in.cpp startup.cpp
     USES stormsim_report stormsim_system)
 target_compile_options(stormsim_stand_in PRIVATE -O1)
 

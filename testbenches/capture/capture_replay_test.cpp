@@ -119,7 +119,7 @@ TEST_F(Captures, TamperingFailsAndNamesTheFrame) {
         {"rping-p2p", {{13, 35, {0x43}}}, "frame 14: the initiator's Read Response has length 66"},
         {"rping-p2p", {{25, 3, {0x42}}}, "frame 25: the responder's Read Response answers no Read Request"},
         {"rping-p2p", {{8, 6, {'!'}, Mend::Checksum}}, "frame 8: the responder's MPA Reply differs"},
-        {"ops-mpa1", {{11, 15, {1}}}, "does not continue the unfinished Write"},
+        {"ops-mpa1", {{14, 15, {1}}}, "does not continue the unfinished Write"},
         {"loss", {{12, 30, {0}}}, "frame 25: it repeats byte 2950"},
         // The Terminate quotes another STag, has another code, or is a Send.
         {"err-write-invalidated",

@@ -131,6 +131,9 @@ class Planner {
 
     [[nodiscard]] bool is_full(const Fpdu& fpdu) const {
         const u32 inbound_limit = own_.startup.value().inbound_reads;
+        if (tally_.needs.size() >= Plan::kMostMessagesInPhase) {
+            return true;
+        }
         return fpdu.payload_at == 0 &&
                (tally_.messages >= Plan::kMostMessagesInPhase ||
                 (fpdu.header.opcode() == RdmapOpcode::ReadResponse && tally_.responses >= kMostReads) ||

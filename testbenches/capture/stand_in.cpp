@@ -94,12 +94,13 @@ class StandIn {
                 give_waiting_data();
             }
         }
-        send_everything();
+        post_until(kEverything);
+        drain();
         if (is_open() && plan_.ending && plan_.ending->is_local) {
             connections_.terminate(application_.qp(), plan_.ending->expected);
             peer_.settle();
         }
-        drain([] { return false; });
+        drain();
     }
 
     /// Data waits while it lies beyond the model's window, or in a phase that a gap keeps from starting.
@@ -125,10 +126,8 @@ class StandIn {
     }
 
     void enter(const Phase& phase) {
-        if (phase.is_final) {
-            post_until(kEverything);
-        }
-        drain([] { return false; });
+        post_until(phase.is_final ? kEverything : 0);
+        drain();
         application_.enter(phase);
         peer_.settle();
     }
@@ -154,14 +153,8 @@ class StandIn {
         serve();
     }
 
-    void send_everything() {
-        post_until(kEverything);
-        drain([] { return false; });
-    }
-
     /// The model's windows are not the recorded end's, so it may need ACKs that the capture lacks.
-    template <class Condition>
-    void drain(Condition is_enough) {
+    void drain(const std::function<bool()>& is_enough = [] { return false; }) {
         for (Offset sent = -1;
              !is_enough() && sent < peer_.model().stream.size() && !peer_.model().sent_reset;) {
             sent = peer_.model().stream.size();

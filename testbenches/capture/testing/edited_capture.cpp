@@ -72,6 +72,9 @@ EditedCapture::EditedCapture(const std::filesystem::path& path) {
 void EditedCapture::overwrite(u32 frame, u32 at, std::span<const u8> bytes, Mend mend) {
     Octets& target = frames.at(frame - 1);
     Opened opened(target);
+    if (at + bytes.size() > opened.payload.size()) {
+        throw std::out_of_range("the frame has no such payload");
+    }
     std::ranges::copy(bytes, target.begin() + parse_segment(target).payload_offset + at);
     std::ranges::copy(bytes, opened.payload.begin() + at);
     if (mend == Mend::CrcAndChecksum) {
