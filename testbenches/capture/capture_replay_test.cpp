@@ -146,7 +146,11 @@ TEST_F(Captures, TamperingFailsAndNamesTheFrame) {
 TEST_F(Captures, TheSameTrafficReplaysHoweverItWasRecorded) {
     const Edit edits[] = {[](EditedCapture& capture) { capture.cut_segments(97); },
                           [](EditedCapture& capture) { capture.merge_segments(); },
-                          [](EditedCapture& capture) { capture.swap_neighbours(); },
+                          [](EditedCapture& capture) { capture.reorder(); },
+                          [](EditedCapture& capture) {
+                              capture.cut_segments(97);
+                              capture.reorder();
+                          },
                           [](EditedCapture& capture) { capture.add_trailers(); },
                           [](EditedCapture& capture) { capture.cook_twice(); }};
     for (const Edit& edit : edits) {

@@ -137,6 +137,10 @@ class Comparison {
         }
         const Message& theirs = own_.messages.terminate.value();
         const std::string name = "Terminate " + describe(ending->recorded);
+        if (ending->misquotes) {
+            return at(own_.frame_of(theirs), name,
+                      "has no cause: it quotes a header that the peer never sent");
+        }
         if (!ours) {
             return at(own_.frame_of(theirs), name,
                       ending->offender

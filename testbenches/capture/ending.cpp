@@ -73,6 +73,7 @@ std::optional<Ending> infer_ending(const Recording& recording, u32 end, Findings
                                   describe(complaint.code)));
     }
     if (!ending.offender) {
+        ending.misquotes = complaint.quoted_header && !peer.messages.fault;
         return ending;
     }
     const DdpHeader& header = peer.messages.fpdus[*ending.offender].header;

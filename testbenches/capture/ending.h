@@ -9,6 +9,7 @@ struct Ending {
     TerminateCode recorded{};
     TerminateCode expected{};             ///< What the model says for the same cause
     std::optional<std::size_t> offender;  ///< Among the peer's FPDUs
+    bool misquotes = false;               ///< It has a header that the peer never sent
     bool is_local = false;                ///< Its cause does not travel
 };
 

@@ -54,6 +54,12 @@ class StandIn {
     }
 
   private:
+    /// Of a segment's payload. The map that holds it has its start.
+    struct Part {
+        const RecordedSegment* segment;
+        Offset end;
+    };
+
     void open() {
         const Address& ours = peer_.address_of(end_);
         const Address& theirs = peer_.address_of(other(end_));
@@ -90,7 +96,7 @@ class StandIn {
             } else if (segment.payload.empty()) {
                 give(segment, segment.offset, segment.offset);
             } else {
-                waiting_.emplace(segment.offset, &segment);
+                waiting_.emplace(segment.offset, Part{&segment, segment.end()});
                 give_waiting_data();
             }
         }
@@ -106,22 +112,35 @@ class StandIn {
     /// Data waits while it lies beyond the model's window, or in a phase that a gap keeps from starting.
     void give_waiting_data() {
         while (!waiting_.empty() && is_open()) {
-            const auto [from, segment] = *waiting_.begin();
+            const auto [from, part] = *waiting_.begin();
             const Offset phase_end =
                 phase_ + 1 < plan_.phases.size() ? plan_.phases[phase_ + 1].start : plan_.end;
             if (from >= phase_end && phase_ + 1 < plan_.phases.size() && peer_.taken() >= phase_end) {
                 enter(plan_.phases[++phase_]);
                 continue;
             }
-            const Offset to = std::min({segment->end(), phase_end, peer_.room_for(*segment, from)});
+            const Offset to = std::min({part.end, phase_end, peer_.room_for(*part.segment, from)});
             if (to <= from) {
                 return;
             }
             waiting_.erase(waiting_.begin());
-            if (to < segment->end()) {
-                waiting_.emplace(to, segment);
+            if (to < part.end) {
+                waiting_.emplace(to, part);
             }
-            give(*segment, from, to);
+            if (from > peer_.taken()) {
+                early_.emplace(from, Part{part.segment, to});
+            }
+            give(*part.segment, from, to);
+            repeat_what_was_dropped();
+        }
+    }
+
+    /// The chip keeps only so many gaps open, and the recorded end may have kept more.
+    void repeat_what_was_dropped() {
+        while (!early_.empty() && early_.begin()->first <= peer_.taken()) {
+            if (auto early = early_.extract(early_.begin()); early.mapped().end > peer_.taken()) {
+                waiting_.insert(std::move(early));
+            }
         }
     }
 
@@ -285,7 +304,8 @@ class StandIn {
     Peer peer_;
     Application application_;
     std::size_t phase_ = 0;
-    std::multimap<Offset, const RecordedSegment*> waiting_;  ///< By where the rest of each starts
+    std::multimap<Offset, Part> waiting_;
+    std::multimap<Offset, Part> early_;  ///< Given out of order
     Offset to_post_ = 0;
     u64 frame_ = recording_.connection.syns[kInitiator].frame;
     std::string failure_;

@@ -111,12 +111,20 @@ void EditedCapture::merge_segments() {
     }
 }
 
-void EditedCapture::swap_neighbours() {
-    for (std::size_t index = 1; index < frames.size(); ++index) {
-        if (Opened(frames[index - 1]).is_followed_by(Opened(frames[index]))) {
-            std::swap(frames[index - 1], frames[index]);
+void EditedCapture::reorder() {
+    std::vector<Octets> reordered;
+    std::vector<Octets> late;
+    bool is_late = true;
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+        (is_late ? late : reordered).push_back(frames[index]);
+        is_late = !is_late;
+        if (index + 1 == frames.size() || !Opened(frames[index]).is_followed_by(Opened(frames[index + 1]))) {
+            reordered.insert(reordered.end(), late.begin(), late.end());
+            late.clear();
+            is_late = true;
         }
     }
+    frames = reordered;
 }
 
 void EditedCapture::add_trailers() {

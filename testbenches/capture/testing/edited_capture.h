@@ -21,8 +21,8 @@ class EditedCapture {
     void cut_segments(u32 most_bytes);
     /// As receive offload does.
     void merge_segments();
-    /// Of data in one direction.
-    void swap_neighbours();
+    /// Of each run of data, every second segment comes late.
+    void reorder();
     /// Padding, and four bytes in place of an FCS.
     void add_trailers();
     void leave_checksums_to_nic();
