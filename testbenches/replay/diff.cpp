@@ -146,6 +146,10 @@ class Diff {
 
     void compare_effects(NodeId node) {
         Pair traces(request_, channels_ & kEdgeChannels, node);
+        // With iWARP, raw frames and the driver's events depend on which frames of the set-up were lost or
+        // repeated.
+        const bool is_iwarp = traces.first.header().choice(node, "protocol") == "iwarp";
+        const auto is_comparable = [&](const Record& record) { return !is_iwarp || record.qp; };
         std::optional<Comparator> comparator;
         Duration last_time{};
         const auto read_ahead = [&] {
@@ -159,7 +163,9 @@ class Diff {
             }
             last_time = record.time;
             is_sound(record, false);
-            comparator->add(std::move(record));
+            if (is_comparable(record)) {
+                comparator->add(std::move(record));
+            }
             return true;
         };
         Backlog& backlog = comparator.emplace(read_ahead, Comparator::Rules{channels_}).backlog();
@@ -175,7 +181,7 @@ class Diff {
         };
         std::optional<Finding> found;
         for (Record record; !found && traces.second.next(record) && is_sound(record, true);) {
-            found = comparator->check(record);
+            found = is_comparable(record) ? comparator->check(record) : std::nullopt;
             found = found ? found : give_up(Comparator::kMostWaiting - 1);
         }
         if (!found && traces.second.end() && traces.second.end()->finished) {

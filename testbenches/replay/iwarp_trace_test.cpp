@@ -25,6 +25,17 @@ TEST_F(IwarpTrace, AWrongByteOrALostSegmentDivergesWhateverTheTiming) {
     }
 }
 
+TEST_F(IwarpTrace, ALossyOneReplaysExactlyAndNeverDivergesUnderOtherTiming) {
+    const std::string trace =
+        record("protocol=iwarp link.loss=3% workload.op=read workload.size=4KiB workload.messages=40");
+    const Line same = result("replay " + trace)["replay"];
+    EXPECT_EQ(same["content"], "match");
+    EXPECT_EQ(same["timing"], "exact");
+    for (const char* chip : {kSlowerChip, kFasterChip}) {
+        EXPECT_EQ(result("replay " + trace + chip)["replay"]["divergences"], 0) << chip;
+    }
+}
+
 TEST_F(IwarpTrace, DiffComparesTheStreamAndNotItsSegments) {
     const std::string first = record(kIwarpWrites, "first");
     const std::string recut =

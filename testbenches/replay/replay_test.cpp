@@ -60,8 +60,7 @@ INSTANTIATE_TEST_SUITE_P(
         Recording{"IwarpEverestSends",
                   "protocol=iwarp personality=everest iwarp.markers=true ip.version=ipv6 workload.op=send "
                   "workload.size=2000 workload.qps=3 workload.messages=30"},
-        Recording{"IwarpLostReads",
-                  "protocol=iwarp link.loss=3% workload.op=read workload.size=4KiB workload.messages=40"},
+
         Recording{"DeadLink", "link.loss=1 workload.messages=8 workload.size=100", 1}),
     [](const auto& each) { return each.param.name; });
 

@@ -90,7 +90,8 @@ class Job {
             copies_[Scenario::name_of_copy("workload.script")] =
                 read_input("script", path, script::kLargestFile);
             script_ = script::parse(inputs_.back()).script;
-            script::check_protocol(*script_, inputs_.back(), config_.protocol);
+            script::check_protocol(*script_, inputs_.back(), config_.protocol,
+                                   {config_.nodes[0].personality, config_.nodes[1].personality});
         }
     }
 

@@ -72,7 +72,7 @@ class IwarpJudge : Hearing {
         const auto any_with = [&](u32 poster, bool reads, Status error) {
             return std::ranges::any_of(flows[poster].messages, [&](const Message& message) {
                 return (message.step->action == Action::Read) == reads &&
-                       message.obstacles.errors[raw(error)] && message.obstacles.intact_bytes > 0;
+                       message.obstacles.errors[raw(error)];
             });
         };
         return any_with(node, false, Status::LocalProtection) ||

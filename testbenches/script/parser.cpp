@@ -334,7 +334,8 @@ bool is_script(const std::filesystem::path& path) {
 
 ScriptFile parse(const InputFile& file) { return Parser(file).parse(); }
 
-void check_protocol(const Script& script, const InputFile& file, Protocol protocol) {
+void check_protocol(const Script& script, const InputFile& file, Protocol protocol,
+                    const std::array<Personality, kEnds>& personalities) {
     if (protocol == Protocol::Roce) {
         if (script.iwarp_line != 0) {
             Line(file, script.iwarp_line, "").refuse("a script has this only with protocol=iwarp");
@@ -344,6 +345,9 @@ void check_protocol(const Script& script, const InputFile& file, Protocol protoc
     for (const Step& step : script.steps) {
         if (step.action == Action::Read && step.local.size() > 1) {
             Line(file, step.line, "").refuse("a read has one SGE with iWARP");
+        }
+        if (step.action == Action::Read && step.term && personalities.at(step.node) != Personality::Everest) {
+            Line(file, step.line, "").refuse("only the everest personality has a read that invalidates");
         }
         if (step.inline_data && step.bytes() > kMostIwarpInlineBytes) {
             Line(file, step.line, "")

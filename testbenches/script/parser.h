@@ -23,7 +23,8 @@ bool is_script(const std::filesystem::path& path);
 /// Throws InputError with the line and the cause. The settings are the scenario's to check.
 ScriptFile parse(const InputFile& file);
 
-/// Throws InputError with the line of `file` that asks for what the protocol lacks.
-void check_protocol(const Script& script, const InputFile& file, Protocol protocol);
+/// Throws InputError with the line of `file` that asks for what the protocol or a personality lacks.
+void check_protocol(const Script& script, const InputFile& file, Protocol protocol,
+                    const std::array<Personality, kEnds>& personalities);
 
 }  // namespace stormsim::script

@@ -244,12 +244,16 @@ void Player::poll(u32 node) {
 }
 
 void Player::note(u32 node, const Completion& completion) {
-    SeenCompletion seen{.step = completion.id,
-                        .node = node,
-                        .qp = connections_[node].at(completion.qp),
-                        .action = Action{raw(completion.kind)},
-                        .status = completion.status,
-                        .bytes = completion.bytes};
+    SeenCompletion seen{
+        .step = completion.id,
+        .node = node,
+        .qp = connections_[node].at(completion.qp),
+        .action = Action{raw(completion.kind)},
+        // qed has one status for all that the peer refuses, and a script is to hold for any personality.
+        .status = protocol_ == Protocol::Iwarp && completion.status == Status::RemoteOperation
+                      ? Status::RemoteTermination
+                      : completion.status,
+        .bytes = completion.bytes};
     for (u32 lease = 0; completion.invalidated && seen.action == Action::Receive && lease < leases_.size();
          ++lease) {
         const u32 first = raw(leases_[lease].key);

@@ -13,8 +13,9 @@ namespace {
 /// its next tag.
 class LeaseMaker {
   public:
-    LeaseMaker(RandomTraffic& traffic, const Constraints& constraints, u64 seed)
-        : traffic_(traffic), constraints_(constraints), dice_(seed, Dice::Use::Leases) {}
+    LeaseMaker(RandomTraffic& traffic, const Constraints& constraints, const RandomSettings& settings,
+               u64 seed)
+        : traffic_(traffic), constraints_(constraints), settings_(settings), dice_(seed, Dice::Use::Leases) {}
 
     void consider(RandomMessage& message) {
         if (message.bytes == 0 || message.inline_data || !dice_.chance(constraints_.leases)) {
@@ -71,7 +72,8 @@ class LeaseMaker {
         const Made& lease = take(message, /*is_remote=*/false);
         message.local = {{message.bytes}, {place_in(lease, message)}};
         message.before += change("register", lease, message, message.node, dice_.among({"", " unsignalled"}));
-        if (message.operation == Operation::Read && dice_.chance(0.6)) {
+        if (message.operation == Operation::Read && settings_.reads_can_invalidate.at(message.node) &&
+            dice_.chance(0.6)) {
             message.options += " invalidate";
         } else {
             // On a QP that may fail anyway, the invalidation may overtake the use.
@@ -102,6 +104,7 @@ class LeaseMaker {
 
     RandomTraffic& traffic_;
     const Constraints& constraints_;
+    const RandomSettings& settings_;
     Dice dice_;
     std::vector<Made> made_;
     std::map<std::string, bool> still_valid_;
@@ -109,9 +112,10 @@ class LeaseMaker {
 
 }  // namespace
 
-void add_leases(RandomTraffic& traffic, const Constraints& constraints, u64 seed) {
+void add_leases(RandomTraffic& traffic, const Constraints& constraints, const RandomSettings& settings,
+                u64 seed) {
     constexpr std::size_t kMostConsidered = 1000;  // Keeps a long script within its limit of regions
-    LeaseMaker maker(traffic, constraints, seed);
+    LeaseMaker maker(traffic, constraints, settings, seed);
     for (RandomMessage& message :
          std::span(traffic.messages).first(lesser(traffic.messages.size(), kMostConsidered))) {
         maker.consider(message);

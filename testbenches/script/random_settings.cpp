@@ -227,6 +227,14 @@ RandomSettings random_settings(const Constraints& constraints, u64 seed) {
     if (settings.protocol == Protocol::Iwarp) {
         settings.largest_payload = segmentation.mss;
         settings.joins_messages = config.tcp.nagle;
+        const u32 fpdu =
+            MpaFraming{.markers = segmentation.markers}.with_markers(fpdu_bytes(segmentation.mulpdu));
+        settings.needs_steady_sources =
+            config.iwarp.crc && fpdu > lesser<u64>(segmentation.mss, config.tcp.window.count());
+        for (u32 node = 0; node < kNodes; ++node) {
+            settings.reads_can_invalidate.at(node) =
+                config.nodes.at(node).personality == Personality::Everest;
+        }
     }
     settings.endless_rnr_retries =
         settings.protocol == Protocol::Roce && config.roce.rnr_retries == kEndlessRnrRetries;

@@ -12,6 +12,9 @@ struct RandomSettings {
     u64 largest_payload = 4096;   ///< Of any frame
     bool joins_messages = false;  ///< In one frame
     bool either_may_send_first = true;
+    /// Each segment of an FPDU fetches all of it, so a source that changes meanwhile would spoil the CRC.
+    bool needs_steady_sources = false;
+    std::array<bool, 2> reads_can_invalidate{};  ///< By node
     bool lossy = false;
     bool endless_rnr_retries = true;
     bool full_speed = false;  ///< Nothing was drawn that slows the chip

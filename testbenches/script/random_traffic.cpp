@@ -53,7 +53,7 @@ class TrafficMaker {
             }
         }
         if (is_iwarp()) {
-            add_leases(traffic_, constraints_, seed_);
+            add_leases(traffic_, constraints_, settings_, seed_);
         }
         return std::move(traffic_);
     }
@@ -172,6 +172,10 @@ class TrafficMaker {
             message.late_receive = settings_.endless_rnr_retries && dice_.chance(constraints_.late_receive);
         } else {
             message.far = {{message.bytes}, {place(qp, message.bytes, 0.6)}};
+        }
+        if (settings_.needs_steady_sources) {
+            std::ranges::fill((message.operation == Operation::Read ? message.far : message.local).places,
+                              "auto");
         }
         if (dice_.chance(0.08)) {
             message.after = pause();

@@ -40,7 +40,8 @@ struct RandomTraffic {
 };
 
 /// Sends some messages through fast regions and windows, and has these invalidated in every way.
-void add_leases(RandomTraffic& traffic, const Constraints& constraints, u64 seed);
+void add_leases(RandomTraffic& traffic, const Constraints& constraints, const RandomSettings& settings,
+                u64 seed);
 
 constexpr u64 pd_of_random_qp(u64 qp) { return qp % 3 == 2 ? 1 : 0; }
 

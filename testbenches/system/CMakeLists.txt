@@ -2,7 +2,7 @@ stormsim_library(system_config UNITY
     SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp idle_keys.cpp system_config.cpp
     USES stormsim_wire stormsim_workload)
 stormsim_library(system
-    SOURCES harness.cpp simulation.cpp testbed.cpp
+    SOURCES harness.cpp receive_counts.cpp simulation.cpp testbed.cpp
     USES stormsim_system_config stormsim_host stormsim_soc stormsim_wire)
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)

@@ -15,6 +15,8 @@ constexpr double kMostly = 0.5;
 constexpr double kMuchRefetching = 0.25;
 constexpr double kOftenPaused = 0.1;
 constexpr double kOftenClosed = 0.25;
+/// A QP reads its ring one batch at a time, so the engine rests while Tstorm answers.
+constexpr double kBusyReassembling = 0.75;
 
 using Loads = std::vector<Bottleneck>;
 
@@ -46,14 +48,19 @@ Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatist
     return {storm.lookup_share.value() > kMostly ? "context_cache" : name_of(id), node, load};
 }
 
-/// What TCP itself holds back. Windows stay closed while a timeout runs, which is then the cause.
+/// What TCP itself holds back. Windows stay closed while a timeout runs, or while the peer reassembles, which
+/// is then the cause.
 Bottleneck tcp_load(std::span<const ChipStatistics> nodes) {
     Loads loads;
     for (u32 node = 0; node < nodes.size(); ++node) {
         const double waiting = nodes[node].timers.waiting.value();
         const double closed = nodes[node].scheduler.window_closed.value();
+        const auto peer = static_cast<u32>(nodes.size() - 1 - node);
+        const double reassembling = nodes[peer].stream_engine.utilization.value();
         loads.push_back(waiting > kMostly * closed ? Bottleneck{"timers", node, waiting}
-                                                   : Bottleneck{"tcp_window", node, closed});
+                        : closed >= kOftenClosed && reassembling >= kBusyReassembling
+                            ? Bottleneck{"stream_engine", peer, reassembling}
+                            : Bottleneck{"tcp_window", node, closed});
     }
     return highest(loads);
 }

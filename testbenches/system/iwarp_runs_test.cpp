@@ -94,6 +94,10 @@ TEST_F(IwarpRuns, SendsRunOutOfReceivesOnlyByTheUsersChoice) {
         "workload.op=send workload.size=64 workload.notification=interrupts "
         "nodes.1.host.interrupt_latency=200us workload.messages=300 ";
     EXPECT_EQ(run(slow_receiver).at("messages"), 300);
+    EXPECT_EQ(
+        run("workload.op=send workload.size=8 workload.qps=40 workload.depth=2 nodes.1.doorbell.service=1000")
+            .at("messages"),
+        1000);
     EXPECT_THAT(run(slow_receiver + "workload.receive_depth=32", 1).at("failures"),
                 testing::Contains(testing::HasSubstr("raise workload.receive_depth")));
 }
@@ -122,8 +126,10 @@ TEST_F(IwarpRuns, TsharkFindsGoodCrcsInEveryFpdu) {
     if (shell("command -v tshark").code != 0) {
         GTEST_SKIP() << "tshark is not installed";
     }
+    // tshark 4.0 loses the framing at an FPDU that ends just before a marker, which RFC 5044 gives to the
+    // next. None here does.
     for (const std::string variant :
-         {"personality=qed", "iwarp.markers=true ip.version=ipv6 ip.vlan=7 personality=everest"}) {
+         {"ip.version=ipv6 ip.vlan=7", "iwarp.markers=true personality=everest"}) {
         const nlohmann::json json =
             run("workload.mix.write=1 workload.mix.read=1 workload.mix.send=1 workload.size=3001 "
                 "workload.messages=20 --pcap --force -o out " +

@@ -5,6 +5,7 @@
 #include "testbenches/system/bottleneck.h"
 #include "testbenches/system/caveats.h"
 #include "testbenches/system/harness.h"
+#include "testbenches/system/receive_counts.h"
 #include "testbenches/workload/workload.h"
 
 namespace stormsim {
@@ -18,7 +19,10 @@ class Simulation final : public Environment {
     Simulation(const SystemConfig& config, const WorkloadPlan& plan, const RunOptions& options)
         : config_(config),
           options_(options),
-          testbed_(config, options.make_core, options.attachments),
+          testbed_(config,
+                   plan.sends_await_receives ? counting_receives(options.make_core, receive_counts_)
+                                             : options.make_core,
+                   options.attachments),
           workload_(*this, plan, options.observer) {}
 
     RunResult run() {
@@ -30,6 +34,10 @@ class Simulation final : public Environment {
     AddressSpace& memory(u32 node) override { return testbed_.memory(node); }
     void connect(QpNumber on_node_0, QpNumber on_node_1, u8 reads) override {
         testbed_.connect(on_node_0, on_node_1, {.reads = reads});
+        connections_.push_back({on_node_0, on_node_1});
+    }
+    [[nodiscard]] u16 receives_known(u32 node, u32 connection) const override {
+        return receive_counts_[node][index_of(connections_[connection][node])];
     }
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
@@ -113,6 +121,8 @@ class Simulation final : public Environment {
 
     const SystemConfig& config_;
     const RunOptions& options_;
+    ReceiveCounts receive_counts_;
+    std::vector<std::array<QpNumber, kNodes>> connections_;
     Testbed testbed_;
     Workload workload_;
     std::array<ChipStatistics, kNodes> at_first_post_{};

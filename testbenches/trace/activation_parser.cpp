@@ -14,9 +14,9 @@ namespace {
 constexpr const char* kActivationKeys[] = {"time_ps", "node", "channel", "note", "handler",
                                            "cycles",  "in",   "context", "out",  "changes"};
 /// The objects come first, in the order of ObjectType.
-constexpr const char* kMessageKeys[] = {"qp",     "cq",    "key",          "function",      "message",
-                                        "length", "epoch", "pci_function", "traffic_class", "key_generation",
-                                        "body"};
+constexpr const char* kMessageKeys[] = {
+    "qp",     "cq",    "key",          "function",      "iwarp_qp",       "srq", "message",
+    "length", "epoch", "pci_function", "traffic_class", "key_generation", "body"};
 
 /// Sets the fields that `members` names, or all bytes from hexadecimal text.
 void set_fields(std::string_view name, Value members, const LayoutInfo& layout, u8* base) {

@@ -17,6 +17,9 @@ class Environment {
     [[nodiscard]] virtual Duration now() const = 0;
     /// Payload that the NIC of `node` has sent towards its host's memory so far, in the order it will land.
     [[nodiscard]] virtual Bytes payload_posted(u32 node) const = 0;
+    /// The receives that the NIC of `node` has heard of, modulo 65536, on the connection with that index. It
+    /// stands in for the credits that applications exchange.
+    [[nodiscard]] virtual u16 receives_known(u32 node, u32 connection) const = 0;
     [[nodiscard]] virtual Duration poll_latency(u32 node) const = 0;
 
     /// Suspends software on `node` until `deadline` at the latest. `wake` ends that, and so may anything

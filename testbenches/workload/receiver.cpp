@@ -13,7 +13,6 @@ Receiver::Receiver(WorkloadState& state, u32 node)
 
 void Receiver::add_qp(QpNumber number) {
     qps_.push_back({.number = number});
-    state_.receives_posted[node_].push_back(0);
     refill(static_cast<u32>(qps_.size() - 1));
 }
 
@@ -32,7 +31,6 @@ void Receiver::refill(u32 index) {
         if (!verbs_.post_recv(qp.number, {&request, 1}).ok()) {
             throw VerbsError(fmt::format("the driver refused the receive for message {}", message.index));
         }
-        state_.receives_posted[node_][index] = qp.posted.passed;
     }
 }
 

@@ -44,7 +44,7 @@ bool Requester::awaits_receives(u32 index) const {
     }
     const u64 needed = qps_[index].posted.cursors[raw(Operation::Send)].passed + next_batch(index);
     const u64 all = state_.buffers[node_][raw(Operation::Send)]->plan.quota(index);
-    return state_.receives_posted[1 - node_][index] < lesser(needed, all);
+    return static_cast<i16>(state_.environment.receives_known(1 - node_, index) - lesser(needed, all)) < 0;
 }
 
 u64 Requester::post(u32 index, Duration created) {

@@ -24,7 +24,12 @@ std::optional<std::string> describe(u32 node, const AsyncReport& report) {
         case AsyncEvent::CqError: return fmt::format("node {}: CQ {} failed", node, raw(report.cq));
         case AsyncEvent::InvalidRequest: return of_qp("received an invalid request");
         case AsyncEvent::AccessViolation: return of_qp("received a request that it had no right to serve");
-        case AsyncEvent::TerminateReceived: return of_qp("received a Terminate");
+        case AsyncEvent::TerminateReceived:
+            return of_qp(report.terminate.size() >= 2 &&
+                                 TerminateCode((report.terminate[0] << 8U) | report.terminate[1]) ==
+                                     facts_of(Cause::NoReceive).terminate_code
+                             ? "was terminated because a Send found no receive; raise workload.receive_depth"
+                             : "received a Terminate");
         case AsyncEvent::Closed: return of_qp("was closed");
         case AsyncEvent::QpError:
             return of_qp(report.cause == Cause::NoReceive

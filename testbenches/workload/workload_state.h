@@ -36,9 +36,7 @@ struct WorkloadState {
     /// By the node that posts and the operation; null for what is not posted.
     std::array<std::array<std::unique_ptr<Buffers>, kOperationCount>, 2> buffers;
     std::array<std::unique_ptr<ArrivalProcess>, 2> arrivals;  ///< Only in an open loop
-    /// By the node that receives and the QP's index. It stands in for the credits that applications exchange.
-    std::array<std::vector<u64>, 2> receives_posted;
-    std::unique_ptr<Rally> rally;  ///< Only in a ping-pong
+    std::unique_ptr<Rally> rally;                             ///< Only in a ping-pong
 
   private:
     struct Landing {

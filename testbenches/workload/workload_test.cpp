@@ -41,6 +41,7 @@ class IdealNetwork final : public Environment, public Verbs {
     void connect(QpNumber /*on_node_0*/, QpNumber /*on_node_1*/, u8 /*reads*/) override {}
     [[nodiscard]] Duration now() const override { return time_; }
     [[nodiscard]] Bytes payload_posted(u32 /*node*/) const override { return {}; }
+    [[nodiscard]] u16 receives_known(u32 /*node*/, u32 /*connection*/) const override { return 0; }
     [[nodiscard]] Duration poll_latency(u32 /*node*/) const override { return {}; }
     void suspend(u32 /*node*/, Duration /*deadline*/) override {
         throw std::logic_error("nothing would wake it");
