@@ -68,7 +68,7 @@ TEST(QedDecoder, IgnoresWhatIsNoRegister) {
     EXPECT_FALSE(decode_bar_write(0x210, 0x00010246, 4)) << "the responder's id on the send doorbell";
     EXPECT_FALSE(decode_bar_write(0x210, 0x00010247, 8));
     EXPECT_FALSE(decode_bar_write(qed::bar::kSegments + 4, 1, 8));
-    EXPECT_FALSE(decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
+    EXPECT_FALSE(qed::decode_bar_write(qed::bar::kSegments + 8 * hmc::kMostSegments, 1, 8));
 }
 
 std::string faulty_field(const DoorbellHead& head) {
@@ -88,7 +88,7 @@ TEST(DoorbellHead, WhatTheDecoderMakesHasNoFault) {
             }
         }
     }
-    EXPECT_EQ(count, 2 + 2 * (8 + hmc::kObjectTypes + hmc::kMostSegments));
+    EXPECT_EQ(count, 2 + 2 * (9 + hmc::kObjectTypes + hmc::kMostSegments));
 }
 
 TEST(DoorbellHead, WhatWouldOverrunATableIsAFault) {
@@ -103,7 +103,9 @@ TEST(DoorbellHead, WhatWouldOverrunATableIsAFault) {
     EXPECT_EQ(with(send(1, 1), &DoorbellHead::body_bytes, 200), "body_bytes");
     EXPECT_EQ(with(send(1, 1), &DoorbellHead::index, 32768), "index");
     EXPECT_EQ(with(decoded(0x260, 0x01080345, 8), &DoorbellHead::body_low, u64{2} << 32U), "body_low");
-    EXPECT_EQ(with(decoded(qed::bar::kObjectRanges, 0, 8), &DoorbellHead::body_high, 7), "body_high");
+    EXPECT_EQ(with(decoded(qed::bar::kObjectRanges, 0, 8), &DoorbellHead::body_high, hmc::kObjectTypes),
+              "body_high");
+    EXPECT_EQ(with(decoded(0x10000, 0, 8), &DoorbellHead::body_low, 2), "body_low");
     EXPECT_EQ(with(segment, &DoorbellHead::body_high, 4096), "body_high");
     EXPECT_EQ(with(segment, &DoorbellHead::body_high, u64{2} << 40U), "body_high");
 }

@@ -53,5 +53,18 @@ TEST(DoorbellRtl, InTheLoopAnIndexOutOfRangeIsReportedAndNotUsed) {
     EXPECT_EQ(result["cosim"]["first_mismatch"]["field"], "head.index");
 }
 
+TEST(DoorbellRtl, ThatDecodesOnlyRocesDoorbellsServesRoceAndIsRefusedForIwarp) {
+    const Workspace workspace;
+    ASSERT_EQ(workspace.stormsim("rtl export -o rtl").code, 0);
+    ASSERT_EQ(workspace
+                  .shell("sed -i '/\"doorbells\"/d' rtl/doorbell/manifest.json && "
+                         "sed -i 's/= is_qed || is_everest/= is_qed/' rtl/doorbell/doorbell.sv")
+                  .code,
+              0);
+    const std::string own = " --rtl-manifest rtl/doorbell/manifest.json";
+    EXPECT_GT(workspace.result("exercise" + own)["cosim"]["blocks"]["doorbell"]["compared"], 1000);
+    EXPECT_EQ(workspace.stormsim("cosim empty.json --set protocol=iwarp" + own).code, 2);
+}
+
 }  // namespace
 }  // namespace stormsim
