@@ -90,14 +90,9 @@ class StandIn {
             frame_ = segment.frame;
             if (segment.from == end_) {
                 post_until(segment.end());
-            } else if (segment.lost || !segment.has(TcpFlags::Ack) ||
-                       segment.has(TcpFlags::Syn | TcpFlags::Rst)) {
-                continue;
-            } else if (segment.payload.empty()) {
-                give(segment, segment.offset, segment.offset);
-            } else {
-                waiting_.emplace(segment.offset, Part{&segment, segment.end()});
-                give_waiting_data();
+            } else if (!segment.lost && segment.has(TcpFlags::Ack) &&
+                       !segment.has(TcpFlags::Syn | TcpFlags::Rst)) {
+                offer(segment);
             }
         }
         post_until(kEverything);
@@ -107,6 +102,15 @@ class StandIn {
             peer_.settle();
         }
         drain();
+    }
+
+    void offer(const RecordedSegment& segment) {
+        if (segment.payload.empty()) {
+            give(segment, segment.offset, segment.offset);
+        } else {
+            waiting_.emplace(segment.offset, Part{&segment, segment.end()});
+            give_waiting_data();
+        }
     }
 
     /// Data waits while it lies beyond the model's window, or in a phase that a gap keeps from starting.
