@@ -12,7 +12,8 @@ stormsim_test(simulation SYSTEMC UNITY
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
     USES stormsim_bridge_testing stormsim_exercise stormsim_system)
 stormsim_test(transport SYSTEMC UNITY
-    SOURCES connection_test.cpp fpdu_test.cpp tcp_test.cpp lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
+    SOURCES connection_test.cpp fpdu_test.cpp stream_transfer_test.cpp tcp_test.cpp
+            lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
             transfer_test.cpp testing/checked_memory.cpp testing/scripted_peer.cpp testing/transport.cpp testing/wire_log.cpp
             keys_test.cpp queues_test.cpp testing/objects.cpp
     USES stormsim_system stormsim_bridge)

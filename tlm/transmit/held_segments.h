@@ -43,8 +43,9 @@ class HeldSegments {
 
     [[nodiscard]] Held& oldest() { return held_.front(); }
 
-    /// Makes its frame, and forgets it.
-    void take(const Held& held, std::vector<u8>& frame) {
+    /// Makes its frame, and forgets it. With its old timestamp PAWS might drop it.
+    void take(Held& held, u32 timestamp, std::vector<u8>& frame) {
+        held.segment.tcp.timestamp = timestamp;
         frame = segment_frame(held.segment, held.payload);
         held_.remove_if([&](const Held& each) { return &each == &held; });
     }

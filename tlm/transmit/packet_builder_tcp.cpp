@@ -87,9 +87,9 @@ bool PacketBuilder::finish_segment(Packet& packet) {
         return true;
     }
     if (packet.kind == Kind::Release) {
-        const HeldSegments::Held* const held = held_.find(packet.qp);
+        HeldSegments::Held* const held = held_.find(packet.qp);
         if (held != nullptr) {
-            held_.take(*held, bytes);
+            held_.take(*held, packet.segment.tcp.timestamp, bytes);
         }
         return held != nullptr;
     }
@@ -100,12 +100,11 @@ bool PacketBuilder::finish_segment(Packet& packet) {
         bytes.resize(start + command.bytes);
         if (command.hold ||
             (held_.size() > 0 && !command.retransmission && held_.find(packet.qp) != nullptr)) {
-            const HeldSegments::Held& held =
-                held_.add(packet.qp, packet.segment, std::span(bytes).subspan(start));
+            HeldSegments::Held& held = held_.add(packet.qp, packet.segment, std::span(bytes).subspan(start));
             if (command.hold && held_.size() <= most_held_) {
                 return false;
             }
-            held_.take(command.hold ? held_.oldest() : held, bytes);
+            held_.take(command.hold ? held_.oldest() : held, packet.segment.tcp.timestamp, bytes);
             return true;
         }
     }
