@@ -89,7 +89,8 @@ struct TcpReceiver {
     STORMSIM_FIELD(bool, has_fin);
     STORMSIM_FIELD(bool, fin_taken);
     STORMSIM_FIELD(bool, reset_waits);  ///< For the stream engine
-    STORMSIM_ARRAY(u8, reserved, 6);
+    STORMSIM_FIELD(bool, peer_aligns);  ///< Its latest segment in order was whole FPDUs
+    STORMSIM_ARRAY(u8, reserved, 5);
 };
 
 struct DdpReceiver {
@@ -177,14 +178,17 @@ struct MessageLog {
     using Entries = SpillQueue<LoggedMessage, 8>;
     STORMSIM_FIELD(Entries, entries);
     STORMSIM_FIELD(LoggedMessage, open);
-    STORMSIM_FIELD(TcpSequence, start);  ///< Of the oldest
+    // These four count the stream's bytes. A Read that awaits its response can keep more than 4 GiB here.
+    STORMSIM_FIELD(u64, start);  ///< Of the oldest
+    STORMSIM_FIELD(u64, acknowledged);
+    STORMSIM_FIELD(u64, retirable);
+    STORMSIM_FIELD(u64, cursor_start);
+    STORMSIM_FIELD(u32, retired);  ///< Messages
+    STORMSIM_FIELD(u32, cursor);   ///< The message that was sent again last, counting as `retired` does
     STORMSIM_FIELD(TcpSequence, open_start);
     STORMSIM_FIELD(TcpSequence, fpdu_start);  ///< With `open_offset`, of the open message's next FPDU
     STORMSIM_FIELD(u32, open_offset);
-    STORMSIM_FIELD(TcpSequence, retirable);
-    STORMSIM_FIELD(u32, retired);  ///< Messages
-    STORMSIM_FIELD(u32, cursor);   ///< The message that was sent again last, counting as `retired` does
-    STORMSIM_FIELD(TcpSequence, cursor_start);
+    STORMSIM_FIELD(u32, reserved);
 };
 
 struct XstormTcp {

@@ -39,8 +39,8 @@ using Messages = MessageList<
     ReceiveCqMarker, SendDoorbell, SetMacAddress, SetIpAddress, SetSegment, SetObjectRange, ForgetPageList,
     // iWARP
     SegmentArrived, RawFrame, EnableRawQueue, AddConnection, StartFraming, RemoveConnection, SpillSegment,
-    Deframe, FpduFramed, Deframed, PlacePart, SendSegment, SendFpdu, SendInlineFpdu, SendRawFrame,
-    SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream, TstormSendStartup,
+    Deframe, FpduFramed, Deframed, PlacePart, SendSegment, SendFpdu, SendNextFpdu, SendInlineFpdu,
+    SendRawFrame, SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream, TstormSendStartup,
     XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream, UstormAck, XstormAck,
     StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
     UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,

@@ -157,12 +157,17 @@ struct FpduCommand {
     STORMSIM_FIELD(bool, hold);  ///< Nagle: keep the segment back, for the QP's next command to join
 };
 
-/// The payload of an FPDU spans at most two pages more than its SGEs alone would.
-inline constexpr u32 kMostFpduFragments = 2 * kMostSges + 2;
-
 struct SendFpdu {
     STORMSIM_MESSAGE(SendFpdu, PacketBuilder);
     STORMSIM_FIELD(FpduCommand, command);
+    STORMSIM_ARRAY(Fragment, fragments, kMostFragments);
+};
+
+/// Follows a command for a whole FPDU from the same activation, and asks for the message's next of that size.
+struct SendNextFpdu {
+    STORMSIM_MESSAGE(SendNextFpdu, PacketBuilder);
+    STORMSIM_FIELD(u32, fragment_count);
+    STORMSIM_FIELD(u32, reserved);
     STORMSIM_ARRAY(Fragment, fragments, kMostFragments);
 };
 

@@ -31,11 +31,11 @@ namespace stormsim {
     X(NoLastBit, "no_last_bit", Flushed, 0x0207)                                    \
     /* The peer's Write or Read Response */                                         \
     X(WritesDisabled, "writes_disabled", LocalAccess, 0x0102)                       \
-    X(TaggedKey, "tagged_key", BadResponse, 0x1100)                                 \
-    X(TaggedBounds, "tagged_bounds", BadResponse, 0x1101)                           \
+    X(TaggedKey, "tagged_key", LocalProtection, 0x1100)                             \
+    X(TaggedBounds, "tagged_bounds", LocalProtection, 0x1101)                       \
     X(TaggedAccess, "tagged_access", LocalProtection, 0x0102)                       \
     X(TaggedPd, "tagged_pd", LocalProtection, 0x1102)                               \
-    X(TaggedWrap, "tagged_wrap", BadResponse, 0x1103)                               \
+    X(TaggedWrap, "tagged_wrap", LocalProtection, 0x1103)                           \
     /* The peer's Send */                                                           \
     X(SendMsnRange, "send_msn_range", Flushed, 0x1203)                              \
     X(SendMsnGap, "send_msn_gap", Flushed, 0x1203)                                  \
@@ -44,8 +44,8 @@ namespace stormsim {
     X(SendTooLong, "send_too_long", LocalLength, 0x1205)                            \
     X(RemoteInvalidateKey, "remote_invalidate_key", MemoryManagement, 0x0100)       \
     X(RemoteInvalidateAccess, "remote_invalidate_access", MemoryManagement, 0x0102) \
-    X(RemoteInvalidatePd, "remote_invalidate_pd", MemoryManagement, 0x0103)         \
-    X(RemoteInvalidateQp, "remote_invalidate_qp", MemoryManagement, 0x0103)         \
+    X(RemoteInvalidatePd, "remote_invalidate_pd", MemoryManagement, 0x0109)         \
+    X(RemoteInvalidateQp, "remote_invalidate_qp", MemoryManagement, 0x0109)         \
     X(RemoteInvalidateBound, "remote_invalidate_bound", MemoryManagement, 0x0109)   \
     /* The peer's Read Request */                                                   \
     X(ReadsDisabled, "reads_disabled", Flushed, 0x0102)                             \

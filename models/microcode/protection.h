@@ -67,6 +67,21 @@ Progress gather(Gathering& gathering, Translation& translation, const Sge* sges,
 /// Why `check` or `gather` has just refused one of so many SGEs.
 Violation violation(const Translation& translation, const Sge* sges, u32 count, Claim claim, Step& step);
 
+/// A shortcut for the bytes that follow those just gathered, if they end before their page and their SGE do.
+inline bool next_in_page(Translation& translation, u32 bytes, Fragment& fragment) {
+    PageCursor& cursor = translation.cursor;
+    // Unless the cursor has just moved on to a new page, its page is in the window.
+    if (cursor.in_page == 0 || bytes >= cursor.left ||
+        (cursor.in_page + bytes) >> translation.region.page_log2 != 0) {
+        return false;
+    }
+    fragment = {translation.pages[cursor.page % kWindowPages] + cursor.in_page, bytes};
+    cursor.offset += bytes;
+    cursor.left -= bytes;
+    cursor.in_page += bytes;
+    return true;
+}
+
 /// Needed before gathering from the middle of another message than the last.
 inline void lose_place(Translation& translation) { translation.cursor.left = 0; }
 

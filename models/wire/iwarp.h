@@ -83,6 +83,9 @@ enum class TerminateCode : u16 {};
 enum class TerminateLayer : u8 { Rdmap, Ddp, Llp };
 constexpr TerminateLayer layer_of(TerminateCode code) { return TerminateLayer(raw(code) >> 12U); }
 
+/// RFC 5040 figure 10: only a remote protection error quotes the header of a Read Request.
+constexpr bool quotes_read_request(TerminateCode code) { return raw(code) >> 8U == 0x01; }
+
 /// The bits of a Terminate's third byte, which say what follows its control word.
 inline constexpr u8 kTerminateHasLength = 0x80;
 inline constexpr u8 kTerminateHasDdpHeader = 0x40;

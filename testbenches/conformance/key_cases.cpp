@@ -144,31 +144,31 @@ auto key_of_bad_sge(std::size_t index) {
 }
 
 Cases invalidation_cases() {
-    return {
-        {"LocalInvalidate",
-         {{Kind::Opcode, "INVAL_LOCAL", 0x8a}, succeeded(), completion("INVALID_STAG", 252)},
-         [](Bench& bench) {
-             const Sge source = bench.region();
-             connect_and_post(bench, {SendOpcode::LocalInvalidate, source.key});
-             bench.post({}, {source});
-         }},
-        remote_invalidation("UnknownKey", term("RQ_INVALIDATE_STAG_INVALID", 0x0100), key_of_bad_sge(0)),
-        remote_invalidation("LocalRegion", term("RQ_INVALIDATE_STAG_ACCESS_RIGHTS", 0x0102),
-                            key_of_bad_sge(2)),
-        remote_invalidation("OtherPd", term("RQ_INVALIDATE_STAG_INVALID_PD_ID", 0x0103), key_of_bad_sge(3)),
-        remote_invalidation("WindowOfOtherQp", term("RQ_INVALIDATE_STAG_NOT_BOUND_TO_QP", 0x0103),
-                            [](Bench& bench) {
-                                const KeyRequest request = sound_bind(bench);
-                                connect_and_post(bench, request);
-                                bench.connect();
-                                return request.key;
-                            }),
-        remote_invalidation("RegionWithWindow", term("RQ_INVALIDATE_MR_STAG_HAD_BOUND_MW", 0x0103, 0x0109),
-                            [](Bench& bench) {
-                                const KeyRequest request = sound_bind(bench);
-                                connect_and_post(bench, request);
-                                return request.change.region;
-                            })};
+    return {{"LocalInvalidate",
+             {{Kind::Opcode, "INVAL_LOCAL", 0x8a}, succeeded(), completion("INVALID_STAG", 252)},
+             [](Bench& bench) {
+                 const Sge source = bench.region();
+                 connect_and_post(bench, {SendOpcode::LocalInvalidate, source.key});
+                 bench.post({}, {source});
+             }},
+            remote_invalidation("UnknownKey", term("RQ_INVALIDATE_STAG_INVALID", 0x0100), key_of_bad_sge(0)),
+            remote_invalidation("LocalRegion", term("RQ_INVALIDATE_STAG_ACCESS_RIGHTS", 0x0102),
+                                key_of_bad_sge(2)),
+            remote_invalidation("OtherPd", term("RQ_INVALIDATE_STAG_INVALID_PD_ID", 0x0103, 0x0109),
+                                key_of_bad_sge(3)),
+            remote_invalidation("WindowOfOtherQp", term("RQ_INVALIDATE_STAG_NOT_BOUND_TO_QP", 0x0103, 0x0109),
+                                [](Bench& bench) {
+                                    const KeyRequest request = sound_bind(bench);
+                                    connect_and_post(bench, request);
+                                    bench.connect();
+                                    return request.key;
+                                }),
+            remote_invalidation("RegionWithWindow",
+                                term("RQ_INVALIDATE_MR_STAG_HAD_BOUND_MW", 0x0103, 0x0109), [](Bench& bench) {
+                                    const KeyRequest request = sound_bind(bench);
+                                    connect_and_post(bench, request);
+                                    return request.change.region;
+                                })};
 }
 
 }  // namespace

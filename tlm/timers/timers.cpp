@@ -29,10 +29,16 @@ void Timers::set(Envelope& envelope) {
         retransmitting_ += retransmits;
         timer.deadline = timer.started + std::chrono::microseconds(setting.microseconds);
         look_at_deadline(timer);
-    } else if (running_ == 0) {
+    }
+    forget_if_idle();
+    port_.recycle(envelope);
+}
+
+/// Looks at timers that have been stopped must not keep the simulation going.
+void Timers::forget_if_idle() {
+    if (running_ == 0) {
         calendar_.clear([](Timer* stopped) { stopped->next_look.reset(); });
     }
-    port_.recycle(envelope);
 }
 
 void Timers::look_at_deadline(Timer& timer) {
@@ -55,6 +61,7 @@ void Timers::look(Timer& timer) {
     timer.deadline.reset();
     timer.expired_serial = timer.serial;
     --running_;
+    forget_if_idle();
     if (timer.use == StreamTimer::Retransmit) {
         --retransmitting_;
         ++expiries_;

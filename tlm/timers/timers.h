@@ -37,6 +37,7 @@ class Timers : public sc_core::sc_module {
     };
 
     void set(Envelope& envelope);
+    void forget_if_idle();
     void look_at_deadline(Timer& timer);
     void look(Timer& timer);
     void report_expired();

@@ -28,11 +28,15 @@ class HeldSegments {
         return found == held_.end() ? nullptr : &*found;
     }
 
-    /// Joins the payload to the QP's segment, which takes on the newer acknowledgement, or starts one.
+    /// Joins the payload to the QP's segment, which takes on the newer acknowledgement, or starts one. A
+    /// payload that does not follow on, because one between could not be read, is lost as well.
     Held& add(const ObjectId& qp, const Segment& segment, std::span<const u8> payload) {
         Held* held = find(qp);
         if (held == nullptr) {
             held = &held_.emplace_back(Held{qp, segment, {}});
+        }
+        if (distance(held->segment.tcp.sequence, segment.tcp.sequence) != held->payload.size()) {
+            return *held;
         }
         const TcpSequence start = held->segment.tcp.sequence;
         held->segment = segment;

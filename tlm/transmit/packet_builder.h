@@ -70,6 +70,8 @@ class PacketBuilder : public sc_core::sc_module {
     Duration latency_;
     u32 most_held_;
     HeldSegments held_;
+    FpduCommand last_fpdu_{};
+    std::optional<u32> last_fpdu_qp_;
     Fabric& fabric_;
     KeyPins& pins_;
     Pool<Packet> packets_;

@@ -12,6 +12,19 @@ namespace {
 
 constexpr u32 kLongestRawFrame = 9728;
 
+FpduCommand next_after(FpduCommand command) {
+    DdpHeader& header = command.header;
+    if (header.tagged()) {
+        header.tagged_offset = header.tagged_offset + header.payload_bytes();
+    } else {
+        header.message_offset += header.payload_bytes();
+    }
+    command.tcp.sequence = command.tcp.sequence + command.bytes;
+    command.framing = command.framing.after(command.bytes);
+    command.bytes = static_cast<u16>(command.framing.with_markers(fpdu_bytes(header.ulpdu_bytes)));
+    return command;
+}
+
 }  // namespace
 
 void PacketBuilder::begin_segment(Packet& packet, const Message& message, const TcpPath& path,
@@ -32,7 +45,11 @@ void PacketBuilder::begin_control(Packet& packet, const Message& message) {
 }
 
 void PacketBuilder::begin_fpdu(Packet& packet, const Message& message) {
-    const FpduCommand& command = packet.fpdu = message.body<FpduCommand>();
+    const bool follows = is<SendNextFpdu>(message);
+    require(!follows || (last_fpdu_qp_ == packet.qp.index && last_fpdu_.skip == 0 && !last_fpdu_.unframed));
+    const FpduCommand& command = packet.fpdu = last_fpdu_ =
+        follows ? next_after(last_fpdu_) : message.body<FpduCommand>();
+    last_fpdu_qp_ = packet.qp.index;
     const DdpHeader& header = command.header;
     packet.kind = Kind::Fpdu;
     packet.retransmission = command.retransmission;
@@ -49,7 +66,11 @@ void PacketBuilder::begin_fpdu(Packet& packet, const Message& message) {
     if (command.framing.crc && !command.unframed) {
         packet.frame.fpdu = CrcRequest{start, start + bytes - kMpaCrcBytes, CrcKind::Crc32c};
     }
-    if (is<SendFpdu>(message)) {
+    if (follows) {
+        const auto& next = message.body<SendNextFpdu>();
+        require(next.fragment_count <= kMostFragments);
+        read_payload(packet, std::span(next.fragments).first(next.fragment_count), payload);
+    } else if (is<SendFpdu>(message)) {
         require(command.fragment_count <= kMostFragments);
         read_payload(packet, std::span(message.body<SendFpdu>().fragments).first(command.fragment_count),
                      payload);

@@ -20,8 +20,9 @@ inline constexpr Room kMarker{Lane::UstormInput, 1};
 inline constexpr Room kMarkerAndAck{Lane::UstormInput, 2};
 
 inline constexpr Handler kHandlers[] = {
-    // At most an FPDU and its marker, and then the ACK and the marker of a FIN. The segment that ends the
-    // handshake has a marker and an ACK in place of the first two, and a marker for its payload.
+    // At most an FPDU and its marker, or the markers of the handshake's end and of start-up data; and then
+    // the
+    // ACK and the marker of a FIN.
     handler<segment_arrived>("segment_arrived", Room{Lane::UstormInput, 4}, Room{Lane::XstormNotes, 2},
                              kEvent),
     handler<fpdu_framed>("fpdu_framed", kMarkerAndAck, kEvent),

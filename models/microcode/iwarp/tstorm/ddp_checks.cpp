@@ -67,23 +67,13 @@ Cause judge(const FpduView& fpdu, const DdpReceiver& ddp, Step& step) {
     return header.payload_bytes() < kTerminateControlBytes ? Cause::BadSegmentSize : Cause::None;
 }
 
-void refuse(const FpduView& fpdu, Cause cause, TstormIwarp& qp, Step& step) {
-    const DdpHeader& header = fpdu.header;
+void refuse(const DdpHeader& header, Cause cause, TstormIwarp& qp, Step& step) {
     // After an error of MPA's the header cannot be trusted, and a short one is not all there.
     const bool has_header = layer_of(facts_of(cause).terminate_code) != TerminateLayer::Llp &&
                             header.ulpdu_bytes >= header.bytes();
-    const bool has_read = has_header && !header.tagged() && header.opcode() == RdmapOpcode::ReadRequest &&
-                          header.queue == DdpQueue::ReadRequest &&
-                          header.payload_bytes() >= kReadRequestBytes &&
-                          layer_of(facts_of(cause).terminate_code) == TerminateLayer::Rdmap;
-    terminate(qp,
-              {.header = header,
-               .read = has_read ? decode_read_request(fpdu.words) : PeerRead{},
-               .cause = cause,
-               .has_header = has_header,
-               .has_read = has_read,
-               .resets = cause == Cause::BadClose},
-              step);
+    terminate(
+        qp, {.header = header, .cause = cause, .has_header = has_header, .resets = cause == Cause::BadClose},
+        step);
 }
 
 void pass_on(const FpduView& fpdu, FrameHandle frame, const AckState& ack, DdpReceiver& ddp, Step& step) {
@@ -128,7 +118,7 @@ void take_fpdu(const FpduView& fpdu, FpduVerdict verdict, FrameHandle frame, con
         take_terminate(fpdu, qp, step);
     } else if (cause != Cause::None || qp.mode == StreamMode::Closing) {
         step.discard(frame);
-        refuse(fpdu, qp.mode == StreamMode::Closing ? Cause::BadClose : cause, qp, step);
+        refuse(fpdu.header, qp.mode == StreamMode::Closing ? Cause::BadClose : cause, qp, step);
     } else {
         pass_on(fpdu, frame, ack, qp.ddp, step);
         if (qp.ddp.awaits_first) {

@@ -83,7 +83,10 @@ bool screen(const SegmentArrived& segment, TstormIwarp& qp, Step& step) {
             return false;
         }
         synchronize(qp, u32{tcp.window} << qp.terms.send_scale, step);
-        acknowledge(qp, Urgency::Later, step);
+        // Our window is scaled from now on. Payload or a FIN brings an ACK of its own.
+        if (segment.payload_bytes == 0 && !has_any(tcp.flags, TcpFlags::Fin)) {
+            acknowledge(qp, Urgency::Later, step);
+        }
     }
     if (precedes(qp.sender.sent, tcp.acknowledgement)) {
         challenge(qp, step);

@@ -46,7 +46,7 @@ class Execution {
                       .read = is_read ? fpdu_.read : PeerRead{},
                       .cause = cause,
                       .has_header = !is_ours,
-                      .has_read = is_read && !is_ours,
+                      .has_read = is_read && quotes_read_request(facts_of(cause).terminate_code),
                       .fails_request = header_.opcode() == RdmapOpcode::ReadResponse && size(qp_.sinks) > 0,
                       .reported = reported});
     }

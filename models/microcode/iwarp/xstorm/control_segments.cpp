@@ -3,6 +3,7 @@
 
 #include "models/microcode/iwarp/range_set.h"
 #include "models/microcode/iwarp/xstorm/xstorm.h"
+#include "models/microcode/spill_queue.h"
 
 namespace stormsim::microcode::iwarp::xstorm {
 namespace {
@@ -16,11 +17,19 @@ bool held_is_due(const XstormTcp& tcp) {
     return tcp.held > 0 && !precedes(tcp.acknowledged, tcp.sent - tcp.held);
 }
 
+bool oldest_is_acknowledged(MessageLog& log) {
+    return log.entries.loaded > 0 && log.retirable >= log.start + front(log.entries).stream_bytes;
+}
+
 TcpSequence next_sequence(const XstormTcp& tcp) { return tcp.sent + (tcp.fin_sent ? 1 : 0); }
 
 SendSegment& start_segment(XstormTcp& tcp, TcpSequence sequence, TcpFlags flags, Step& step) {
     auto& segment = step.start<SendSegment>();
-    segment = {.path = tcp.path, .tcp = headers_for(tcp, sequence, flags)};
+    segment.path = tcp.path;
+    segment.options = {};
+    segment.tcp = headers_for(tcp, sequence, flags);
+    segment.retransmission = false;
+    segment.reserved[0] = segment.reserved[1] = segment.reserved[2] = 0;
     return segment;
 }
 
@@ -93,6 +102,17 @@ TcpHeaders headers_for(XstormTcp& tcp, TcpSequence sequence, TcpFlags flags) {
     return {sequence, ack.next, 0, ack.echo, ack.window, flags, tcp.terms.timestamps};
 }
 
+void release_withheld(XstormIwarp& qp, Step& step) {
+    XstormTcp& tcp = qp.tcp;
+    if (tcp.has_withheld) {
+        tcp.has_withheld = false;
+        tcp.ack.state = tcp.withheld;
+        tcp.ack.state.sack_count = 0;
+        tcp.ack_owed = true;
+        want_answer_turn(qp, step);
+    }
+}
+
 void release_held(XstormIwarp& qp, Step& step) {
     step.took(Branch::Timed);
     qp.tcp.held = 0;
@@ -122,7 +142,9 @@ void send_window(const SendWindow& window, XstormIwarp& qp, Step& step) {
         want_answer_turn(qp, step);
         return;
     }
-    tcp.blocked = tcp.blocked && !precedes(tcp.limit, window.limit) && window.acknowledged != tcp.sent;
+    const bool was_blocked = tcp.blocked;
+    tcp.blocked = was_blocked && !precedes(tcp.limit, window.limit) && window.acknowledged != tcp.sent;
+    qp.log.acknowledged += distance(tcp.acknowledged, window.acknowledged);
     tcp.acknowledged = window.acknowledged;
     tcp.limit = window.limit;
     tcp.rto = window.rto;
@@ -138,9 +160,13 @@ void send_window(const SendWindow& window, XstormIwarp& qp, Step& step) {
         want_answer_turn(qp, step);
     }
     if (window.completes) {
-        qp.log.retirable = earlier(tcp.acknowledged, tcp.sent);
+        qp.log.retirable = qp.log.acknowledged;
     }
-    retire(qp, step);
+    // Most ACKs of a long message change nothing for the log or the scheduler.
+    if (was_blocked || tcp.resend.count > 0 || oldest_is_acknowledged(qp.log)) {
+        step.took(Branch::Acknowledged);
+        retire(qp, step);
+    }
 }
 
 void take_ack(const XstormAck& ack, XstormIwarp& qp, Step& step) {
@@ -150,8 +176,9 @@ void take_ack(const XstormAck& ack, XstormIwarp& qp, Step& step) {
         step.took(Branch::Ignored);
         return;
     }
-    // The Terminate goes first, so that the request which drew it does not complete with success.
-    if (qp.phase == SendPhase::Terminating) {
+    // The Terminate goes first, so that the request which drew it does not complete with success. But if it
+    // waits for the window, the peer's own Terminate may be waiting for this ACK.
+    if (qp.phase == SendPhase::Terminating && !tcp.blocked) {
         step.took(Branch::Failed);
         tcp.withheld = state;
         tcp.has_withheld = true;
@@ -161,6 +188,7 @@ void take_ack(const XstormAck& ack, XstormIwarp& qp, Step& step) {
         tcp.duplicates_owed = 0;
     }
     tcp.ack.state = state;
+    tcp.has_withheld = false;
     for (u32 block = 0; block < lesser<u32>(state.sack_count, kSentSackBlocks); ++block) {
         step.copied(1);
         tcp.ack.sacks[block] = ack.sacks[block];

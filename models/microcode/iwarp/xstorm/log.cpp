@@ -35,7 +35,7 @@ bool retire_oldest(XstormIwarp& qp) {
     const bool is_read = kind == Outgoing::Read || (kind == Outgoing::Rtr && rdmap.settings.rtr == Rtr::Read);
     const bool is_request =
         kind == Outgoing::Request || kind == Outgoing::Read || kind == Outgoing::KeyChange;
-    if (distance(log.start, log.retirable) < oldest.stream_bytes ||
+    if (log.retirable < log.start + oldest.stream_bytes ||
         (is_read && rdmap.reads_retired == rdmap.reads_placed) ||
         (is_request && rdmap.failure != Cause::None && rdmap.finished == rdmap.failed_request)) {
         return false;
@@ -45,7 +45,7 @@ bool retire_oldest(XstormIwarp& qp) {
     rdmap.finished += is_request ? 1 : 0;
     rdmap.retiring_signalled = rdmap.retiring_signalled || oldest.signalled;
     rdmap.waits = false;
-    log.start = log.start + oldest.stream_bytes;
+    log.start += oldest.stream_bytes;
     ++log.retired;
     pop(log.entries);
     return true;
@@ -53,21 +53,23 @@ bool retire_oldest(XstormIwarp& qp) {
 
 }  // namespace
 
-const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, Step& step) {
+const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, TcpSequence& start, Step& step) {
     MessageLog& log = qp.log;
-    if (log.cursor - log.retired > size(log.entries) || log.cursor == log.retired ||
-        distance(log.start, sequence) < distance(log.start, log.cursor_start)) {
+    const u64 position = log.acknowledged + distance(qp.tcp.acknowledged, sequence);
+    if (log.cursor - log.retired > size(log.entries) || log.cursor_start < log.start ||
+        position < log.cursor_start) {
         log.cursor = log.retired;
         log.cursor_start = log.start;
     }
     const LoggedMessage* message = message_at_cursor(qp, step);
     while (message != nullptr && message != &log.open &&
-           distance(log.cursor_start, sequence) >= message->stream_bytes) {
+           position >= log.cursor_start + message->stream_bytes) {
         step.copied(6);
-        log.cursor_start = log.cursor_start + message->stream_bytes;
+        log.cursor_start += message->stream_bytes;
         ++log.cursor;
         message = message_at_cursor(qp, step);
     }
+    start = sequence - static_cast<u32>(position - log.cursor_start);
     return message;
 }
 

@@ -8,9 +8,6 @@
 namespace stormsim::microcode::iwarp::xstorm {
 namespace {
 
-/// With the longest message on top of this, every offset in the log still fits 32 bits.
-constexpr u32 kLongestLog = 1U << 30U;
-
 Cause judge(const SendRequest& request, const RdmaSettings& settings) {
     if (request.cause != Cause::None) {
         return request.cause;
@@ -117,14 +114,18 @@ Outgoing next_message(const XstormIwarp& qp) {
     if (qp.phase != SendPhase::Rdma) {
         return qp.phase == SendPhase::Terminating ? Outgoing::Terminate : Outgoing::None;
     }
-    if (!rdmap.may_send || size(qp.log.entries) >= qp.log.entries.ring.entries ||
-        distance(qp.log.start, qp.tcp.sent) >= kLongestLog) {
+    if (!rdmap.may_send || size(qp.log.entries) >= qp.log.entries.ring.entries) {
         return Outgoing::None;
     }
     if (rdmap.rtr_owed) {
         return Outgoing::Rtr;
     }
-    const bool requests = rdmap.failure == Cause::None && !rdmap.waits && personality::posted(rdmap.ring) > 0;
+    // Requests leave room in the log, or two ends whose Reads await each other's responses could both fill
+    // it.
+    const u32 entries = qp.log.entries.ring.entries;
+    const bool requests =
+        rdmap.failure == Cause::None && !rdmap.waits && personality::posted(rdmap.ring) > 0 &&
+        size(qp.log.entries) + lesser<u32>(rdmap.settings.inbound_read_limit, entries / 2) < entries;
     // A Read Request stays in its ring until the response is retired, beside as many as the peer may send.
     const bool responses = rdmap.reads_answered != rdmap.reads_accepted &&
                            rdmap.reads_answered - rdmap.answers_retired + rdmap.settings.inbound_read_limit <
@@ -177,10 +178,7 @@ void close_message(XstormIwarp& qp, Step& step) {
         ++rdmap.reads_answered;
     } else if (kind == Outgoing::Terminate) {
         qp.phase = SendPhase::Closing;
-        if (qp.tcp.has_withheld) {
-            qp.tcp.ack.state = qp.tcp.withheld;
-            qp.tcp.ack.state.sack_count = 0;
-        }
+        release_withheld(qp, step);
     } else if ((kind == Outgoing::Request || kind == Outgoing::Read) && rdmap.failure == Cause::None) {
         next_request(qp);
     }
@@ -231,7 +229,7 @@ void refuse_read(XstormIwarp& qp, const PeerRead& read, Cause cause, Step& step)
     header.ddp_control |= DdpHeader::kLast;
     header.ulpdu_bytes = kUntaggedHeaderBytes + kReadRequestBytes;
     header.msn = read.msn;
-    const bool has_read = layer_of(facts_of(cause).terminate_code) == TerminateLayer::Rdmap;
+    const bool has_read = quotes_read_request(facts_of(cause).terminate_code);
     qp.rdmap.may_send = false;
     step.send(StreamFault{
         {.header = header, .read = read, .cause = cause, .has_header = true, .has_read = has_read}});

@@ -254,4 +254,42 @@ FpduCommand& Source::send(const FpduPlace& place, TcpSequence from, u32 bytes, b
     return *command;
 }
 
+u32 Source::send_more(const FpduCommand& first, FpduPlace& place, u32 room, u32 most) {
+    Gathering& gathering = qp_.scratch.gathering;
+    Translation& translation = pages();
+    const u32 plain_bytes = fpdu_bytes(first.header.ulpdu_bytes);
+    MpaFraming framing = first.framing;
+    u32 bytes = first.bytes;
+    u32 sent = 0;
+    for (; sent < most && sges_ != nullptr && bytes_ - place.offset > most_; ++sent) {
+        if (framing.markers) {
+            framing = framing.after(bytes);
+            bytes = framing.with_markers(plain_bytes);
+            room = bytes <= qp_.tcp.terms.mss ? room : 0;
+        }
+        if (bytes > room) {
+            break;
+        }
+        if (Fragment fragment; next_in_page(translation, most_, fragment)) {
+            step_.copied(1);
+            auto& message = step_.start<SendNextFpdu>(size_with(&SendNextFpdu::fragments, sizeof fragment));
+            message.fragment_count = 1;
+            message.reserved = 0;
+            message.fragments[0] = fragment;
+        } else if (gather(gathering, translation, sges_, place.offset, most_, claim(false), step_) ==
+                   Progress::Done) {
+            auto& message = step_.start<SendNextFpdu>(
+                size_with(&SendNextFpdu::fragments, gathering.count * static_cast<u32>(sizeof(Fragment))));
+            message.fragment_count = gathering.count;
+            message.reserved = 0;
+            take(gathering, message.fragments);
+        } else {
+            break;
+        }
+        place = {place.start + bytes, place.offset + most_};
+        room -= bytes;
+    }
+    return sent;
+}
+
 }  // namespace stormsim::microcode::iwarp::xstorm

@@ -39,6 +39,9 @@ class Source {
     [[nodiscard]] Violation refusal() const;
     /// Has so many bytes of the FPDU sent, from `from` on.
     FpduCommand& send(const FpduPlace& place, TcpSequence from, u32 bytes, bool ends_fpdu);
+    /// The quick way through a long message. After `first`, a whole FPDU that is not the last, it sends more
+    /// of the same size while they fit `room` and their pages are at hand. Returns how many, up to `most`.
+    u32 send_more(const FpduCommand& first, FpduPlace& place, u32 room, u32 most);
 
   private:
     void describe_request(const LoggedMessage& message);

@@ -131,7 +131,7 @@ void stream_opened(const StreamOpened& opened, XstormIwarp& qp, Step& step) {
         tcp.path = opened.path;
         tcp.initial = opened.initial_sequence;
         tcp.acknowledged = tcp.sent = tcp.limit = tcp.resent = first;
-        qp.log.start = qp.log.open_start = qp.log.retirable = first;
+        qp.log.open_start = first;
         step.finish_command(opened.echo);
     }
     tcp.terms = opened.terms;

@@ -33,6 +33,7 @@ class Turn {
         if (tcp_.blocked) {
             step_.took(Branch::Duplicate);
             step_.send(WindowClosed{});
+            release_withheld(qp_, step_);
         }
         step_.send(TurnDone{static_cast<u16>(packets_), has_work(qp_), ended_message_});
     }
@@ -43,14 +44,15 @@ class Turn {
     bool resend() {
         step_.took(Branch::Rewound);
         TcpSequence from = tcp_.resend.ranges[0].start;
-        const LoggedMessage* const message = find_message(qp_, from, step_);
+        TcpSequence start{};
+        const LoggedMessage* const message = find_message(qp_, from, start, step_);
         if (message == nullptr || !load_source(qp_, *message, step_)) {
             return false;
         }
         Source source(qp_, *message, step_);
         const TcpSequence until = from + lesser(distance(from, tcp_.resend.ranges[0].end),
-                                                message->stream_bytes - distance(log_.cursor_start, from));
-        FpduPlace place = source.locate(log_.cursor_start, from);
+                                                message->stream_bytes - distance(start, from));
+        FpduPlace place = source.locate(start, from);
         lose_places();
         Progress progress = Progress::Done;
         while (packets_ < qp_.scratch.budget && precedes(from, until) && progress == Progress::Done) {
@@ -130,8 +132,17 @@ class Turn {
                 break;
             }
             const bool hold = tcp_.terms.nagle && holds_back(bytes, left);
-            send(source, place, tcp_.sent, bytes, left).hold = hold;
+            const TcpSequence announced = tcp_.announced;
+            FpduCommand& command = send(source, place, tcp_.sent, bytes, left);
+            tcp_.announced = hold ? announced : tcp_.announced;
+            command.hold = hold;
             tcp_.held = static_cast<u16>(hold ? tcp_.held + bytes : 0);
+            if (command.skip == 0 && bytes == left && !is_all_sent()) {
+                const u32 room =
+                    lesser(usable_window(), log_.open.stream_bytes - distance(log_.open_start, tcp_.sent));
+                packets_ += source.send_more(command, place, room, qp_.scratch.budget - packets_);
+                tcp_.sent = place.start;
+            }
         }
         log_.fpdu_start = place.start;
         log_.open_offset = place.offset;
@@ -146,9 +157,13 @@ class Turn {
         return source.fpdu_bytes_at(place) - distance(place.start, from);
     }
 
+    [[nodiscard]] u32 usable_window() const {
+        return precedes(tcp_.sent, tcp_.limit) ? distance(tcp_.sent, tcp_.limit) : 0;
+    }
+
     /// An FPDU is cut to fit the window only if no acknowledgement will come to widen that.
     [[nodiscard]] u32 within_window(u32 bytes) const {
-        const u32 usable = precedes(tcp_.sent, tcp_.limit) ? distance(tcp_.sent, tcp_.limit) : 0;
+        const u32 usable = usable_window();
         return bytes <= usable ? bytes : (tcp_.acknowledged == tcp_.sent ? usable : 0);
     }
 
@@ -189,7 +204,12 @@ class Turn {
             return;
         }
         if (log_.open.kind == Outgoing::Response) {
-            refuse_read(qp_, qp_.scratch.read, Cause::ReadKey + source.refusal(), step_);
+            // RFC 5040 section 4.8: the header that is quoted describes what was still to be sent.
+            PeerRead rest = qp_.scratch.read;
+            rest.source = {rest.source.address + log_.open_offset, rest.source.bytes - log_.open_offset,
+                           rest.source.key};
+            rest.sink_address = rest.sink_address + log_.open_offset;
+            refuse_read(qp_, rest, Cause::ReadKey + source.refusal(), step_);
         } else {
             fail_request(qp_, Cause::LocalKey + source.refusal(), step_);
         }

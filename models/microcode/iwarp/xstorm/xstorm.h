@@ -35,9 +35,9 @@ void peer_read_accepted(const PeerReadAccepted& accepted, XstormIwarp& qp, Step&
 
 // log.cpp
 
-/// The message that holds a byte which has been sent; its start is then `log.cursor_start`. Null while
-/// waiting for a reply.
-const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, Step& step);
+/// The message that holds a byte which is unacknowledged, and in `start` where it begins. Null while waiting
+/// for a reply.
+const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, TcpSequence& start, Step& step);
 /// Drops the messages that are done with, and completes their requests. It may wait for a reply.
 void retire(XstormIwarp& qp, Step& step);
 void read_placed(const ReadPlaced& placed, XstormIwarp& qp, Step& step);
@@ -53,6 +53,8 @@ void answer_turn(const AnswerTurn& turn, XstormIwarp& qp, Step& step);
 void want_answer_turn(XstormIwarp& qp, Step& step);
 /// The headers of our next segment, which carries the latest acknowledgement.
 TcpHeaders headers_for(XstormTcp& tcp, TcpSequence sequence, TcpFlags flags);
+/// Lets out the acknowledgement that was waiting for our Terminate.
+void release_withheld(XstormIwarp& qp, Step& step);
 /// Has the packet builder send the segment that it keeps back.
 void release_held(XstormIwarp& qp, Step& step);
 
