@@ -179,7 +179,7 @@ void ChipTracks::packet_built(TimeSpan span, const ObjectId& qp, const Transport
 void ChipTracks::crc_computed(TimeSpan span, Direction direction, Bytes bytes) {
     if (file_.takes(span.end)) {
         (direction == Direction::Outbound ? crc_transmit_ : crc_receive_)
-            .add(span, "ICRC", bytes_args(bytes.count()));
+            .add(span, "CRC", bytes_args(bytes.count()));
     }
 }
 

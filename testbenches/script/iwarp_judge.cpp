@@ -115,6 +115,8 @@ class IwarpJudge : Hearing {
         const Obstacles& obstacles = message.obstacles;
         const bool peer_ended = has_ended(peer_of(node));
         Statuses legal = obstacles.errors & (only(Status::LocalProtection) | only(Status::LocalAccess));
+        legal[raw(Status::General)] =
+            legal[raw(Status::LocalAccess)];  // qed has no such status for a request
         legal[raw(Status::MemoryManagement)] =
             step.action != Action::Send && obstacles.errors[raw(Status::MemoryManagement)];
         legal[raw(Status::BadResponse)] = step.action == Action::Read && legal[raw(Status::LocalProtection)];

@@ -147,7 +147,11 @@ std::optional<Finding> StreamEffects::check_stream(const Record& actual, const P
     recovers_ = recovers_ || precedes(start, due);
     auto piece = std::ranges::partition_point(
         pieces_, [&](const Piece& each) { return !precedes(start, end_of(each.segment)); });
-    for (; piece != pieces_.end() && precedes(piece->segment.tcp.sequence, end_of(segment)); ++piece) {
+    TcpSequence compared = later(start, due);
+    for (; piece != pieces_.end() && precedes(piece->segment.tcp.sequence, end_of(segment)) &&
+           !precedes(compared, piece->segment.tcp.sequence);
+         ++piece) {
+        compared = later(compared, end_of(piece->segment));
         const Record& record = piece->expected->record;
         if (auto finding = has_flag(piece->segment, TcpFlags::Syn)
                                ? backlog_.compare(record, actual, {"timestamp", "timestamp_echo"})
@@ -155,7 +159,11 @@ std::optional<Finding> StreamEffects::check_stream(const Record& actual, const P
             return finding;
         }
     }
-    return covers(recorded_end_, end_of(segment)) ? std::nullopt : backlog_.unexpected(actual);
+    if (!precedes(compared, end_of(segment))) {
+        return std::nullopt;
+    }
+    return covers(recorded_end_, end_of(segment)) ? backlog_.unexpected_here(actual)
+                                                  : backlog_.unexpected(actual);
 }
 
 std::optional<Finding> StreamEffects::check_acknowledgement(const Record& actual,
@@ -216,6 +224,8 @@ void StreamEffects::observe(const Message& input) {
         const TcpSettings& settings = input.body<OpenStream>().settings.tcp;
         holds_segments_ = settings.nagle;
         delays_acks_ = !settings.ack_on_push;
+    } else if (is<XstormCreateQp>(input)) {
+        shares_receives_ = input.body<XstormCreateQp>().settings.srq != SrqNumber::None;
     } else if (is<StreamTimerExpired>(input)) {
         timer_expired_ = timer_expired_ || input.body<StreamTimerExpired>().timer != StreamTimer::DelayedAck;
     } else if (is<SegmentsSent>(input)) {
@@ -252,6 +262,9 @@ const char* StreamEffects::race_for(const Finding& finding) const {
     }
     if (fails_ || fpdus_.has_terminate()) {
         return "the QP's failure";
+    }
+    if (shares_receives_ && finding.qp && finding.channel == Channel::DmaWrite && !is_absent) {
+        return "another QP of its SRQ";
     }
     if (is_segment && field.starts_with("payload[")) {
         return fpdus_.is_mixed() ? "a Read Response" : source_changes_ ? "a write to its source" : "";

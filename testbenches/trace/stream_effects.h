@@ -66,6 +66,7 @@ class StreamEffects {
     bool timer_expired_ = false;
     bool holds_segments_ = false;  ///< By Nagle's rule, or to restart slowly after a rest
     bool delays_acks_ = false;
+    bool shares_receives_ = false;
 };
 
 }  // namespace stormsim
