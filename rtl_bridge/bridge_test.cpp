@@ -102,7 +102,7 @@ TEST_F(BridgeTest, CatchesABugPlantedInTheRtl) {
     Bridge bridge({.blocks = {{"cstorm", &storm_with_bug()}}, .stop = stop});
     Cq cq(bridge.factory());
     for (int count = 0; count < 10; ++count) {
-        cq.run(CompletionDoorbell{.consumer = 5});  // Ignored, so nothing is stored
+        cq.run(CompletionDoorbell{.consumer = 0xfffffff0});  // Old, so nothing is stored
     }
     cq.run(Completion{});
     cq.run(Completion{});
@@ -115,7 +115,7 @@ TEST_F(BridgeTest, CatchesABugPlantedInTheRtl) {
                                                 "  model    0x1\n"
                                                 "  rtl      0x0\n"));
     ASSERT_EQ(mismatch.history.size(), 8);
-    EXPECT_EQ(mismatch.history.front(), "4000.000 ns  CompletionDoorbell cq 7 consumer=0x5");
+    EXPECT_EQ(mismatch.history.front(), "4000.000 ns  CompletionDoorbell cq 7 consumer=0xfffffff0");
     EXPECT_EQ(mismatch.history.back(), "11000.000 ns  Completion cq 7");
     EXPECT_EQ(bridge.tally("cstorm").counts.mismatches, 2);
     EXPECT_EQ(stops, 1);

@@ -89,8 +89,9 @@ struct TcpReceiver {
     STORMSIM_FIELD(bool, has_fin);
     STORMSIM_FIELD(bool, fin_taken);
     STORMSIM_FIELD(bool, reset_waits);  ///< For the stream engine
-    STORMSIM_FIELD(bool, peer_aligns);  ///< Its latest segment in order was whole FPDUs
-    STORMSIM_ARRAY(u8, reserved, 5);
+    STORMSIM_FIELD(bool, peer_aligns);  ///< Its latest segment in order was one FPDU
+    STORMSIM_FIELD(bool, holding);      ///< The parser keeps its segments back
+    STORMSIM_ARRAY(u8, reserved, 4);
 };
 
 struct DdpReceiver {
@@ -104,6 +105,8 @@ struct DdpReceiver {
     STORMSIM_FIELD(Rtr, rtr);  ///< That is awaited
     STORMSIM_FIELD(bool, awaits_first);
     STORMSIM_FIELD(bool, send_open);
+    STORMSIM_FIELD(bool, write_open);
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 struct TstormIwarp {
@@ -121,7 +124,7 @@ struct TstormIwarp {
     STORMSIM_FIELD(StreamMode, mode);
     STORMSIM_FIELD(bool, startup_sent);
     STORMSIM_FIELD(bool, is_ipv4);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 /// What Ustorm is waiting for a reply about.
@@ -292,7 +295,8 @@ struct XstormIwarp {
     STORMSIM_FIELD(Offence, offence);
     STORMSIM_FIELD(SendPhase, phase);
     STORMSIM_FIELD(QpRights, rights);
-    STORMSIM_ARRAY(u8, reserved, 6);
+    STORMSIM_FIELD(bool, close_waits);  ///< For the response to our ready-to-receive Read
+    STORMSIM_ARRAY(u8, reserved, 5);
     STORMSIM_FIELD(XstormIwarpScratch, scratch);
 };
 

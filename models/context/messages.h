@@ -38,12 +38,12 @@ using Messages = MessageList<
     TstormConnectQp, UstormConnectQp, XstormConnectQp, TstormStopQp, UstormStopQp, XstormStopQp, SendCqMarker,
     ReceiveCqMarker, SendDoorbell, SetMacAddress, SetIpAddress, SetSegment, SetObjectRange, ForgetPageList,
     // iWARP
-    SegmentArrived, RawFrame, EnableRawQueue, AddConnection, StartFraming, RemoveConnection, SpillSegment,
-    Deframe, FpduFramed, Deframed, PlacePart, SendSegment, SendFpdu, SendNextFpdu, SendInlineFpdu,
-    SendRawFrame, SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream, TstormSendStartup,
-    XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream, UstormAck, XstormAck,
-    StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted, StreamFault,
-    UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,
+    SegmentArrived, RawFrame, EnableRawQueue, AddConnection, StartFraming, HoldSegments, RemoveConnection,
+    SpillSegment, Deframe, FpduFramed, Deframed, PlacePart, SendSegment, SendFpdu, SendNextFpdu,
+    SendInlineFpdu, SendRawFrame, SetStreamTimer, StreamTimerExpired, StreamTurn, WindowClosed, OpenStream,
+    TstormSendStartup, XstormSendStartup, TstormStartRdma, UstormStartRdma, XstormStartRdma, CloseStream,
+    UstormAck, XstormAck, StreamOpened, SendWindow, SegmentsSent, InboundFpdu, PeerReadAccepted, SinkPosted,
+    StreamFault, UstormMarker, XstormMarker, TerminateArrived, OpenRawQueue, RawFramePosted,
     // Personalities
     SetPersonality, InitEventPages, SetCookieJar, SegmentPosted,
     // Keys and SRQs

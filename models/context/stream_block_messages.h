@@ -69,6 +69,13 @@ struct StartFraming {
     STORMSIM_FIELD(MpaFraming, framing);
 };
 
+/// While `hold` is set, the connection's segments wait in the RX buffer.
+struct HoldSegments {
+    STORMSIM_MESSAGE(HoldSegments, Searcher);
+    STORMSIM_FIELD(bool, hold);
+    STORMSIM_ARRAY(u8, reserved, 3);
+};
+
 struct RemoveConnection {
     STORMSIM_MESSAGE(RemoveConnection, Searcher);
     STORMSIM_FIELD(u32, reserved);

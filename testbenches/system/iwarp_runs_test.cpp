@@ -77,6 +77,44 @@ TEST_F(IwarpRuns, TheLinkReordersAndDuplicatesWithoutLosing) {
     EXPECT_EQ(reordered["frames"]["dropped"], 0);
 }
 
+TEST_F(IwarpRuns, SegmentsReturnToTheDirectPathAfterEachReordering) {
+    const nlohmann::json json = run("link.reorder=0.1% workload.messages=200");
+    const double spilled = json["nodes"][1]["stream_engine"]["spilled_segments"];
+    EXPECT_GT(spilled, 0);
+    EXPECT_LT(spilled, 0.3 * json["frames"]["data"].get<double>());
+}
+
+// A frame that is one place late is no loss, and the link has time for the pause that it causes.
+TEST_F(IwarpRuns, SlightReorderingOnALongLinkCostsLittle) {
+    const nlohmann::json json =
+        run("link.delay=20us link.reorder=1% link.reorder_delay=600ns workload.messages=200");
+    EXPECT_EQ(json["frames"]["retransmitted"], 0);
+    EXPECT_GT(json["goodput_gbps"], 0.9 * 23.2);
+}
+
+TEST_F(IwarpRuns, OneLostSmallSegmentIsSentAgainOnce) {
+    write("drop.verbs", "set protocol=iwarp\nset link.delay=10us\nwrite 64 repeat=300\ndrop frame 60\n");
+    for (const std::string sack : {"true", "false"}) {
+        EXPECT_EQ(result("run drop.verbs --set tcp.sack=" + sack)["frames"]["retransmitted"], 1) << sack;
+    }
+}
+
+// An ACK that is kept back with a small segment would leave both ends waiting for a timer.
+TEST_F(IwarpRuns, NagleInBothDirectionsWaitsForNoTimer) {
+    const nlohmann::json json =
+        run("tcp.nagle=true workload.bidirectional=true workload.size=64 workload.messages=400");
+    EXPECT_EQ(json["frames"]["retransmitted"], 0);
+    EXPECT_LT(json["latency_ns"]["max"], 100'000);
+}
+
+// Each end's oldest Read awaits a response that needs room in the other's log.
+TEST_F(IwarpRuns, ReadsAndWritesInBothDirectionsNeverFillBothLogs) {
+    const nlohmann::json json =
+        run("workload.bidirectional=true workload.mix.read=1 workload.mix.write=3 workload.size=64 "
+            "workload.depth=64 link.delay=20us workload.messages=1000");
+    EXPECT_EQ(json["completions"]["success"], json["messages"]);
+}
+
 TEST_F(IwarpRuns, TheBottleneckNamesWhatTcpWaitsFor) {
     const nlohmann::json window = run("tcp.window=16KiB link.delay=50us workload.messages=40");
     EXPECT_EQ(window.at("bottleneck"), "tcp_window");

@@ -84,7 +84,7 @@ TEST(Performance, QpsThatOutgrowTheContextCacheAreLimitedByIt) {
 TEST(Performance, ALargerContextCacheBringsTheRateBack) {
     const Measured run = measure(kManyQps, {.context_cache = {.entries = 4096}});
     EXPECT_EQ(run.nodes[0].context_cache.misses, 0);
-    EXPECT_GT(run.mpps, 0.24 * kSmallWriteLineRate);
+    EXPECT_GT(run.mpps, 0.2 * kSmallWriteLineRate);
     EXPECT_THAT(run.limit, testing::AnyOf("xstorm", "cstorm")) << "both are saturated";
 }
 

@@ -107,6 +107,50 @@ TEST_P(Streams, SecondConnectionResendsItsOwnBytes) {
     });
 }
 
+// Each Terminate waits for the window, which only an ACK from the other terminating end can open.
+TEST_P(Streams, BothEndsTerminateWhileTheirWindowsAreFull) {
+    config.link.delay = 100us;
+    run([&] {
+        forget_frames();
+        End& near = establish([](StreamSetup& setup) { setup.options.tcp.receive_window = 2000; });
+        for (End* end : {&near, near.peer}) {
+            Work refused = work(*end, Operation::Write, 20000);
+            refused.remote = {region(1 - end->node, 20000, Access::LocalWrite)};
+            post(*end, {refused});
+        }
+        Testbed::sleep(kSettleTime);
+        for (End* end : {&near, near.peer}) {
+            std::vector<AsyncEvent> events;
+            while (const auto report = verbs(end->node).wait_for_async_event(0s)) {
+                events.push_back(report->event);
+            }
+            EXPECT_THAT(events, testing::ElementsAre(AsyncEvent::QpError, AsyncEvent::Closed));
+            expect_sends(*end, {Status::Flushed});
+        }
+    });
+}
+
+TEST_P(Streams, CloseWaitsForTheResponseToTheReadyToReceiveRead) {
+    config.link.delay = 200us;
+    run([&] {
+        forget_frames();
+        const End& near = create_end(0);
+        const End& far = create_end(1);
+        StreamSetup setup = testbed().stream_setup(0, near.qp);
+        setup.offer.rtrs = {Rtr::Read};
+        const StreamSetup passive = testbed().stream_setup(1, far.qp);
+        verbs(1).connections().listen_and_accept(4000, far.qp, passive.options, passive.offer);
+        Connections& connections = verbs(0).connections();
+        connections.connect(near.qp, verbs(1).connections().address(), 4000, setup.options, setup.offer);
+        ASSERT_EQ(connections.wait_for_connection_event(1s).value_or(ConnectionEvent{}).step,
+                  ConnectionStep::Established);
+        connections.close(near.qp);
+        for (u32 node = 0; node < kNodes; ++node) {
+            EXPECT_EQ(verbs(node).wait_for_async_event(1s).value_or(AsyncReport{}).event, AsyncEvent::Closed);
+        }
+    });
+}
+
 // RFC 9293 figure 7. Both ends then send an MPA Request, which each must get whole to refuse it.
 TEST_P(Streams, SimultaneousOpenGetsAsFarAsMpa) {
     config.link.delay = 200us;

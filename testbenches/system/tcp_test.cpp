@@ -361,6 +361,20 @@ TEST_P(Tcp, CloseSurvivesALostFinAndAnEarlyOne) {
     });
 }
 
+TEST_P(Tcp, FinWithinAWriteIsABadClose) {
+    with_peer([&] {
+        open();
+        const Sge target = region(0, 100);
+        DdpHeader header = peer->header(RdmapOpcode::Write, target.key, target.address);
+        header.ddp_control &= static_cast<u8>(~DdpHeader::kLast);
+        peer->send_fpdu(header, pattern(100));
+        memory(0).expect({&target, 1}, pattern(100));
+        peer->close();
+        EXPECT_EQ(next_report().cause, Cause::BadLlpClose);
+        EXPECT_EQ(next_report().event, AsyncEvent::Closed);
+    });
+}
+
 INSTANTIATE_TEST_SUITE_P(, Tcp, testing::ValuesIn(kChipSizes), testing::PrintToStringParamName());
 
 }  // namespace

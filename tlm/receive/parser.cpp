@@ -14,7 +14,7 @@ Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fa
       port_(
           fabric, {Lane::Searcher},
           [this](Envelope& envelope) {
-              searcher_.configure(envelope.message);
+              configure(envelope.message);
               port_.recycle(envelope);
           },
           [this] { deliver_ready(); }) {}
@@ -41,13 +41,18 @@ void Parser::take_verdict(const CrcCheck& check) {
 
 void Parser::deliver_ready() {
     pump_([this] {
+        if (has_released_) {
+            requeue_released();
+        }
         while (verdicts_ > 0 && port_.has_room(is_for_raw_queue(checked_.front()) ? Lane::CstormEvents
                                                                                   : Lane::TstormPackets)) {
             if (const Duration ready = checked_.front().check.frame->ready; ready > now()) {
                 alarm_.ring_at(ready);
                 return;
             }
-            deliver(checked_.front());
+            if (held_.empty() || !hold(checked_.front())) {
+                deliver(checked_.front());
+            }
             checked_.pop_front();
             --verdicts_;
         }

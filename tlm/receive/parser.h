@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 
 #include "models/wire/segment.h"
@@ -11,7 +12,8 @@
 
 namespace stormsim {
 
-/// Checks each frame in the RX buffer, finds its QP, and gives Tstorm its headers, in order of arrival.
+/// Checks each frame in the RX buffer, finds its QP, and gives Tstorm its headers, in order of arrival
+/// but for connections whose segments Tstorm has it hold.
 /// Nothing of a frame reaches a storm before the CRC engine's verdict. A TCP segment is read as if an FPDU
 /// started with it, which only Tstorm can know. Frames of no connection go to the raw queue.
 class Parser : public sc_core::sc_module {
@@ -35,7 +37,14 @@ class Parser : public sc_core::sc_module {
         Alignment alignment{};
     };
 
+    /// The segments of one connection that wait for Tstorm's word.
+    struct Held {
+        std::vector<Arrival> segments;
+        bool released = false;
+    };
+
     bool accept(Frame& frame);
+    void configure(const Message& message);
     void take_verdict(const CrcCheck& check);
     void deliver_ready();
     [[nodiscard]] bool is_for_us(const ParsedFrame& parsed) const;
@@ -43,6 +52,9 @@ class Parser : public sc_core::sc_module {
     void deliver_packet(Frame& frame, const ParsedFrame& parsed);
 
     void search(Arrival& arrival) const;
+    /// True if it has taken the segment.
+    bool hold(const Arrival& arrival);
+    void requeue_released();
     void deliver_segment(const Arrival& arrival, const ParsedSegment& segment, const ObjectId& qp);
     [[nodiscard]] bool is_for_raw_queue(const Arrival& arrival) const;
     void deliver_raw(Frame& frame, const ParsedSegment& segment);
@@ -51,6 +63,8 @@ class Parser : public sc_core::sc_module {
     Searcher searcher_;
     std::deque<Arrival> checked_;
     std::size_t verdicts_ = 0;  ///< So many at the front of `checked_` have theirs
+    std::map<u32, Held> held_;  ///< By QP
+    bool has_released_ = false;
     Pump pump_;
     Alarm alarm_{"alarm", [this] { deliver_ready(); }};
     FabricPort port_;

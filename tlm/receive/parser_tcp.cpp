@@ -49,6 +49,42 @@ void Parser::search(Arrival& arrival) const {
         request_to_check(segment.payload_offset, has_one ? segment.payload_bytes : 0, arrival.framing);
 }
 
+void Parser::configure(const Message& message) {
+    const u32 qp = message.header.object.index;
+    const bool steers = is<HoldSegments>(message);
+    if (!steers) {
+        searcher_.configure(message);
+    }
+    if (steers && message.body<HoldSegments>().hold) {
+        held_[qp].released = false;
+    } else if ((steers || is<RemoveConnection>(message)) && held_.contains(qp)) {
+        held_[qp].released = has_released_ = true;
+        deliver_ready();
+    }
+}
+
+bool Parser::hold(const Arrival& arrival) {
+    const auto held = arrival.qp ? held_.find(arrival.qp->index) : held_.end();
+    if (held == held_.end()) {
+        return false;
+    }
+    held->second.segments.push_back(arrival);
+    return true;
+}
+
+/// They are older than anything else that waits.
+void Parser::requeue_released() {
+    has_released_ = false;
+    std::erase_if(held_, [this](const auto& entry) {
+        const Held& held = entry.second;
+        if (held.released) {
+            checked_.insert(checked_.begin(), held.segments.begin(), held.segments.end());
+            verdicts_ += held.segments.size();
+        }
+        return held.released;
+    });
+}
+
 void Parser::deliver_segment(const Arrival& arrival, const ParsedSegment& segment, const ObjectId& qp) {
     ++counts_.packets;
     Frame& frame = *arrival.check.frame;

@@ -47,5 +47,15 @@ requests_retired:
     sw    zero, body + Completion.bytes(a3)
     sw    zero, body + Completion.status(a3)        # With the flags and the reserved bytes
     sw    zero, body + Completion.status + 4(a3)
+    lw    t0, header.object__index(a1)              # The QP names itself, with its own epoch
+    sw    t0, body + Completion.qp__index(a3)
+    lhu   t0, header.object__type(a1)
+    sh    t0, body + Completion.qp__type(a3)
+    lhu   t0, ustorm_qp.common__epoch(a2)
+    sh    t0, body + Completion.qp__epoch(a3)
+    sw    zero, body + Completion.key(a3)
+    sw    zero, body + Completion.srq(a3)
+    sw    zero, body + Completion.shared_id(a3)
+    sw    zero, body + Completion.shared_id + 4(a3)
     li    a0, (length + beat_bytes - 1) / beat_bytes * beat_bytes
 1:  ret

@@ -151,8 +151,8 @@ void lose_connection(TstormIwarp& qp, Cause cause, Step& step) {
 void take_fin(TstormIwarp& qp, Step& step) {
     step.took(Branch::MissedResponse);
     TcpReceiver& receiver = qp.receiver;
-    const bool cut_short =
-        qp.mode == StreamMode::Rdma && (receiver.framed != receiver.expected || qp.ddp.send_open);
+    const bool cut_short = qp.mode == StreamMode::Rdma &&
+                           (receiver.framed != receiver.expected || qp.ddp.send_open || qp.ddp.write_open);
     receiver.fin_taken = true;
     if (cut_short) {
         begin_terminating(qp, {.cause = Cause::BadLlpClose}, step);

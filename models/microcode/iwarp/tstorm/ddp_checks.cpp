@@ -89,7 +89,9 @@ void pass_on(const FpduView& fpdu, FrameHandle frame, const AckState& ack, DdpRe
         step.discard(frame);
         frame = FrameHandle::None;
     }
-    if (!header.tagged()) {
+    if (header.opcode() == RdmapOpcode::Write) {
+        ddp.write_open = !header.last();
+    } else if (!header.tagged()) {
         ddp.send_open = !header.last();
         ddp.send_offset = header.last() ? 0 : ddp.send_offset + header.payload_bytes();
         ddp.send_msn += header.last() ? 1 : 0;
@@ -105,6 +107,12 @@ void pass_on(const FpduView& fpdu, FrameHandle frame, const AckState& ack, DdpRe
     inbound.frame = frame;
 }
 
+/// The response to our ready-to-receive Read may cross a close. Ustorm knows whether one is due.
+bool may_follow_close(const DdpHeader& header, const DdpReceiver& ddp) {
+    return ddp.rtr == Rtr::Read && header.opcode() == RdmapOpcode::ReadResponse &&
+           header.payload_bytes() == 0;
+}
+
 }  // namespace
 
 void take_fpdu(const FpduView& fpdu, FpduVerdict verdict, FrameHandle frame, const AckState& ack,
@@ -116,7 +124,8 @@ void take_fpdu(const FpduView& fpdu, FpduVerdict verdict, FrameHandle frame, con
     if (cause == Cause::None && fpdu.header.opcode() == RdmapOpcode::Terminate) {
         step.discard(frame);
         take_terminate(fpdu, qp, step);
-    } else if (cause != Cause::None || qp.mode == StreamMode::Closing) {
+    } else if (cause != Cause::None ||
+               (qp.mode == StreamMode::Closing && !may_follow_close(fpdu.header, qp.ddp))) {
         step.discard(frame);
         refuse(fpdu.header, qp.mode == StreamMode::Closing ? Cause::BadClose : cause, qp, step);
     } else {

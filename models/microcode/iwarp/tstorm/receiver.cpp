@@ -107,9 +107,9 @@ bool reach(TcpSequence end, TcpReceiver& receiver, Step& step) {
 /// Returns the ACK that is still owed.
 Urgency take_in_order(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, Step& step) {
     TcpReceiver& receiver = qp.receiver;
-    receiver.peer_aligns = segment.alignment != Alignment::Partial;
-    const bool aligned = receiver.peer_aligns && takes_fpdus(qp) && !receiver.reading_ring &&
-                         segment.tcp.sequence == receiver.framed &&
+    receiver.peer_aligns = segment.alignment == Alignment::OneFpdu;
+    const bool aligned = segment.alignment != Alignment::Partial && takes_fpdus(qp) &&
+                         !receiver.reading_ring && segment.tcp.sequence == receiver.framed &&
                          distance(range.start, range.end) == segment.payload_bytes &&
                          range.start == receiver.framed;
     const bool had_gap = reach(range.end, receiver, step);
@@ -136,10 +136,20 @@ Urgency take_in_order(const SegmentArrived& segment, SequenceRange range, Tstorm
     return had_gap || qp.mode == StreamMode::Discarding ? Urgency::Now : Urgency::None;
 }
 
+/// While the stream engine has a connection's bytes, later ones must follow them, and it would never run dry.
+/// So segments that could go the direct way wait until it has.
+void steer(TcpReceiver& receiver, Step& step) {
+    if (const bool hold = receiver.in_engine > 0 && receiver.peer_aligns; hold != receiver.holding) {
+        receiver.holding = hold;
+        step.send(HoldSegments{hold});
+    }
+}
+
 /// What follows any progress of the stream.
 void conclude(TstormIwarp& qp, Urgency urgency, Step& step) {
     TcpReceiver& receiver = qp.receiver;
     frame_spilled(qp, step);
+    steer(receiver, step);
     if (receiver.in_engine > 0 || qp.state == TcpState::Closed) {
         return;
     }
@@ -213,10 +223,8 @@ void deframed(const Deframed& report, TstormIwarp& qp, Step& step) {
     frame_spilled(qp, step);
     if (--receiver.in_engine == 0) {
         conclude(qp, receiver.islands.count > 0 ? Urgency::Duplicate : Urgency::Now, step);
-    } else if (!receiver.peer_aligns && !precedes(receiver.first + report.examined, receiver.target) &&
-               qp.state != TcpState::Closed) {
-        // A peer that aligns its FPDUs is left waiting until the ring is empty, or it would never get back to
-        // the direct way. For another, any less than had arrived at some instant would look like a loss.
+    } else if (!precedes(receiver.first + report.examined, receiver.target) && qp.state != TcpState::Closed) {
+        // Any less than had arrived at some instant would look like another loss to the sender.
         step.took(Branch::Responding);
         receiver.committed = receiver.target;
         receiver.target = receiver.expected;

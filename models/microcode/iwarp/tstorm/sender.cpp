@@ -42,9 +42,13 @@ void grow_window(TcpSender& sender, u32 acknowledged, u32 mss, Step& step) {
     }
 }
 
-void halve_threshold(TcpSender& sender, u32 mss) {
-    sender.threshold = in_flight(sender) / 2 > 2 * mss ? in_flight(sender) / 2 : 2 * mss;
+void halve_threshold(TcpSender& sender, u32 flight, u32 mss) {
+    sender.threshold = flight / 2 > 2 * mss ? flight / 2 : 2 * mss;
 }
+
+/// How much to order for one lost segment. Xstorm sends the whole of an FPDU for any byte of it, each in a
+/// segment of its own, so more would draw duplicates unless Nagle had joined them.
+u32 one_segment(const TcpTerms& terms) { return terms.nagle ? terms.mss : 1; }
 
 void begin_recovery(TcpSender& sender, Recovery recovery, u32 congestion_window, u32 lost_bytes) {
     sender.recovery = recovery;
@@ -59,14 +63,14 @@ void begin_recovery(TcpSender& sender, Recovery recovery, u32 congestion_window,
 /// True if the next segment must go again whatever the window says.
 bool take_partial_acknowledgement(TstormIwarp& qp, u32 acknowledged) {
     TcpSender& sender = qp.sender;
-    const u32 mss = qp.terms.mss;
-    sender.duplicates -= static_cast<u16>(lesser<u32>(sender.duplicates, (acknowledged - 1) / mss));
+    sender.duplicates -= static_cast<u16>(lesser<u32>(sender.duplicates, (acknowledged - 1) / qp.terms.mss));
     // With SACK the blocks say what is lost, unless no new data will come to draw any.
     if (precedes(sender.unacknowledged, sender.resent) ||
         (qp.terms.sack && (sender.sacked.count > 0 || sender.blocked))) {
         return false;
     }
-    sender.lost = later(sender.lost, sender.unacknowledged + lesser(mss, in_flight(sender)));
+    sender.lost =
+        later(sender.lost, sender.unacknowledged + lesser(one_segment(qp.terms), in_flight(sender)));
     return true;
 }
 
@@ -117,8 +121,9 @@ bool take_duplicate(TstormIwarp& qp, Step& step) {
         !(qp.terms.sack || precedes(sender.recover, sender.unacknowledged))) {
         return false;
     }
-    halve_threshold(sender, mss);
-    begin_recovery(sender, Recovery::Fast, sender.threshold, mss);
+    // What limited transmit has sent does not count.
+    halve_threshold(sender, lesser(in_flight(sender), sender.congestion_window), mss);
+    begin_recovery(sender, Recovery::Fast, sender.threshold, one_segment(qp.terms));
     return true;
 }
 
@@ -248,7 +253,7 @@ void retransmit_timer_expired(TstormIwarp& qp, Step& step) {
         order_control(qp, Control::Probe, step);
     } else {
         if (sender.retries_used == 1) {
-            halve_threshold(sender, qp.terms.mss);
+            halve_threshold(sender, in_flight(sender), qp.terms.mss);
         }
         // RFC 2018 section 8: the peer may have dropped what it had reported.
         sender.sacked.count = sender.duplicates = 0;

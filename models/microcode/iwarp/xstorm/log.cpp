@@ -102,6 +102,10 @@ void read_placed(const ReadPlaced& /*placed*/, XstormIwarp& qp, Step& step) {
     }
     ++qp.rdmap.reads_placed;
     qp.rdmap.waits = false;
+    if (qp.close_waits) {
+        step.took(Branch::LastPacket);
+        close(qp, Cause::BadClose, step);
+    }
     retire(qp, step);
 }
 

@@ -20,14 +20,11 @@ bool is_busy(const XstormIwarp& qp) {
             rdmap.reads_started != rdmap.reads_placed);
 }
 
-void close(XstormIwarp& qp, Cause if_busy, Step& step) {
-    if (is_busy(qp)) {
-        step.took(Branch::Refused);
-        step.send(StreamFault{{.cause = if_busy, .resets = if_busy == Cause::BadClose}});
-    } else if (qp.phase < SendPhase::Terminating) {
-        qp.phase = SendPhase::Closing;
-        want_answer_turn(qp, step);
-    }
+/// Whether the only work in hand is MPA's own, which the host knows nothing of.
+bool only_awaits_rtr_response(const XstormIwarp& qp) {
+    const RdmapSender& rdmap = qp.rdmap;
+    return qp.phase == SendPhase::Rdma && rdmap.settings.initiator && rdmap.settings.rtr == Rtr::Read &&
+           rdmap.reads_placed == 0 && rdmap.ring.number == 0 && personality::posted(rdmap.ring) == 0;
 }
 
 void terminate(const StreamMarker& marker, XstormIwarp& qp, Step& step) {
@@ -104,6 +101,19 @@ void flush_requests(XstormIwarp& qp, Step& step) {
 }
 
 }  // namespace
+
+void close(XstormIwarp& qp, Cause if_busy, Step& step) {
+    qp.close_waits = if_busy == Cause::BadClose && only_awaits_rtr_response(qp);
+    if (qp.close_waits) {
+        step.took(Branch::Waiting);
+    } else if (is_busy(qp)) {
+        step.took(Branch::Refused);
+        step.send(StreamFault{{.cause = if_busy, .resets = if_busy == Cause::BadClose}});
+    } else if (qp.phase < SendPhase::Terminating) {
+        qp.phase = SendPhase::Closing;
+        want_answer_turn(qp, step);
+    }
+}
 
 void create_qp(const XstormCreateQp& command, XstormIwarp& qp, Step& step) {
     const QpSettings& settings = command.settings;

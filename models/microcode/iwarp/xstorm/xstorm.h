@@ -64,6 +64,8 @@ void create_qp(const XstormCreateQp& command, XstormIwarp& qp, Step& step);
 void stream_opened(const StreamOpened& opened, XstormIwarp& qp, Step& step);
 void send_startup(const XstormSendStartup& command, XstormIwarp& qp, Step& step);
 void start_rdma(const XstormStartRdma& command, XstormIwarp& qp, Step& step);
+/// Sends our FIN, or fails with this cause if the QP has work.
+void close(XstormIwarp& qp, Cause if_busy, Step& step);
 void take_marker(const XstormMarker& marker, XstormIwarp& qp, Step& step);
 void finish_ending(const KeysRetired& reply, XstormIwarp& qp, Step& step);
 void take_doorbell(XstormIwarp& qp, u32 doorbell, Step& step);
