@@ -17,5 +17,5 @@ done < <(find models tlm rtl_bridge testbenches -name '*.cpp' | sort)
 
 echo "clang-tidy: checking ${#files[@]} files"
 # The count of warnings is of those suppressed in system headers.
-printf '%s\n' "${files[@]}" | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" 2>&1 |
+printf '%s\n' "${files[@]}" | xargs -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$build" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'

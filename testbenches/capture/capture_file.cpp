@@ -34,6 +34,8 @@ const LinkHeader* link_header(int type) {
 }
 
 std::string link_name(int type) {
+    constexpr int kRawIpInFiles = 101;
+    type = type == kRawIpInFiles ? DLT_RAW : type;
     const char* name = pcap_datalink_val_to_name(type);
     return name == nullptr ? std::to_string(type)
                            : fmt::format("{} ({})", name, pcap_datalink_val_to_description(type));
@@ -118,8 +120,6 @@ void CaptureFile::level_interfaces() {
         return value;
     };
     std::vector<u16> interfaces;
-    u64 first_interface = 0;
-    bool is_mixed = false;
     for (u64 at = 0, length = 0; at + kShortestBlock <= contents_.size(); at += length) {
         const u32 block = number(at, 4);
         if (block == Section) {
@@ -131,18 +131,14 @@ void CaptureFile::level_interfaces() {
             break;
         }
         if (block == Interface) {
-            first_interface = first_interface == 0 ? at : first_interface;
             interfaces.push_back(static_cast<u16>(number(at + 8, 2)));
-            is_mixed |= interfaces.back() != number(first_interface + 8, 2);
-            std::memmove(&contents_[at + 8], &contents_[first_interface + 8], 2);
+            contents_[at + 8] = is_little ? DLT_EN10MB : 0;
+            contents_[at + 9] = is_little ? 0 : DLT_EN10MB;
             std::memset(&contents_[at + 12], 0, 4);
         } else if (block == EnhancedPacket || block == OldPacket || block == SimplePacket) {
             const u32 index = block == SimplePacket ? 0 : number(at + 8, block == OldPacket ? 2 : 4);
             link_types_.push_back(index < interfaces.size() ? interfaces[index] : u16{DLT_NULL});
         }
-    }
-    if (!is_mixed) {
-        link_types_.clear();
     }
 }
 

@@ -121,6 +121,7 @@ TEST_F(Captures, TamperingFailsAndNamesTheFrame) {
         {"rping-p2p", {{8, 6, {'!'}, Mend::Checksum}}, "frame 8: the responder's MPA Reply differs"},
         {"ops-mpa1", {{14, 15, {1}}}, "does not continue the unfinished Write"},
         {"loss", {{12, 30, {0}}}, "frame 25: it repeats byte 2950"},
+        {"loss", {{25, 30, {0}, Mend::Checksum}}, "1 CRC error"},
         // The Terminate quotes another STag, has another code, or is a Send.
         {"err-write-invalidated",
          {{14, 28, {0}}},
@@ -199,6 +200,30 @@ TEST_F(Captures, WhatCannotBeReplayedIsRefusedWithItsCause) {
     expect_message(write("cut", siw("ops").pcap().substr(0, 9000)), 2, "the file is cut short after frame");
     expect_message(kVectors + "rxe-ops.pcap", 2, "RoCE, which this version cannot replay");
     expect_message(write("text.pcap", "no capture"), 2, "cannot read it as pcap or pcapng");
+}
+
+TEST_F(Captures, TheQuotedLengthTellsWhichOfTwoWritesWasRefused) {
+    const std::vector<u8> write = {0xc1, 0x40, 0xc0, 0xd5, 0x93, 0, 0, 0, 0x7f, 0x6e, 0x39, 0x4f, 0xcf, 0xf8};
+    expect_payload(
+        edited("err-write-bounds",
+               [&](EditedCapture& capture) { capture.overwrite(10, 2, write, Mend::CrcAndChecksum); }),
+        12);
+}
+
+TEST_F(Captures, NoConnectionIsLeftOutInSilence) {
+    const auto beside_another = [&](const Edit& edit) {
+        EditedCapture capture = siw("ops");
+        edit(capture);
+        return write("merged", EditedCapture::pcapng({capture, siw("loss")})).string();
+    };
+    expect_message(beside_another([](EditedCapture& capture) { capture.snap_length = 68; }), 0,
+                   "too short to tell if it is iWARP");
+    expect_message(beside_another([](EditedCapture& capture) { capture.link_type = 101; }), 0,
+                   "link type RAW");
+    expect_message(beside_another([](EditedCapture& capture) { capture.frames[2][48] ^= 1U; }), 1,
+                   "the SYN has a wrong checksum");
+    expect_message(edited("ops", [](EditedCapture& capture) { capture.frames[9][16] ^= 1U; }), 1,
+                   "frame 10: the IPv4 header checksum is wrong");
 }
 
 TEST_F(Captures, OurOwnRunsReplayOnEitherPersonality) {

@@ -61,21 +61,26 @@ class Flow {
                (starts_as_mpa(kInitiator) || starts_as_mpa(kResponder));
     }
 
+    /// The frame, or zero.
+    [[nodiscard]] u64 damaged_syn() const {
+        const auto damaged = std::ranges::find_if(connection_.segments, [](const RecordedSegment& each) {
+            return each.is_damaged() && each.has(TcpFlags::Syn);
+        });
+        return damaged != connection_.segments.end() ? damaged->frame : 0;
+    }
+
     /// Why one that shows signs of iWARP cannot be replayed; otherwise empty.
     [[nodiscard]] std::string obstacle() const {
         if (first_sign_ == 0) {
             return "";
         }
-        const auto damaged = std::ranges::find_if(connection_.segments, [](const RecordedSegment& each) {
-            return each.is_damaged() && each.has(TcpFlags::Syn);
-        });
-        return fmt::format(
-            "frame {} is iWARP, but {}", first_sign_,
-            damaged != connection_.segments.end()
-                ? fmt::format("its connection's SYN in frame {} has a wrong checksum", damaged->frame)
-            : has_syn(kInitiator) && has_syn(kResponder)
-                ? "its connection does not begin with an MPA Request and Reply"
-                : "the start of its connection is missing (SYN and SYN-ACK)");
+        const u64 damaged = damaged_syn();
+        return fmt::format("frame {} is iWARP, but {}", first_sign_,
+                           damaged != 0
+                               ? fmt::format("its connection's SYN in frame {} has a wrong checksum", damaged)
+                           : has_syn(kInitiator) && has_syn(kResponder)
+                               ? "its connection does not begin with an MPA Request and Reply"
+                               : "the start of its connection is missing (SYN and SYN-ACK)");
     }
 
     Connection take(Findings& findings) {
@@ -114,6 +119,7 @@ struct Census {
     std::deque<Flow> flows;
     u64 roce_frames = 0;
     u64 first_cut = 0;
+    u64 first_blind = 0;  ///< Cut so short that a start-up frame's key would not show
 };
 
 Census take_census(CaptureFile& file) {
@@ -127,6 +133,9 @@ Census take_census(CaptureFile& file) {
         Dissection found = dissect(packet);
         census.roce_frames += found.kind == Dissection::Kind::Roce ? 1 : 0;
         census.first_cut = census.first_cut == 0 && found.is_cut ? packet.frame : census.first_cut;
+        if (census.first_blind == 0 && found.is_cut && found.segment.payload.size() < kStartupKeyBytes) {
+            census.first_blind = packet.frame;
+        }
         if (found.kind == Dissection::Kind::Tcp) {
             const Socket source = socket(found.source);
             const Socket destination = socket(found.destination);
@@ -154,7 +163,15 @@ std::vector<Connection> find_connections(CaptureFile& file, Findings& findings) 
             connections.push_back(flow.take(findings));
         } else if (std::string obstacle = flow.obstacle(); !obstacle.empty()) {
             left_out.push_back(std::move(obstacle));
+            if (const u64 frame = flow.damaged_syn(); frame != 0) {
+                findings.fail(Findings::Kind::Checksum, frame, "the SYN has a wrong checksum");
+            }
         }
+    }
+    if (census.first_blind != 0) {
+        left_out.push_back(
+            fmt::format("frame {} is truncated by the snap length, too short to tell if it is iWARP",
+                        census.first_blind));
     }
     if (census.roce_frames > 0) {
         left_out.push_back(fmt::format("it holds {} of RoCE, which this version cannot replay",

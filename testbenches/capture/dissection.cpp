@@ -106,7 +106,9 @@ Dissection dissect(const Packet& packet) {
             ip->protocol == kUdpProtocol && inner.size() >= 4 && big_endian<u16>(inner, 2) == kRoceV2Port;
         return {.kind = is_roce ? Dissection::Kind::Roce : Dissection::Kind::Other};
     }
-    const bool is_cut = length > packet.bytes.size();
+    // In a header with a wrong checksum it may be the length that is wrong.
+    const bool is_cut =
+        length > packet.bytes.size() && (packet.cut_bytes > 0 || ip->checksums != Checksums::WrongIp);
     const std::size_t header = inner.size() < kShortestTcpHeader ? 0 : 4 * (inner[12] >> 4U);
     if (header < kShortestTcpHeader || header > inner.size()) {
         return {.is_cut = is_cut};

@@ -19,6 +19,7 @@ bool is_quoted(const Complaint& complaint, const Messages& sender, const Fpdu& f
     }
     const std::optional<DdpHeader>& quoted = complaint.quoted_header;
     return quoted && quoted->opcode() == header.opcode() &&
+           complaint.quoted_ulpdu_bytes.value_or(header.ulpdu_bytes) == header.ulpdu_bytes &&
            (header.tagged() ? quoted->key == header.key && quoted->tagged_offset == header.tagged_offset
                             : quoted->msn == header.msn && quoted->message_offset == header.message_offset);
 }
@@ -55,7 +56,7 @@ std::optional<Ending> infer_ending(const Recording& recording, u32 end, Findings
         return std::nullopt;
     }
     const u64 frame = own.frame_of(*own.messages.terminate);
-    const Complaint complaint = read_complaint(*own.messages.terminate);
+    Complaint complaint = read_complaint(*own.messages.terminate);
     if (complaint.in_siw_layout) {
         findings.warn(frame,
                       fmt::format("the Terminate's control word has siw's layout, not that of RFC 5040; it "
@@ -64,6 +65,10 @@ std::optional<Ending> infer_ending(const Recording& recording, u32 end, Findings
     }
     const Transcript& peer = recording.ends[other(end)];
     Ending ending{complaint.code, complaint.code, find_offender(complaint, own, peer)};
+    if (!ending.offender) {
+        complaint.quoted_ulpdu_bytes.reset();
+        ending.offender = find_offender(complaint, own, peer);
+    }
     constexpr u16 kLocalCodes[] = {0x0000, 0x0207, 0x0208, 0x1000, 0x2001, 0x2005};
     if (std::ranges::count(kLocalCodes, raw(complaint.code)) > 0 && !peer.messages.fault) {
         ending.is_local = true;

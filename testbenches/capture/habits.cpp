@@ -116,12 +116,13 @@ Complaint read_complaint(const Message& terminate) {
     std::span<const u8> rest = bytes.subspan(4);
     if ((bytes[2] & (siw ? 0x02 : kTerminateHasDdpHeader)) != 0 &&
         rest.size() >= kMpaLengthBytes + kTaggedHeaderBytes) {
-        // The length that comes with the header is not to be relied on.
+        // The length that comes with the header may be unset, and siw's leaves the header out.
         std::array<u8, fpdu_bytes(kUntaggedHeaderBytes)> plain{0, kUntaggedHeaderBytes};
         std::ranges::copy(
             rest.first(std::min<std::size_t>(rest.size(), kUntaggedPayloadAt)).subspan(kMpaLengthBytes),
             plain.begin() + kMpaLengthBytes);
         const DdpHeader& header = complaint.quoted_header.emplace(read_ddp_header(plain));
+        complaint.quoted_ulpdu_bytes = (rest[0] << 8U) + rest[1] + (siw ? header.bytes() : 0);
         rest = rest.subspan(std::min<std::size_t>(rest.size(), payload_offset(header)));
     }
     if ((bytes[2] & (siw ? 0x04 : kTerminateHasReadRequest)) != 0 && rest.size() >= kReadRequestBytes) {

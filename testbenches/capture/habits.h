@@ -15,6 +15,7 @@ struct Complaint {
     TerminateCode code{};
     bool in_siw_layout = false;
     std::optional<DdpHeader> quoted_header;
+    std::optional<u32> quoted_ulpdu_bytes;
     std::vector<u8> quoted_read_request;
 };
 

@@ -22,9 +22,8 @@ void Reassembly::add(Offset offset, std::span<const u8> payload, u64 frame) {
 void Reassembly::append(Offset offset, std::span<const u8> payload, u64 frame) {
     const std::span<const u8> known = payload.first(std::min(size() - offset, std::ssize(payload)));
     if (!contradiction_ && !std::equal(known.begin(), known.end(), bytes_.begin() + offset)) {
-        contradiction_ = {frame,
-                          offset + (std::mismatch(known.begin(), known.end(), bytes_.begin() + offset).first -
-                                    known.begin())};
+        const auto first = std::mismatch(known.begin(), known.end(), bytes_.begin() + offset).first;
+        contradiction_ = {frame, offset + (first - known.begin()), {first, known.end()}};
     }
     if (known.size() < payload.size()) {
         bytes_.insert(bytes_.end(), payload.begin() + std::ssize(known), payload.end());

@@ -15,6 +15,7 @@ class Reassembly {
     struct Contradiction {
         u64 frame;
         Offset offset;
+        std::vector<u8> bytes;  ///< The frame's, from `offset` on
     };
 
     void add(Offset offset, std::span<const u8> payload, u64 frame);

@@ -91,6 +91,19 @@ void report_later_crcs(const Transcript& sender, u32 end, Findings& findings) {
     }
 }
 
+bool spoils_crc(const Reassembly::Contradiction& copy, const Transcript& sender) {
+    const std::vector<Fpdu>& fpdus = sender.messages.fpdus;
+    const auto fpdu = std::ranges::upper_bound(fpdus, copy.offset, {}, &Fpdu::end);
+    if (fpdu == fpdus.end() || copy.offset < fpdu->start || !sender.messages.framing_at(fpdu->start).crc) {
+        return false;
+    }
+    const std::span<const u8> first = sender.stream.bytes().subspan(fpdu->start, fpdu->end - fpdu->start);
+    std::vector<u8> repeated(first.begin(), first.end());
+    std::copy_n(copy.bytes.begin(), std::min(std::ssize(copy.bytes), fpdu->end - copy.offset),
+                repeated.begin() + (copy.offset - fpdu->start));
+    return !has_right_crc(repeated);
+}
+
 void report_faults(const Recording& recording, u32 end, Findings& findings) {
     const Transcript& sender = recording.ends[end];
     const Messages& messages = sender.messages;
@@ -98,6 +111,10 @@ void report_faults(const Recording& recording, u32 end, Findings& findings) {
         findings.diverge(found->frame,
                          fmt::format("it repeats byte {} of the {}'s stream with another value than frame {}",
                                      found->offset, end_name(end), sender.stream.frame_at(found->offset)));
+        if (spoils_crc(*found, sender)) {
+            findings.fail(Findings::Kind::Crc, found->frame,
+                          fmt::format("an FPDU that the {} repeats has a wrong CRC32c", end_name(end)));
+        }
     }
     if (const auto& fault = messages.fault) {
         const u64 first = sender.stream.frame_at(fault->start);

@@ -179,8 +179,9 @@ std::string EditedCapture::pcapng(const std::vector<EditedCapture>& captures) {
         for (std::size_t interface = 0; interface < captures.size(); ++interface) {
             if (const auto& all = captures[interface].frames; turn < all.size()) {
                 const Octets& frame = all[turn];
-                file += pcapng_block(6, words({interface, 0, 0, frame.size(), frame.size()}) +
-                                            std::string(frame.begin(), frame.end()));
+                const std::size_t kept = std::min<std::size_t>(frame.size(), captures[interface].snap_length);
+                file += pcapng_block(6, words({interface, 0, 0, kept, frame.size()}) +
+                                            std::string(frame.begin(), frame.end()).substr(0, kept));
             }
         }
     }
