@@ -95,8 +95,8 @@ TEST(ConformanceTable, HasAsManyEntriesAsTheHeader) {
     for (const auto& [key, row] : table_rows()) {
         ++counts[row.fact.kind];
     }
-    for (u8 kind = 0; kind < std::size(kSections); ++kind) {
-        EXPECT_EQ(counts[Kind{kind}], kSections[kind].entries) << kSections[kind].title;
+    for (std::size_t kind = 0; kind < std::size(kSections); ++kind) {
+        EXPECT_EQ(counts[static_cast<Kind>(kind)], kSections[kind].entries) << kSections[kind].title;
     }
 }
 

@@ -18,7 +18,7 @@ struct ProtocolEvent {
 using EventTable = std::multimap<MessageKind, ProtocolEvent>;
 
 template <class Body, class Test>
-void add_event(EventTable& table, const char* group, std::string name, Test test) {
+void add_event(EventTable& table, const char* group, std::string name, const Test& test) {
     table.emplace(kKindOf<Body>, ProtocolEvent{group, std::move(name), [test](const Message& message) {
                                                    return test(message.body<Body>());
                                                }});

@@ -93,7 +93,7 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
 
     WorkQueues* queues_of(u64 qp_handle) override;
     void reaped(SrqNumber srq) override;
-    HostAddress store_page_list(QpNumber qp, std::span<const HostAddress> pages) override;
+    HostAddress store_page_list(QpNumber number, std::span<const HostAddress> pages) override;
 
     void command_ended(u32 echo, CommandResult result) override { core_.commands.ended(echo, result); }
     void cq_notified(u64 handle) override;

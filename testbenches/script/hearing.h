@@ -30,8 +30,8 @@ struct Flow {
 /// What the judges of both protocols do with the history of one connection.
 class Hearing {
   protected:
-    Hearing(const Circumstances& given, u32 qp, const std::array<EndHistory, kEnds>& ends,
-            Findings& findings);
+    Hearing(const Circumstances& circumstances, u32 connection,
+            const std::array<EndHistory, kEnds>& histories, Findings& found);
 
     /// Adds what the node's reachable requests moved. The first `executed` surely did, but for Reads, which
     /// did if they succeeded.

@@ -77,7 +77,7 @@ class Story {
     std::vector<std::vector<u8>> memory_;
 };
 
-MATCHER_P(Is, phrase, "") {
+MATCHER_P(gives, phrase, "") {
     const std::string verdict = const_cast<Story&>(arg).verdict();
     *result_listener << verdict;
     return verdict.starts_with(phrase);
@@ -88,17 +88,17 @@ Story over_iwarp(const std::string& text) { return Story(text, false, Protocol::
 TEST(Reference, LetsAnIwarpWriteSucceedUnplacedOnlyIfItsConnectionEnds) {
     using enum AsyncEvent;
     const char* const bad = "write 8 remote=bad_key";
-    EXPECT_THAT(over_iwarp(bad).complete(0, RemoteTermination).event(QpError), Is("legal"));
-    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).event(TerminateReceived, 0), Is("legal"));
-    EXPECT_THAT(over_iwarp(bad).complete(0), Is("illegal status"));
-    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError), Is("end not reported"));
-    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).lossy(), Is("legal"));
-    EXPECT_THAT(over_iwarp(bad).place(0).complete(0, RemoteTermination).event(QpError), Is("stray write"));
-    EXPECT_THAT(over_iwarp("write 8").complete(0), Is("wrong data"));
-    EXPECT_THAT(over_iwarp("write 8").complete(0, Flushed).event(QpError), Is("illegal status"));
-    EXPECT_THAT(over_iwarp("read 8 remote=bad_key").complete(0).event(QpError), Is("illegal status"));
-    EXPECT_THAT(over_iwarp("close").event(Closed).event(Closed, 0), Is("legal"));
-    EXPECT_THAT(over_iwarp("close").event(Closed, 0), Is("missing event"));
+    EXPECT_THAT(over_iwarp(bad).complete(0, RemoteTermination).event(QpError), gives("legal"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).event(TerminateReceived, 0), gives("legal"));
+    EXPECT_THAT(over_iwarp(bad).complete(0), gives("illegal status"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError), gives("end not reported"));
+    EXPECT_THAT(over_iwarp(bad).complete(0).event(QpError).lossy(), gives("legal"));
+    EXPECT_THAT(over_iwarp(bad).place(0).complete(0, RemoteTermination).event(QpError), gives("stray write"));
+    EXPECT_THAT(over_iwarp("write 8").complete(0), gives("wrong data"));
+    EXPECT_THAT(over_iwarp("write 8").complete(0, Flushed).event(QpError), gives("illegal status"));
+    EXPECT_THAT(over_iwarp("read 8 remote=bad_key").complete(0).event(QpError), gives("illegal status"));
+    EXPECT_THAT(over_iwarp("close").event(Closed).event(Closed, 0), gives("legal"));
+    EXPECT_THAT(over_iwarp("close").event(Closed, 0), gives("missing event"));
 }
 
 TEST(Reference, KnowsWhenAFastRegionIsValid) {
@@ -107,46 +107,46 @@ TEST(Reference, KnowsWhenAFastRegionIsValid) {
         return story.complete(step, status).event(AsyncEvent::TerminateReceived);
     };
     Story unregistered = over_iwarp(declared + "write 8 local=k");
-    EXPECT_THAT(unregistered.done(0), Is("illegal status"));
+    EXPECT_THAT(unregistered.done(0), gives("illegal status"));
     Story fenced = over_iwarp(declared + "register k\nwrite 8 local=k\ninvalidate k local_fence");
     EXPECT_THAT(ends_badly(fenced.complete(0), 1, LocalProtection).complete(2, Flushed),
-                Is("illegal status"));
+                gives("illegal status"));
     Story overtaken = over_iwarp(declared + "register k\nwrite 8 local=k\ninvalidate k");
-    EXPECT_THAT(ends_badly(overtaken.complete(0), 1, LocalProtection).complete(2, Flushed), Is("legal"));
+    EXPECT_THAT(ends_badly(overtaken.complete(0), 1, LocalProtection).complete(2, Flushed), gives("legal"));
     Story stale = over_iwarp(declared + "register k\ninvalidate k\nwait\nwrite 8 local=k");
-    EXPECT_THAT(stale.complete(0).complete(1), Is("legal"));
-    EXPECT_THAT(stale.done(3), Is("illegal status"));
+    EXPECT_THAT(stale.complete(0).complete(1), gives("legal"));
+    EXPECT_THAT(stale.done(3), gives("illegal status"));
     EXPECT_THAT(over_iwarp(declared + "register k\nregister k").complete(0).complete(1),
-                Is("illegal status"));
+                gives("illegal status"));
 }
 
 TEST(Reference, FindsWrongAndStrayBytes) {
-    EXPECT_THAT(Story("write 100").done(0), Is("legal"));
+    EXPECT_THAT(Story("write 100").done(0), gives("legal"));
     EXPECT_THAT(Story("write 100").done(0).flip(0, 99),
-                Is("wrong data after the write of line 1: offset 99 "));
-    EXPECT_THAT(Story("write 100").place(0, 50).complete(0), Is("wrong data after"));
+                gives("wrong data after the write of line 1: offset 99 "));
+    EXPECT_THAT(Story("write 100").place(0, 50).complete(0), gives("wrong data after"));
     for (const i64 offset : {-kGuardBytes, i64{-1}, i64{100}, i64{4000}}) {
-        EXPECT_THAT(Story("write 100").done(0).flip(0, offset), Is("stray write"));
+        EXPECT_THAT(Story("write 100").done(0).flip(0, offset), gives("stray write"));
     }
-    EXPECT_THAT(Story("read 100").complete(0).place(0), Is("wrong data at the completion of the read"));
-    EXPECT_THAT(Story("send 100").complete(0).done(1), Is("wrong data at the completion of the send"));
+    EXPECT_THAT(Story("read 100").complete(0).place(0), gives("wrong data at the completion of the read"));
+    EXPECT_THAT(Story("send 100").complete(0).done(1), gives("wrong data at the completion of the send"));
 }
 
 TEST(Reference, FindsMissingExtraRepeatedAndReorderedCompletions) {
     const char* two = "write 8\nwrite 8";
-    EXPECT_THAT(Story(two).done(0).done(1), Is("legal"));
-    EXPECT_THAT(Story(two).place(0).done(1), Is("missing completion: the write of line 1"));
-    EXPECT_THAT(Story(two).done(0).place(1), Is("missing completion: the write of line 2"));
-    EXPECT_THAT(Story(two).done(0).done(0).done(1), Is("repeated completion"));
-    EXPECT_THAT(Story(two).done(1).done(0), Is("completion out of order"));
-    EXPECT_THAT(Story("write 8\nwait\nwrite 8").done(0).done(2), Is("extra completion"));
-    EXPECT_THAT(Story("write 8 unsignalled").place(0), Is("legal"));
-    EXPECT_THAT(Story("write 8 unsignalled"), Is("wrong data"));
-    EXPECT_THAT(Story("write 8 unsignalled").done(0), Is("extra completion"));
-    EXPECT_THAT(Story("send 8").done(1), Is("send succeeded without its receive"));
-    EXPECT_THAT(Story("recv 8").complete(0), Is("illegal status: the recv"));
-    EXPECT_THAT(Story("send 8").done(1).complete(0, Success, 7), Is("wrong byte count"));
-    EXPECT_THAT(Story("read 8").place(0).complete(0, Success, 9), Is("wrong byte count"));
+    EXPECT_THAT(Story(two).done(0).done(1), gives("legal"));
+    EXPECT_THAT(Story(two).place(0).done(1), gives("missing completion: the write of line 1"));
+    EXPECT_THAT(Story(two).done(0).place(1), gives("missing completion: the write of line 2"));
+    EXPECT_THAT(Story(two).done(0).done(0).done(1), gives("repeated completion"));
+    EXPECT_THAT(Story(two).done(1).done(0), gives("completion out of order"));
+    EXPECT_THAT(Story("write 8\nwait\nwrite 8").done(0).done(2), gives("extra completion"));
+    EXPECT_THAT(Story("write 8 unsignalled").place(0), gives("legal"));
+    EXPECT_THAT(Story("write 8 unsignalled"), gives("wrong data"));
+    EXPECT_THAT(Story("write 8 unsignalled").done(0), gives("extra completion"));
+    EXPECT_THAT(Story("send 8").done(1), gives("send succeeded without its receive"));
+    EXPECT_THAT(Story("recv 8").complete(0), gives("illegal status: the recv"));
+    EXPECT_THAT(Story("send 8").done(1).complete(0, Success, 7), gives("wrong byte count"));
+    EXPECT_THAT(Story("read 8").place(0).complete(0, Success, 9), gives("wrong byte count"));
 }
 
 TEST(Reference, AllowsOneStatusForEachProtectionError) {
@@ -177,7 +177,7 @@ TEST(Reference, AllowsOneStatusForEachProtectionError) {
                 story.seen.events.push_back(
                     {AsyncEvent::InvalidRequest, 1, right == RemoteInvalidRequest ? 0U : 1U});
             }
-            EXPECT_THAT(story, Is(status == right ? "legal" : "illegal status"))
+            EXPECT_THAT(story, gives(status == right ? "legal" : "illegal status"))
                 << request << ' ' << name_of(status);
         }
     }
@@ -185,61 +185,61 @@ TEST(Reference, AllowsOneStatusForEachProtectionError) {
 
 TEST(Reference, DemandsEventsAndFlushesAfterAnError) {
     const char* text = "write 8 remote=bad_key\nwrite 8 unsignalled";
-    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed).event(), Is("legal"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed).event(), gives("legal"));
     EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed),
-                Is("responder reported no error"));
-    EXPECT_THAT(Story(text).complete(0, RemoteAccess).event(), Is("missing completion"));
-    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, RetryExceeded).event(), Is("no flush"));
+                gives("responder reported no error"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).event(), gives("missing completion"));
+    EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, RetryExceeded).event(), gives("no flush"));
     EXPECT_THAT(Story(text).complete(0, RemoteAccess).complete(1, Flushed).event().event(),
-                Is("event without"));
+                gives("event without"));
     EXPECT_THAT(Story(text).place(0).complete(0, RemoteAccess).complete(1, Flushed).event(),
-                Is("stray write"));
+                gives("stray write"));
     EXPECT_THAT(Story(text).place(1).complete(0, RemoteAccess).complete(1, Flushed).event(),
-                Is("stray write"));
-    EXPECT_THAT(Story("write 8").done(0).event(), Is("event without a cause"));
-    EXPECT_THAT(Story("write 8").done(0).event(AsyncEvent::CqOverflow), Is("event without a cause"));
-    EXPECT_THAT(Story("recv 8\nto_error node=1"), Is("missing flush"));
+                gives("stray write"));
+    EXPECT_THAT(Story("write 8").done(0).event(), gives("event without a cause"));
+    EXPECT_THAT(Story("write 8").done(0).event(AsyncEvent::CqOverflow), gives("event without a cause"));
+    EXPECT_THAT(Story("recv 8\nto_error node=1"), gives("missing flush"));
 
     Story later("write 8 local=bad_key\nwait\nwrite 8");
-    EXPECT_THAT(later.complete(0, LocalProtection), Is("legal"));
-    EXPECT_THAT(later.done(2), Is("no flush"));
+    EXPECT_THAT(later.complete(0, LocalProtection), gives("legal"));
+    EXPECT_THAT(later.done(2), gives("no flush"));
 }
 
 TEST(Reference, LeavesOpenOnlyWhatAnErrorCanHaveCutShort) {
     const char* cut = "region a 60\nwrite 100 remote=a";
-    EXPECT_THAT(Story(cut).place(0, 30).complete(0, RemoteAccess).event(), Is("legal"));
-    EXPECT_THAT(Story(cut).place(0, 61).complete(0, RemoteAccess).event(), Is("stray write"));
-    EXPECT_THAT(Story(cut).flip(0, 5).complete(0, RemoteAccess).event(), Is("wrong data"));
-    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event(), Is("illegal status"));
-    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event().lossy(), Is("legal"));
+    EXPECT_THAT(Story(cut).place(0, 30).complete(0, RemoteAccess).event(), gives("legal"));
+    EXPECT_THAT(Story(cut).place(0, 61).complete(0, RemoteAccess).event(), gives("stray write"));
+    EXPECT_THAT(Story(cut).flip(0, 5).complete(0, RemoteAccess).event(), gives("wrong data"));
+    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event(), gives("illegal status"));
+    EXPECT_THAT(Story(cut).complete(0, RetryExceeded).event().lossy(), gives("legal"));
 
     // The ACK may not have come when the QP was stopped.
-    EXPECT_THAT(Story("write 8\nto_error").done(0), Is("legal"));
-    EXPECT_THAT(Story("write 8\nto_error").place(0).complete(0, Flushed), Is("legal"));
-    EXPECT_THAT(Story("to_error\nwrite 8").place(1).complete(1, Flushed), Is("stray write"));
-    EXPECT_THAT(Story("to_error\nwrite 8").done(1), Is("illegal status"));
-    EXPECT_THAT(Story("to_error node=1\nwrite 8").complete(1, RetryExceeded), Is("legal"));
-    EXPECT_THAT(Story("to_error node=1\nwrite 8").done(1), Is("illegal status"));
+    EXPECT_THAT(Story("write 8\nto_error").done(0), gives("legal"));
+    EXPECT_THAT(Story("write 8\nto_error").place(0).complete(0, Flushed), gives("legal"));
+    EXPECT_THAT(Story("to_error\nwrite 8").place(1).complete(1, Flushed), gives("stray write"));
+    EXPECT_THAT(Story("to_error\nwrite 8").done(1), gives("illegal status"));
+    EXPECT_THAT(Story("to_error node=1\nwrite 8").complete(1, RetryExceeded), gives("legal"));
+    EXPECT_THAT(Story("to_error node=1\nwrite 8").done(1), gives("illegal status"));
 
     // Two ends cannot be each other's only cause.
     const char* both = "write 8\nwrite 8 node=1";
     EXPECT_THAT(Story(both).complete(0, RetryExceeded).complete(1, RetryExceeded).lossy(),
-                Is("illegal status"));
-    EXPECT_THAT(Story("write 8 expect=retry_exceeded").complete(0, RetryExceeded), Is("legal"));
+                gives("illegal status"));
+    EXPECT_THAT(Story("write 8 expect=retry_exceeded").complete(0, RetryExceeded), gives("legal"));
 
     const char* unready = "send 8 no_recv";
-    EXPECT_THAT(Story(unready, false).complete(0, RnrRetryExceeded), Is("legal"));
-    EXPECT_THAT(Story(unready, true).complete(0, RnrRetryExceeded), Is("illegal status"));
+    EXPECT_THAT(Story(unready, false).complete(0, RnrRetryExceeded), gives("legal"));
+    EXPECT_THAT(Story(unready, true).complete(0, RnrRetryExceeded), gives("illegal status"));
 }
 
 TEST(Reference, HoldsADeregistrationToItsPlaceInTheScript) {
     const char* racing = "region a 8 node=1\nwrite 8 remote=a\nderegister a";
-    EXPECT_THAT(Story(racing).done(0), Is("legal"));
-    EXPECT_THAT(Story(racing).complete(0, RemoteAccess).event(), Is("legal"));
-    EXPECT_THAT(Story("region a 8 node=1\nderegister a\nwrite 8 remote=a").done(1), Is("illegal status"));
+    EXPECT_THAT(Story(racing).done(0), gives("legal"));
+    EXPECT_THAT(Story(racing).complete(0, RemoteAccess).event(), gives("legal"));
+    EXPECT_THAT(Story("region a 8 node=1\nderegister a\nwrite 8 remote=a").done(1), gives("illegal status"));
     Story late(racing);
     late.seen.deregistered = {{{0, 0, 8}, std::vector<u8>(8)}};
-    EXPECT_THAT(late.done(0), Is("region written after the deregister of line 3"));
+    EXPECT_THAT(late.done(0), gives("region written after the deregister of line 3"));
 }
 
 TEST(Reference, AllowsExactlyTheReorderingsOfTheSpecification) {
@@ -258,13 +258,13 @@ TEST(Reference, AllowsExactlyTheReorderingsOfTheSpecification) {
         {"write 64 local=a inline\nwrite 64 remote=a node=1", false}};
     for (const auto& [requests, may_swap] : pairs) {
         const std::string text = std::string("qp other\nregion a 64\n") + requests;
-        EXPECT_THAT(Story(text).done(0).done(1), Is("legal")) << requests;
-        EXPECT_THAT(Story(text).place(1).done(0).complete(1), Is(may_swap ? "legal" : "wrong data"))
+        EXPECT_THAT(Story(text).done(0).done(1), gives("legal")) << requests;
+        EXPECT_THAT(Story(text).place(1).done(0).complete(1), gives(may_swap ? "legal" : "wrong data"))
             << requests;
     }
     const char* race = "qp other\nregion a 64\nwrite 64 remote=a\nwrite 64 remote=a qp=other";
-    EXPECT_THAT(Story(race).done(0).done(1).place(0, 20), Is("legal"));
-    EXPECT_THAT(Story(race).place(0, 20).complete(0).complete(1), Is("wrong data"));
+    EXPECT_THAT(Story(race).done(0).done(1).place(0, 20), gives("legal"));
+    EXPECT_THAT(Story(race).place(0, 20).complete(0).complete(1), gives("wrong data"));
 }
 
 }  // namespace

@@ -71,7 +71,8 @@ class Ramrods : public testing::Test {
 
     /// The same, and that it then succeeds exactly once without any.
     template <class Settings>
-    void expect_checked(HostCommand command, const Settings& good, std::vector<void (*)(Settings&)> faults) {
+    void expect_checked(HostCommand command, const Settings& good,
+                        const std::vector<void (*)(Settings&)>& faults) {
         expect_refused(command, good, faults);
         EXPECT_EQ(result_of(command, 0, good), kDone);
         EXPECT_THAT(result_of(command, 0, good), EndsWith("wrong state"));
@@ -139,8 +140,9 @@ TEST_F(Ramrods, SettingsAreChecked) {
 TEST_F(Ramrods, StreamSettingsAreChecked) {
     run([&] {
         // No QP exists, so settings that pass their check get as far as that complaint.
-        const auto expect_valid_but_for = [&]<class Settings>(HostCommand command, const Settings& good,
-                                                              std::vector<void (*)(Settings&)> faults) {
+        const auto expect_valid_but_for = [&]<class Settings>(
+                                              HostCommand command, const Settings& good,
+                                              const std::vector<void (*)(Settings&)>& faults) {
             expect_refused(command, good, faults);
             EXPECT_THAT(result_of(command, 0, good), EndsWith("wrong state"));
         };

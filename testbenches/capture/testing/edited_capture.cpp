@@ -21,7 +21,7 @@ struct Opened {
     explicit Opened(const Octets& frame) {
         const ParsedSegment parsed = parse_segment(frame);
         const TcpPath& path = parsed.path;
-        segment = parsed;
+        segment = {.traffic_class = parsed.traffic_class, .tcp = parsed.tcp, .options = parsed.options};
         segment.path = {path.remote,     path.local, parsed.local_mac, path.remote_port,
                         path.local_port, path.vlan,  path.tagged};
         segment.local_mac = path.remote_mac;
