@@ -137,8 +137,8 @@ TEST_P(Streams, CloseWaitsForTheResponseToTheReadyToReceiveRead) {
         const End& near = create_end(0);
         const End& far = create_end(1);
         StreamSetup setup = testbed().stream_setup(0, near.qp);
-        setup.offer.rtrs = {Rtr::Read};
-        const StreamSetup passive = testbed().stream_setup(1, far.qp);
+        StreamSetup passive = testbed().stream_setup(1, far.qp);
+        setup.offer.rtrs = passive.offer.rtrs = {Rtr::Read};
         verbs(1).connections().listen_and_accept(4000, far.qp, passive.options, passive.offer);
         Connections& connections = verbs(0).connections();
         connections.connect(near.qp, verbs(1).connections().address(), 4000, setup.options, setup.offer);
