@@ -20,7 +20,7 @@ inline constexpr u32 kStartRegister = 6 * kRegionBytes;
 /// A write of the bytes used in the outbox ends the activation.
 inline constexpr u32 kFinishRegister = kStartRegister + 4;
 
-inline constexpr u32 kImageBytes = 512 * 1024;
+inline constexpr u32 kImageBytes = 1024 * 1024;
 inline constexpr u32 kStackBytes = 4096;
 
 enum class Fault : u8 { None, IllegalInstruction, Fetch, Misaligned, Access, Outbox };

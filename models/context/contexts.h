@@ -1,33 +1,20 @@
 #pragma once
 
-// The contexts of CQs and functions, and where each section lies in its object.
+// The context of a function, and where each section lies in its object.
 
 #include "models/context/control_messages.h"
+#include "models/context/cq_context.h"
+#include "models/context/datagram_messages.h"
+#include "models/context/i40iw_control.h"
 #include "models/context/iwarp_context.h"
 #include "models/context/message.h"
+#include "models/context/nes_control.h"
 #include "models/context/object_contexts.h"
 #include "models/context/port_messages.h"
 #include "models/context/qp_context.h"
+#include "models/context/queue_messages.h"
 
 namespace stormsim {
-
-struct CstormCq {
-    STORMSIM_RECORD(CstormCq);
-    STORMSIM_FIELD(HostAddress, ring);
-    STORMSIM_FIELD(u64, handle);
-    STORMSIM_FIELD(u32, entries);
-    STORMSIM_FIELD(u32, slot);
-    STORMSIM_FIELD(u32, producer);
-    STORMSIM_FIELD(u32, consumer);
-    STORMSIM_FIELD(u32, solicited_producer);  ///< Just past the last solicited CQE, or else the consumer
-    STORMSIM_FIELD(bool, valid);
-    STORMSIM_FIELD(bool, odd_pass);
-    STORMSIM_FIELD(bool, armed_any);
-    STORMSIM_FIELD(bool, armed_solicited);
-    STORMSIM_FIELD(bool, failed);  ///< It has overflowed or been misused, and takes no more
-    STORMSIM_FIELD(Personality, personality);
-    STORMSIM_ARRAY(u8, reserved, 6);
-};
 
 struct XstormFunction {
     STORMSIM_RECORD(XstormFunction);
@@ -45,6 +32,8 @@ struct XstormFunction {
     STORMSIM_FIELD(CookieJar, cookies);
     STORMSIM_FIELD(u32, connection_limit);
     STORMSIM_FIELD(u32, reserved_word);
+    STORMSIM_FIELD(NesControl, nes);
+    STORMSIM_FIELD(I40iwControl, i40iw);
 };
 
 struct EventRing {
@@ -66,6 +55,8 @@ struct CstormFunction {
     STORMSIM_FIELD(Personality, personality);
     STORMSIM_FIELD(bool, overrun);  ///< The host has been told that events are being lost
     STORMSIM_ARRAY(u8, reserved, 6);
+    STORMSIM_FIELD(I40iwEventQueues, i40iw);
+    STORMSIM_FIELD(FrameSteering, steering);
 };
 
 /// Calls `visit(storm, type, static_cast<Section*>(nullptr))` for every section, in order within its type.

@@ -52,7 +52,12 @@ STORMSIM_RELAY(TstormConnectQp, CommandWith<ConnectionSettings>, TstormControl);
 STORMSIM_RELAY(UstormConnectQp, CommandWith<ConnectionSettings>, UstormInput);
 STORMSIM_RELAY(XstormConnectQp, CommandWith<ConnectionSettings>, XstormNotes);
 
-enum class StopCause : u8 { Fault, Command, Destroy };
+enum class StopCause : u8 {
+    Fault,
+    Command,
+    Destroy,
+    Silence  ///< As Command, but an iWARP QP sends no reset
+};
 
 /// Follows a QP's last traffic through Tstorm, Ustorm and Xstorm.
 struct StopMarker {

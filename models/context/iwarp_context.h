@@ -15,21 +15,6 @@ struct RangeSet {
     STORMSIM_FIELD(u32, count);
 };
 
-/// RFC 9293. A connection that has not been opened is Unused.
-enum class TcpState : u8 {
-    Unused,
-    SynSent,
-    SynReceived,
-    Established,
-    FinWait1,
-    FinWait2,
-    CloseWait,
-    Closing,
-    LastAck,
-    TimeWait,
-    Closed,
-};
-
 /// What becomes of the bytes that arrive.
 enum class StreamMode : u8 { Startup, Rdma, Closing, Discarding };
 
@@ -88,10 +73,12 @@ struct TcpReceiver {
     STORMSIM_FIELD(bool, reading_ring);
     STORMSIM_FIELD(bool, has_fin);
     STORMSIM_FIELD(bool, fin_taken);
-    STORMSIM_FIELD(bool, reset_waits);  ///< For the stream engine
-    STORMSIM_FIELD(bool, peer_aligns);  ///< Its latest segment in order was one FPDU
-    STORMSIM_FIELD(bool, holding);      ///< The parser keeps its segments back
-    STORMSIM_ARRAY(u8, reserved, 4);
+    STORMSIM_FIELD(bool, reset_waits);   ///< For the stream engine
+    STORMSIM_FIELD(bool, peer_aligns);   ///< Its latest segment in order was one FPDU
+    STORMSIM_FIELD(bool, holding);       ///< The parser keeps its segments back
+    STORMSIM_FIELD(bool, host_repairs);  ///< The host does what the ring and the stream engine would
+    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_FIELD(u16, with_host);  ///< Segments on their way to it
 };
 
 struct DdpReceiver {
@@ -109,6 +96,19 @@ struct DdpReceiver {
     STORMSIM_ARRAY(u8, reserved, 3);
 };
 
+/// What Tstorm needs where the host has a part in the connection.
+struct Hosting {
+    STORMSIM_RECORD(Hosting);
+    STORMSIM_FIELD(TcpPath, path);
+    STORMSIM_FIELD(HostAddress, frame_buffer);
+    STORMSIM_FIELD(HostAddress, partial_buffer);
+    STORMSIM_FIELD(u32, exception_qp);
+    STORMSIM_FIELD(bool, is_datagram);
+    STORMSIM_FIELD(bool, host_terminates);
+    STORMSIM_FIELD(bool, was_aborted);
+    STORMSIM_FIELD(u8, reserved);
+};
+
 struct TstormIwarp {
     STORMSIM_RECORD(TstormIwarp);
     STORMSIM_FIELD(QpCommon, common);
@@ -124,7 +124,10 @@ struct TstormIwarp {
     STORMSIM_FIELD(StreamMode, mode);
     STORMSIM_FIELD(bool, startup_sent);
     STORMSIM_FIELD(bool, is_ipv4);
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(bool, suspended);
+    STORMSIM_FIELD(bool, frozen);
+    STORMSIM_FIELD(bool, terminating);
+    STORMSIM_FIELD(Hosting, hosting);
 };
 
 /// What Ustorm is waiting for a reply about.
@@ -157,11 +160,16 @@ struct UstormIwarp {
     STORMSIM_FIELD(u32, sink_offset);
     STORMSIM_FIELD(QpRights, rights);
     STORMSIM_FIELD(bool, failed);  ///< Tstorm has been told, and its marker is still to come
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(bool, is_datagram);
+    STORMSIM_FIELD(bool, host_flushes);
     STORMSIM_FIELD(UstormIwarpScratch, scratch);
 };
 
-enum class Outgoing : u8 { None, Startup, Rtr, Request, Read, KeyChange, Response, Terminate };
+enum class Outgoing : u8 { None, Streaming, Startup, Rtr, Request, Read, KeyChange, Response, Terminate };
+
+constexpr bool has_wqe(Outgoing kind) {
+    return kind == Outgoing::Request || kind == Outgoing::Read || kind == Outgoing::Streaming;
+}
 
 /// A message of our stream, with enough to make its bytes again.
 struct LoggedMessage {
@@ -172,7 +180,13 @@ struct LoggedMessage {
     STORMSIM_FIELD(u32, msn);
     STORMSIM_FIELD(u16, request_number);
     STORMSIM_FIELD(Outgoing, kind);
-    STORMSIM_FIELD(bool, signalled);
+    STORMSIM_FIELD(u8, report);  ///< kSignalled, and below it SendRequest::opcode
+
+    static constexpr u8 kSignalled = 0x80;
+    /// Where each request has a CQE, `place` has its WQE's size in kPositionUnits from this bit up.
+    static constexpr u32 kSizeShift = 28;
+
+    [[nodiscard]] constexpr u32 position() const { return place & ((1U << kSizeShift) - 1); }
 };
 
 /// The messages that have not been retired. They lie end to end in the stream, and the open one comes last.
@@ -225,13 +239,23 @@ struct XstormTcp {
     STORMSIM_FIELD(u32, reserved);
 };
 
-enum class SendPhase : u8 { Unopened, Opening, Startup, Rdma, Terminating, Closing, Ended };
+enum class SendPhase : u8 {
+    Unopened,
+    Datagram,  ///< For good
+    Opening,
+    Startup,
+    Rdma,
+    Halted,  ///< Until the host says how the connection is to end
+    Terminating,
+    Closing,
+    Ended
+};
 
 struct RdmapSender {
     STORMSIM_RECORD(RdmapSender);
     STORMSIM_FIELD(WorkRing, ring);
     STORMSIM_FIELD(RdmaSettings, settings);
-    STORMSIM_FIELD(Fragment, startup);
+    STORMSIM_FIELD(Fragment, startup);  ///< Or, of an offloaded connection, the Terminate that the host built
     STORMSIM_FIELD(SpillRing, peer_reads);
     STORMSIM_FIELD(TcpSequence, origin);  ///< Of the first FPDU
     STORMSIM_FIELD(u32, send_msn);
@@ -281,6 +305,8 @@ struct XstormIwarpScratch {
     STORMSIM_FIELD(bool, resending);    ///< `request` and `prefetch` belong to `resend_ring`
     STORMSIM_FIELD(AsyncEvent, event);  ///< With `event_cause`, to raise after the flush
     STORMSIM_FIELD(Cause, event_cause);
+    STORMSIM_FIELD(Nuance, event_nuance);
+    STORMSIM_ARRAY(u8, reserved, 7);
 };
 
 struct XstormIwarp {
@@ -295,8 +321,19 @@ struct XstormIwarp {
     STORMSIM_FIELD(Offence, offence);
     STORMSIM_FIELD(SendPhase, phase);
     STORMSIM_FIELD(QpRights, rights);
-    STORMSIM_FIELD(bool, close_waits);  ///< For the response to our ready-to-receive Read
-    STORMSIM_ARRAY(u8, reserved, 5);
+    /// Unless None, a close waits to learn whether the QP has work, and then fails with this.
+    STORMSIM_FIELD(Cause, pending_close);
+    STORMSIM_FIELD(bool, suspended);
+    STORMSIM_FIELD(QpPolicy, policy);
+    STORMSIM_FIELD(u32, unfinished_position);  ///< Of the oldest such request, where each has a CQE
+    STORMSIM_FIELD(u16, largest_datagram);
+    STORMSIM_FIELD(TcpState, tcp_state);     ///< As the latest marker had it
+    STORMSIM_FIELD(Nuance, failure_nuance);  ///< Of `rdmap.failure`
+    STORMSIM_FIELD(bool, heard_fpdu);
+    STORMSIM_FIELD(bool, may_stream);   ///< It was offloaded, and has sent no FPDU yet
+    STORMSIM_FIELD(bool, fin_follows);  ///< The host's Terminate
+    STORMSIM_FIELD(bool, retiring);     ///< A RetireMore is on its way
+
     STORMSIM_FIELD(XstormIwarpScratch, scratch);
 };
 

@@ -51,6 +51,8 @@ enum class Lane : u8 {
     Timers,
     HmcControl,
     Port,
+    Traits,
+    Registers,
     RxBuffer,
 };
 inline constexpr u32 kLaneCount = raw(Lane::RxBuffer) + 1;
@@ -104,7 +106,8 @@ constexpr const char* name_of(Lane lane) {
         "packet builder",   "placement",        "host writes",    "HMC writes",
         "host reads",       "HMC reads",        "key requests",   "calls",
         "replies",          "stream engine",    "searcher",       "scheduler",
-        "timers",           "HMC control",      "port",           "RX buffer"};
+        "timers",           "HMC control",      "port",           "traits",
+        "registers",        "RX buffer"};
     return kNames[raw(lane)];
 }
 

@@ -2,32 +2,20 @@
 
 #include "models/context/block_messages.h"
 #include "models/context/control_messages.h"
-#include "models/context/message.h"
+#include "models/context/datagram_messages.h"
+#include "models/context/doorbell_messages.h"
+#include "models/context/hmc_messages.h"
+#include "models/context/i40iw_control.h"
 #include "models/context/object_messages.h"
+#include "models/context/offload_messages.h"
 #include "models/context/port_messages.h"
+#include "models/context/queue_messages.h"
 #include "models/context/stream_messages.h"
 #include "models/context/transport_messages.h"
 
 namespace stormsim {
 
-template <class... Bodies>
-struct MessageList {
-    static constexpr u32 kCount = sizeof...(Bodies);
-    static constexpr Lane kLanes[] = {Bodies::kLane...};
-
-    template <class Body>
-    static constexpr MessageKind kind_of() {
-        static_assert((__is_same(Body, Bodies) || ...), "list this message in Messages");
-        u8 position = 0;
-        static_cast<void>(((__is_same(Body, Bodies) || (++position, false)) || ...));
-        return MessageKind{position};
-    }
-
-    static_assert(((sizeof(Bodies) <= sizeof(Message::body_bytes) && sizeof(Bodies) % 4 == 0) && ...));
-};
-
-/// The catalogue. A message's kind is its position here.
-using Messages = MessageList<
+using CoreMessages = MessageList<
     PacketArrived, DiscardFrame, PlacePayload, SendPacket, SendInlinePacket, SendTurn, TurnDone, WantTurn,
     ResetSchedule, SetTimer, TimerExpired, ReceiveDoorbell, CompletionDoorbell, SetControlRing,
     ControlDoorbell, EventDoorbell, NotificationDoorbell, ReadHost, HostData, WriteHost, ReadHmc, HmcData,
@@ -50,6 +38,10 @@ using Messages = MessageList<
     FastRegisterKey, InvalidateKey, AttachWindow, OpenWindow, DetachWindow, KeyChanged, StorePages,
     PagesStored, CreateKey, ShareRegion, CreateSharer, WindowFreed, CreateSrq, ModifySrq, DestroySrq,
     SrqEvent, ClaimReceive, ReceiveClaimed, LocalRequestDone, FenceReached, SettleRequests, FenceLifted>;
+
+/// The catalogue. A message's kind is its position here.
+using Messages = decltype(CoreMessages{} + OffloadMessages{} + DoorbellMessages{} + HmcMessages{} +
+                          DatagramMessages{} + QueueMessages{} + I40iwControlMessages{});
 
 template <class Body>
 inline constexpr MessageKind kKindOf = Messages::kind_of<Body>();

@@ -53,7 +53,8 @@ struct KeyChanged {
     STORMSIM_FIELD(Key, region);  ///< For either sequel
     STORMSIM_FIELD(Cause, cause);
     STORMSIM_FIELD(KeySequel, sequel);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(Nuance, nuance);
+    STORMSIM_FIELD(u8, reserved);
     STORMSIM_FIELD(KeyContext, window);  ///< To be opened
 };
 
@@ -61,7 +62,8 @@ struct KeyChanged {
 struct KeyWork {
     STORMSIM_RECORD(KeyWork);
     STORMSIM_FIELD(Cause, cause);  ///< Once it has finished
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(Nuance, nuance);
+    STORMSIM_ARRAY(u8, reserved, 6);
 };
 
 inline constexpr u32 kMostStoredPages = kMostHmcReadBytes / 8;

@@ -74,8 +74,13 @@ struct WorkRing {
     STORMSIM_FIELD(u16, doorbell);
     STORMSIM_FIELD(u16, wqe_bytes);  ///< Of the WQE seen last: the guess for those that follow
     STORMSIM_FIELD(Personality, personality);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(bool, rereading);  ///< A copy that has gone back for a retransmission
+    STORMSIM_ARRAY(u8, own, 6);       ///< For the personality
+    STORMSIM_FIELD(HostAddress, shadow);
 };
+
+inline constexpr u32 kPositionUnit = 32;
+constexpr u16 position_in(const WorkRing& ring) { return static_cast<u16>(ring.position / kPositionUnit); }
 
 /// WQEs that were read ahead. Only the personality reads it.
 template <u32 Capacity>
@@ -108,6 +113,16 @@ struct KeyOrder {
     STORMSIM_ARRAY(u8, reserved, 5);
 };
 
+enum class RequestMode : u8 {
+    Plain = 0,
+    Streaming = 1,   ///< A Send that goes as it is, without MPA or DDP
+    AwaitsFpdu = 2,  ///< Later requests wait until the peer has sent an FPDU
+};
+constexpr RequestMode operator|(RequestMode left, RequestMode right) {
+    return RequestMode(raw(left) | raw(right));
+}
+constexpr bool has(RequestMode mode, RequestMode wanted) { return (raw(mode) & raw(wanted)) != 0; }
+
 struct SendRequest {
     STORMSIM_RECORD(SendRequest);
     STORMSIM_ARRAY(Sge, sges, kMostSges);
@@ -127,7 +142,9 @@ struct SendRequest {
     STORMSIM_FIELD(Cause, cause);        ///< Of `fault`
     STORMSIM_FIELD(bool, invalidates);   ///< A Send does `remote_key`, and a Read the key of its SGE
     STORMSIM_FIELD(bool, local_fenced);  ///< Starts only when all earlier requests have finished
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(Nuance, nuance);
+    STORMSIM_FIELD(u8, opcode);  ///< The WQE's own, below 128, if its CQE is to have that
+    STORMSIM_FIELD(RequestMode, mode);
 };
 
 struct ReceiveRequest {

@@ -4,7 +4,7 @@
 
 #include "models/context/lanes.h"
 #include "models/context/records.h"
-#include "models/hsi/stream_control.h"
+#include "models/hsi/offload.h"
 
 namespace stormsim {
 

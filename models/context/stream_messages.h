@@ -4,6 +4,7 @@
 
 #include "models/context/control_messages.h"
 #include "models/context/stream_block_messages.h"
+#include "models/context/transport_messages.h"
 
 namespace stormsim {
 
@@ -151,6 +152,10 @@ struct Offence {
     STORMSIM_FIELD(bool, fails_request);  ///< The oldest unfinished one completes with the cause
     STORMSIM_FIELD(bool, reported);       ///< By a completion, so that no event is needed
     STORMSIM_FIELD(bool, resets);         ///< No Terminate can be sent
+    STORMSIM_FIELD(u16, position);        ///< In kPositionUnits, of the WQE at fault
+    STORMSIM_FIELD(Nuance, nuance);
+    STORMSIM_FIELD(Origin, origin);
+    STORMSIM_FIELD(u32, reserved);
 };
 
 /// Asks Tstorm to end the connection.
@@ -163,6 +168,9 @@ enum class Milestone : u8 {
     Synchronized,
     StartupData,
     FirstFpdu,
+    Suspended,
+    Resumed,
+    TerminateSent,
     Close,  ///< The host's
     PeerClosed,
     Terminate,
@@ -182,7 +190,9 @@ struct StreamMarker {
     STORMSIM_FIELD(Milestone, milestone);
     STORMSIM_FIELD(bool, commanded);  ///< Whether `echo` awaits an answer
     STORMSIM_FIELD(bool, sends_reset);
-    STORMSIM_ARRAY(u8, reserved, 5);
+    STORMSIM_FIELD(TcpState, tcp_state);
+    STORMSIM_FIELD(bool, has_frame);  ///< The host has been given the frame that caused it
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 STORMSIM_RELAY(UstormMarker, StreamMarker, UstormInput);

@@ -5,6 +5,7 @@
 #include "models/context/lanes.h"
 #include "models/context/message.h"
 #include "models/context/records.h"
+#include "models/hsi/offload.h"
 
 namespace stormsim {
 
@@ -144,14 +145,16 @@ struct Completion {
     STORMSIM_MESSAGE(Completion, CstormInput);
     STORMSIM_FIELD(u64, qp_handle);
     STORMSIM_FIELD(u32, finished);
-    STORMSIM_FIELD(u32, bytes);
+    STORMSIM_FIELD(u32, bytes);  ///< For a flush that the host asked for, its code
     STORMSIM_FIELD(Status, status);
     STORMSIM_FIELD(bool, is_receive);
     STORMSIM_FIELD(bool, solicited);
     STORMSIM_FIELD(Cause, cause);
     STORMSIM_FIELD(bool, invalidated);  ///< Whether the Send that was received invalidated `key`
-    STORMSIM_ARRAY(u8, reserved, 3);
-    STORMSIM_FIELD(ObjectId, qp);  ///< To be told if the CQ cannot take this
+    /// With `position`, only where each request has a CQE. It is the WQE's own, or a receive's RdmapOpcode.
+    STORMSIM_FIELD(u8, opcode);
+    STORMSIM_FIELD(u16, position);  ///< In kPositionUnits: of the request, or of the first that is flushed
+    STORMSIM_FIELD(ObjectId, qp);   ///< To be told if the CQ cannot take this
     STORMSIM_FIELD(Key, key);
     STORMSIM_FIELD(SrqNumber, srq);
     STORMSIM_FIELD(u64, shared_id);  ///< Of a receive from `srq`, which `finished` does not count
@@ -162,13 +165,23 @@ struct NotifyCq {
     STORMSIM_FIELD(u64, handle);
 };
 
+/// Where an error lay.
+enum class Origin : u8 { None, SendQueue, ReceiveQueue, PeerWrite, PeerRead, OwnRead, Response };
+
 struct RaiseEvent {
     STORMSIM_MESSAGE(RaiseEvent, CstormEvents);
     STORMSIM_FIELD(u64, handle);
     STORMSIM_FIELD(AsyncEvent, event);
     STORMSIM_FIELD(Cause, cause);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(Nuance, nuance);
+    STORMSIM_FIELD(Origin, origin);
     STORMSIM_FIELD(u32, detail);
+    STORMSIM_FIELD(u16, index);     ///< Of the iWARP QP, CQ or SRQ. The rest is of a QP only
+    STORMSIM_FIELD(u16, position);  ///< In kPositionUnits, of the WQE at fault
+    STORMSIM_FIELD(RdmaState, rdma_state);
+    STORMSIM_FIELD(TcpState, tcp_state);
+    STORMSIM_FIELD(bool, has_frame);  ///< In the QP's frame buffer
+    STORMSIM_FIELD(u8, reserved);
 };
 
 }  // namespace stormsim

@@ -122,6 +122,25 @@ constexpr const CauseFacts& facts_of(Cause cause) {
 constexpr const char* name_of(Cause cause) { return facts_of(cause).name; }
 constexpr Status status_of(Cause cause) { return facts_of(cause).status; }
 
+/// Tells apart the ways to one cause, for the personalities that do.
+enum class Nuance : u8 {
+    None,
+    // Of a cause that blames the key
+    KeyZero,
+    KeyIndex,  ///< No key can have it
+    KeyFree,
+    KeyInvalid,
+    KeyTag,
+    KeyOfOtherQp,
+    KeyShared,
+    KeyIsWindow,
+    KeyIsRegion,
+    KeepAlive,  ///< Of ConnectionLost
+    Streaming,  ///< Of BadLength: a message in streaming mode
+    TooLong,    ///< Of BadSegmentSize, and of a datagram's BadLength
+    Opcode,     ///< Of BadWqe
+};
+
 /// What a check of an SGE against its key found. TaggedKey, ReadKey and LocalKey each start a run of causes
 /// in this order.
 enum class Violation : u8 { Key, Bounds, Access, Pd, Wrap };

@@ -18,13 +18,19 @@ enum class Object : u8 {
     InboundRead,
     IwarpQp,
     Srq,
-    WideKey
+    WideKey,
+    QpImage,  ///< Half of a QP's context as its host gave it
+    HashEntry,
+    ArpEntry,
+    PortBits,  ///< Of 64 TCP ports
+    MulticastGroup,
+    AddressVector,
 };
-inline constexpr u32 kObjectTypes = raw(Object::WideKey) + 1;
+inline constexpr u32 kObjectTypes = raw(Object::AddressVector) + 1;
 
 /// Powers of two, so that no object crosses a page.
 constexpr u32 bytes_of(Object object) {
-    constexpr u32 kBytes[kObjectTypes] = {1024, 64, 32, 8, 16, 64, 32, 2048, 64, 64};
+    constexpr u32 kBytes[kObjectTypes] = {1024, 64, 32, 8, 16, 64, 32, 2048, 64, 64, 128, 64, 16, 8, 64, 64};
     return kBytes[raw(object)];
 }
 

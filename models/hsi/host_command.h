@@ -37,6 +37,12 @@ enum class HostCommand : u8 {
     UpdateSeed,
     AnswerSyn,
     ClosePort,
+    // These name an iWARP QP's index, where the host opens connections
+    OffloadStream,  ///< OffloadSettings
+    SuspendStream,  ///< The event Suspended follows
+    ResumeStream,
+    UploadStream,  ///< ContextBuffer. Freezes the connection
+    ReloadStream,  ///< ContextBuffer, of a frozen connection
     Unknown,
 };
 

@@ -30,7 +30,9 @@ struct TcpSettings {
     STORMSIM_FIELD(bool, sack);
     STORMSIM_FIELD(bool, nagle);
     STORMSIM_FIELD(bool, ack_on_push);
-    STORMSIM_ARRAY(u8, reserved, 3);
+    STORMSIM_FIELD(u8, duplicate_threshold);  ///< ACKs for a fast retransmit; zero for RFC 5681's three
+    STORMSIM_FIELD(bool, drops_out_of_order);
+    STORMSIM_FIELD(u8, reserved);
 };
 
 /// What the peer's SYN said.

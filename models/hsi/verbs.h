@@ -7,11 +7,11 @@
 
 namespace stormsim {
 
-enum class Personality : u8 { Qed, Everest };
+enum class Personality : u8 { Qed, Everest, I40iw, Nes };
 enum class Protocol : u8 { Roce, Iwarp };
 
 /// The first three move data, and only those can be a workload's.
-enum class Operation : u8 { Write, Read, Send, BindWindow, LocalInvalidate, FastRegister, Terminate };
+enum class Operation : u8 { Write, Read, Send, BindWindow, LocalInvalidate, FastRegister, Terminate, Nop };
 
 inline constexpr u32 kMostSges = 4;
 inline constexpr u32 kMostReceiveSges = 6;
@@ -99,6 +99,12 @@ enum class AsyncEvent : u8 {
     Closed,             ///< Both FINs have passed, and the queues have been flushed
     DeviceError,
     RawFrame,  ///< For the driver alone. The handle is its slot, and the detail its length
+    // Of an iWARP QP, where its personality asks for them
+    PeerClosed,  ///< The peer's FIN has come
+    TerminateSent,
+    ResetSent,  ///< As the host asked. The detail is 0 if there was no peer to send one to
+    Suspended,
+    HostEvent,  ///< The host asked for it, and chose the detail
 };
 
 }  // namespace stormsim

@@ -17,7 +17,7 @@ struct Room {
     u8 messages = 0;
 };
 
-inline constexpr u32 kMostRooms = 5;
+inline constexpr u32 kMostRooms = 6;
 
 struct Handler {
     /// Returns how many bytes of the outbox it used.
@@ -73,7 +73,9 @@ struct HandlerTable {
     constexpr explicit HandlerTable(const Handler (&... lists)[Counts]) {
         const auto enter = [this](const auto& list) {
             for (const Handler& each : list) {
-                handlers[raw(each.object)][raw(each.kind)] = &each;
+                if (each.run != nullptr) {
+                    handlers[raw(each.object)][raw(each.kind)] = &each;
+                }
             }
         };
         (enter(lists), ...);

@@ -2,100 +2,132 @@
 
 // The seam between transport and host interface. Transport code asks for "the next request" and reports
 // neutral statuses through `personality::`; it knows no ring format and no vendor code. Each ring, CQ and
-// function says which personality it has, and choosing costs a load and a branch.
+// function says which personality it has. qed/qed.h describes what each is asked.
 
-#include "models/hsi/everest/causes.h"
 #include "models/microcode/everest/everest.h"
-#include "models/microcode/qed/completions.h"
-#include "models/microcode/qed/control_ring.h"
-#include "models/microcode/qed/work_rings.h"
+#include "models/microcode/i40iw/control/control.h"
+#include "models/microcode/nes/nes.h"
 
 namespace stormsim::microcode::personality {
 
-[[gnu::always_inline]] inline bool is_everest(Personality personality, Step& step) {
-    if (personality != Personality::Everest) [[likely]] {
-        return false;
+/// RoCE has only one, so its handlers need not choose.
+using OfRoce = Qed;
+
+/// Returns `ask(P{})` for that personality's P.
+template <class Question>
+[[gnu::always_inline]] constexpr auto choose(Personality personality, const Question& ask) {
+    if (personality == Personality::Qed) [[likely]] {
+        return ask(Qed{});
     }
-    step.took(Branch::OtherPersonality);
-    return true;
+    if (personality == Personality::Everest) {
+        return ask(Everest{});
+    }
+    return personality == Personality::I40iw ? ask(I40iw{}) : ask(Nes{});
 }
 
-/// The personality's own code for the Terminate that `cause` brings, or else the RFCs'.
+/// The same with `ask(P{}, step)`. Others than qed get a copy of the step, so that their code can be called
+/// and not inlined, and the handler still keeps its own step in registers.
+template <class Question>
+[[gnu::always_inline]] inline bool choose(Personality personality, Step& step, const Question& ask) {
+    if (personality == Personality::Qed) [[likely]] {
+        return ask(Qed{}, step);
+    }
+    if (personality == Personality::Everest) {
+        step.took(Branch::OtherPersonality);
+        return ask(Everest{}, step);
+    }
+    step.took(Branch::LaterPersonality);
+    Step copy = step;
+    bool answer = false;
+    if (personality == Personality::I40iw) {
+        answer = ask(I40iw{}, copy);
+    } else {
+        step.took(Branch::OtherPersonality);
+        answer = ask(Nes{}, copy);
+    }
+    step.catch_up_with(copy);
+    return answer;
+}
+
+/// For work that has no answer.
+template <class Work>
+[[gnu::always_inline]] inline void have(Personality personality, Step& step, const Work& work) {
+    choose(personality, step, [&](auto chosen, Step& own) {
+        work(chosen, own);
+        return true;
+    });
+}
+
+constexpr QpPolicy policy_of(Personality personality) {
+    return choose(personality, [](auto chosen) { return chosen.kPolicy; });
+}
+
 constexpr TerminateCode terminate_code(Personality personality, Cause cause) {
-    return personality == Personality::Everest ? everest::verdict_on(cause).terminate_code
-                                               : facts_of(cause).terminate_code;
+    return choose(personality, [&](auto chosen) { return chosen.terminate_code(cause); });
 }
-
-// Work rings
 
 using work_ring::accept;
-using work_ring::advance;
 using work_ring::make_ring;
 using work_ring::posted;
-using work_ring::ring_doorbell;
 using work_ring::seek;
 
 inline bool is_valid_ring(Personality personality, HostAddress base, u32 bytes) {
-    return personality == Personality::Everest ? everest_rings::is_valid_ring(base, bytes)
-                                               : qed_rings::is_valid_ring(base, bytes);
+    return choose(personality, [&](auto chosen) { return chosen.is_valid_ring(base, bytes); });
 }
 
-/// Decodes the current request, which must have been posted. If it returns false, the reply goes to
-/// `accept`, and it must be called again.
+inline void open_ring(WorkRing& ring, bool is_receive) {
+    choose(ring.personality, [&](auto chosen) { chosen.open_ring(ring, is_receive); });
+}
+
+inline void ring_doorbell(WorkRing& ring, u32 doorbell) {
+    choose(ring.personality, [&](auto chosen) { chosen.ring_doorbell(ring, doorbell); });
+}
+
 template <u32 Capacity, class Request>
 bool load(WorkRing& ring, Prefetch<Capacity>& prefetch, Request& request, Step& step) {
-    return is_everest(ring.personality, step) ? everest_rings::load(ring, prefetch, request, step)
-                                              : qed_rings::load(ring, prefetch, request, step);
+    return choose(ring.personality, step,
+                  [&](auto chosen, Step& own) { return chosen.load(ring, prefetch, request, own); });
 }
 
-/// Copies the loaded request's inline data, with zeros up to a multiple of eight bytes.
+template <u32 Capacity>
+void advance(WorkRing& ring, Prefetch<Capacity>& prefetch) {
+    choose(ring.personality, [&](auto chosen) { chosen.advance(ring, prefetch); });
+}
+
 inline void copy_inline(const WorkRing& ring, const SendPrefetch& prefetch, u32 bytes, u64* payload,
                         Step& step) {
-    is_everest(ring.personality, step) ? everest_rings::copy_inline(prefetch, bytes, payload, step)
-                                       : qed_rings::copy_inline(ring, prefetch, bytes, payload, step);
+    have(ring.personality, step,
+         [&](auto chosen, Step& own) { chosen.copy_inline(ring, prefetch, bytes, payload, own); });
 }
 
-/// Emits one WriteHost, into the CQ's current slot.
 inline void write_cqe(const CstormCq& cq, const Completion& completion, Step& step) {
-    is_everest(cq.personality, step) ? everest_rings::write_cqe(cq, completion, step)
-                                     : qed_rings::write_cqe(cq, completion, step);
+    have(cq.personality, step, [&](auto chosen, Step& own) { chosen.write_cqe(cq, completion, own); });
 }
 
-// Commands
-
-/// Reads the command at the function's consumer. The reply goes to `continue_command`.
-inline void fetch_command(const XstormFunction& function, Step& step) {
-    is_everest(function.personality, step) ? everest_rings::fetch_command(function, step)
-                                           : qed_rings::fetch_command(function, step);
+inline void fetch_command(XstormFunction& function, Step& step) {
+    have(function.personality, step, [&](auto chosen, Step& own) { chosen.fetch_command(function, own); });
 }
 
-/// True once the command has been started or refused; otherwise another reply will come.
-inline bool continue_command(XstormFunction& function, const HostData& reply, Step& step) {
-    return is_everest(function.personality, step) ? everest_rings::continue_command(function, reply, step)
-                                                  : qed_rings::continue_command(function, reply, step);
+template <class News>
+bool continue_command(XstormFunction& function, const News& news, Step& step) {
+    return choose(function.personality, step,
+                  [&](auto chosen, Step& own) { return chosen.continue_command(function, news, own); });
 }
 
-// Events. Each of these emits at most two WriteHost, and may ask for the address of a page of events.
-
-/// `Entry` is CommandDone, RaiseEvent or NotifyCq.
 template <class Entry>
 void post_event(CstormFunction& function, const Entry& entry, Step& step) {
-    is_everest(function.personality, step) ? everest_rings::post_event(function, entry, step)
-                                           : qed_rings::post_event(function, entry, step);
+    have(function.personality, step,
+         [&](auto chosen, Step& own) { chosen.post_event(function, entry, own); });
 }
 
-/// Announces a frame that has been put in this slot of the raw queue.
 inline void post_frame(CstormFunction& function, const RawFrame& frame, u32 slot, Step& step) {
-    is_everest(function.personality, step)
-        ? everest_rings::post_frame(function, frame, slot, step)
-        : qed_rings::post_event(
-              function, RaiseEvent{.handle = slot, .event = AsyncEvent::RawFrame, .detail = frame.bytes},
-              step);
+    have(function.personality, step,
+         [&](auto chosen, Step& own) { chosen.post_frame(function, frame, slot, own); });
 }
 
 inline void post_terminate(CstormFunction& function, const TerminateArrived& terminate, Step& step) {
-    is_everest(function.personality, step) ? everest_rings::post_terminate(function, terminate, step)
-                                           : qed_rings::post_terminate(function, terminate, step);
+    have(function.personality, step,
+         [&](auto chosen, Step& own) { chosen.post_terminate(function, terminate, own); });
 }
 
 // Cstorm's handlers for messages that only one personality sends

@@ -47,6 +47,7 @@ enum class Branch : u8 {
     Markers,
     SlowStart,
     Sacked,
+    LaterPersonality,
 };
 
 static_assert(kMostQps <= 1U << 15U);
@@ -70,6 +71,9 @@ class Step {
     [[nodiscard]] u32 key_generation() const { return own_.key_generation; }
     [[nodiscard]] const ObjectId& object() const { return own_.object; }
     [[nodiscard]] u8* end_of_outputs() const { return next_; }
+
+    /// Takes over what a copy of this has emitted.
+    void catch_up_with(const Step& copy) { next_ = copy.next_; }
 
     /// Outputs carry this QP's epoch and traffic class from now on.
     void speak_for(const QpCommon& qp) {

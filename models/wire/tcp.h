@@ -81,7 +81,8 @@ struct TcpOptions {
     STORMSIM_FIELD(bool, has_window_scale);
     STORMSIM_FIELD(bool, sack_permitted);
     STORMSIM_FIELD(u8, sack_count);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(bool, looped_back);  ///< Of a segment that arrives: the host sent it, to hand FPDUs back
+    STORMSIM_FIELD(u8, reserved);
 };
 
 inline constexpr u32 kTimestampOptionBytes = 12;

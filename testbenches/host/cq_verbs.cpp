@@ -42,7 +42,7 @@ std::optional<CqNumber> VerbsDriver::wait_for_cqe(Duration timeout) {
             const u64 handle = take_first(written_cqs_).handle;
             if (Cq* const cq = cqs_.find(handle)) {
                 cq->written = false;
-                return CqNumber{ObjectTable<Cq>::index_in(handle)};
+                return CqNumber{HandleTable<Cq>::index_in(handle)};
             }
         }
         if (!written_cqs_.empty()) {
@@ -67,7 +67,7 @@ std::optional<CqNumber> VerbsDriver::wait_for_cq_event(Duration timeout) {
             const u64 handle = take_first(notified_cqs_);
             if (Cq* const cq = cqs_.find(handle)) {
                 cq->queue->acknowledge_event();
-                return CqNumber{ObjectTable<Cq>::index_in(handle)};
+                return CqNumber{HandleTable<Cq>::index_in(handle)};
             }
         }
         return std::nullopt;

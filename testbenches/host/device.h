@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "models/hsi/host_command.h"
+#include "models/hsi/offload.h"
 #include "testbenches/host/address_space.h"
 #include "testbenches/host/platform.h"
 
@@ -13,12 +14,20 @@ namespace stormsim {
 
 class CommandQueue;
 
+/// What the driver itself posts, as the first request of a connection that it offloads. It is not signalled.
+struct FirstRequest {
+    Sge streamed{};  ///< Unless empty, the MPA Reply. Later requests then wait for the peer's first FPDU
+    Rtr rtr = Rtr::None;
+};
+
 /// The send and receive queues of one QP.
 class WorkQueues {
   public:
     virtual ~WorkQueues() = default;
     virtual PostResult post_send(std::span<const SendRequest> requests) = 0;
     virtual PostResult post_recv(std::span<const ReceiveRequest> requests) = 0;
+    /// Where the device offloads. It comes before OffloadStream, and must not wait.
+    virtual void post_first(const FirstRequest& /*request*/) {}
 };
 
 /// What the data path asks of the driver's tables.
@@ -86,6 +95,7 @@ class Device {
   public:
     /// No command's settings are longer.
     static constexpr u32 kMostSettingsBytes = 256;
+    static_assert(sizeof(OffloadSettings) <= kMostSettingsBytes);
 
     virtual ~Device() = default;
 
@@ -106,6 +116,17 @@ class Device {
 
     [[nodiscard]] virtual u32 cqe_bytes() const = 0;
     virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;
+
+    /// Whether the host opens connections, through the raw queue and as far as MPA's start-up, and then gives
+    /// them to the chip with OffloadStream.
+    [[nodiscard]] virtual bool offloads() const { return false; }
+    /// Makes settings what the context's format can express. The host offers only the options that survive.
+    virtual void fit(OffloadSettings& /*settings*/) const {}
+    /// The size of a QP's context, as UploadStream writes it.
+    [[nodiscard]] virtual u32 context_bytes() const { return 0; }
+    /// The host starts or stops wanting this path's segments. A listener's has no remote end. It must not
+    /// wait.
+    virtual void want_segments(const TcpPath& /*path*/, bool /*wanted*/) {}
 
     /// Whether a passive open goes through `answer_syn`, and takes no QP until its handshake is over.
     [[nodiscard]] virtual bool answers_syns() const { return false; }

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "testbenches/host/command_queue.h"
-#include "testbenches/host/private_memory.h"
+#include "testbenches/host/private_space.h"
 #include "testbenches/host/range_allocator.h"
 
 namespace stormsim {
@@ -28,7 +28,7 @@ struct DriverCore {
     const AddressSpace& application;
     Device& device;
     CommandQueue commands;
-    PrivateMemory private_memory;
+    PrivateSpace private_memory;
 
     /// A run of objects behind the HMC, with host memory for them.
     Lease lease(hmc::Object object, RangeAllocator& allocator, u64 count) {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "testbenches/host/host_ring.h"
 #include "testbenches/host/verbs_driver.h"
-#include "testbenches/host/work_ring.h"
 
 namespace stormsim {
 namespace {

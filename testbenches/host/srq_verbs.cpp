@@ -1,5 +1,5 @@
+#include "testbenches/host/host_ring.h"
 #include "testbenches/host/verbs_driver.h"
-#include "testbenches/host/work_ring.h"
 
 namespace stormsim {
 

@@ -68,6 +68,9 @@ struct KeyChange {
 enum class SendOpcode : u8 { Write, Read, Send, BindWindow, LocalInvalidate, FastRegister, Terminate };
 constexpr SendOpcode send_opcode(Operation operation) { return SendOpcode{raw(operation)}; }
 
+// The storms have records of the same names.
+inline namespace verbs_api {
+
 struct SendRequest {
     u64 id = 0;
     SendOpcode opcode = SendOpcode::Send;
@@ -110,9 +113,6 @@ enum class CompletionKind : u8 {
     FastRegister,
     Terminate
 };
-
-// The storms have a message of the same name.
-inline namespace verbs_api {
 
 struct Completion {
     u64 id = 0;

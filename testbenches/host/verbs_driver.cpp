@@ -4,16 +4,20 @@
 
 #include "models/hsi/qed/bar.h"
 #include "testbenches/host/everest/device.h"
+#include "testbenches/host/i40iw/device.h"
+#include "testbenches/host/nes/device.h"
 #include "testbenches/host/qed/device.h"
 
 namespace stormsim {
 namespace {
 
 std::unique_ptr<Device> make_device(const DeviceSurroundings& surroundings, const DriverSettings& settings) {
-    if (settings.personality == Personality::Everest) {
-        return everest::make_device(surroundings, settings);
+    switch (settings.personality) {
+        case Personality::Everest: return everest::make_device(surroundings, settings);
+        case Personality::I40iw: return i40iw::make_device(surroundings, settings);
+        case Personality::Nes: return nes::make_device(surroundings, settings);
+        default: return std::make_unique<qed::QedDevice>(surroundings);
     }
-    return std::make_unique<qed::QedDevice>(surroundings);
 }
 
 }  // namespace
@@ -88,7 +92,7 @@ std::optional<AsyncReport> VerbsDriver::wait_for_async_event(Duration timeout) {
 
 std::optional<AsyncReport> VerbsDriver::report_of(const DeviceEvent& event) {
     AsyncReport report{.event = event.event, .cause = event.cause, .vendor_code = event.vendor_code};
-    const u32 index = ObjectTable<Qp>::index_in(event.handle);
+    const u32 index = HandleTable<Qp>::index_in(event.handle);
     switch (event.event) {
         case AsyncEvent::DeviceError: return report;
         case AsyncEvent::CqOverflow:

@@ -4,7 +4,7 @@
 #include "testbenches/host/connection/manager.h"
 #include "testbenches/host/driver.h"
 #include "testbenches/host/driver_core.h"
-#include "testbenches/host/object_table.h"
+#include "testbenches/host/handle_table.h"
 #include "testbenches/host/shared_queue.h"
 
 namespace stormsim {
@@ -121,10 +121,10 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     RangeAllocator outbound_reads_{"room for outbound Reads", 0, capacity_of(hmc::Object::OutboundRead)};
     RangeAllocator inbound_reads_{"room for inbound Reads", 0, capacity_of(hmc::Object::InboundRead)};
 
-    ObjectTable<Region> regions_{"key", 1, kMostKeys};
-    ObjectTable<Srq> srqs_{"SRQ", 1, kMostSrqs};
-    ObjectTable<Cq> cqs_{"CQ", 0, kMostCqs};
-    ObjectTable<Qp> qps_{"QP", 0, kMostQps};
+    HandleTable<Region> regions_{"key", 1, kMostKeys};
+    HandleTable<Srq> srqs_{"SRQ", 1, kMostSrqs};
+    HandleTable<Cq> cqs_{"CQ", 0, kMostCqs};
+    HandleTable<Qp> qps_{"QP", 0, kMostQps};
     std::deque<WrittenCq> written_cqs_;
     std::deque<u64> notified_cqs_;
     std::deque<DeviceEvent> events_;

@@ -11,9 +11,16 @@ stormsim_test(simulation SYSTEMC UNITY
     USES stormsim_program stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
     USES stormsim_bridge_testing stormsim_exercise stormsim_system)
+
+if(BUILD_TESTING)
+    file(GLOB fixtures CONFIGURE_DEPENDS testing/*.cpp)
+    stormsim_library(fixtures UNITY COLD SOURCES ${fixtures} USES stormsim_bridge stormsim_system GTest::gmock)
+    target_compile_options(stormsim_fixtures PRIVATE -fno-sanitize=all)
+endif()
 stormsim_test(transport SYSTEMC UNITY
-    SOURCES connection_test.cpp fpdu_test.cpp stream_transfer_test.cpp tcp_test.cpp
-            lifecycle_test.cpp protection_test.cpp ramrod_test.cpp recovery_test.cpp
-            transfer_test.cpp testing/checked_memory.cpp testing/scripted_peer.cpp testing/transport.cpp testing/wire_log.cpp
-            keys_test.cpp queues_test.cpp testing/objects.cpp
-    USES stormsim_system stormsim_bridge)
+    SOURCES connection_test.cpp fpdu_test.cpp keys_test.cpp lifecycle_test.cpp protection_test.cpp queues_test.cpp
+            ramrod_test.cpp recovery_test.cpp stream_transfer_test.cpp tcp_test.cpp transfer_test.cpp
+    USES stormsim_fixtures)
+
+file(GLOB_RECURSE hosted CONFIGURE_DEPENDS hosted/*.cpp)
+stormsim_test(hosted SYSTEMC UNITY SOURCES ${hosted} USES stormsim_fixtures)

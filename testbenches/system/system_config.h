@@ -59,8 +59,9 @@ struct LimitsConfig {
 /// What can differ between nodes. In a scenario the chip's groups stand beside `host`, not under `chip`.
 struct NodeConfig {
     STORMSIM_RECORD(NodeConfig);
-    STORMSIM_PARAMETER(Personality, personality, Personality::Qed, .choices = {"qed", "everest"},
-                       .meaning = "Host interface of the NIC", .source = "assumed");
+    STORMSIM_PARAMETER(Personality, personality, Personality::Qed,
+                       .choices = {"qed", "everest", "i40iw", "nes"}, .meaning = "Host interface of the NIC",
+                       .source = "assumed");
     STORMSIM_FIELD(HostConfig, host);
     STORMSIM_FIELD(EverestConfig, everest);
     ChipConfig chip;

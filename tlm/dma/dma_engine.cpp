@@ -46,8 +46,19 @@ void DmaEngine::receive(Envelope& envelope) {
               std::span(part.fragments).first(std::min<u32>(part.fragment_count, kMostFragments)));
     } else if (is<WriteHost>(message)) {
         write_ring(job, message.body<WriteHost>());
+    } else if (is<WriteHostBlock>(message)) {
+        auto& block = message.body<WriteHostBlock>();
+        ++counts_.ring_writes;
+        start(job, DmaKind::Write, Traffic::Ring, block.address, cut(bytes_of(block.words), 0, block.bytes));
+    } else if (is<WriteThenRead>(message)) {
+        const WriteThenRead both = message.body<WriteThenRead>();
+        ++counts_.ring_writes;
+        job.written[0] = both.value;
+        start(job, DmaKind::Write, Traffic::Ring, both.target, bytes_of(job.written));
+        job.bytes = 0;
+        read_ring(job, {both.address, both.wrapped_address, both.bytes, both.wrapped_bytes}, message);
     } else {
-        read_ring(job, message);
+        read_ring(job, ReadHost(message.body<ReadHost>()), message);
     }
     if (job.started == 0) {
         finish(job);
@@ -61,9 +72,8 @@ void DmaEngine::start(Job& job, DmaKind kind, Traffic traffic, HostAddress addre
     }
 }
 
-void DmaEngine::read_ring(Job& job, Message& message) {
+void DmaEngine::read_ring(Job& job, const ReadHost& read, Message& message) {
     ++counts_.ring_reads;
-    const ReadHost read = message.body<ReadHost>();
     const std::span<u8> buffer = bytes_of(compose<HostData>(message, message.header.object).words);
     start(job, DmaKind::Read, Traffic::Ring, read.address, cut(buffer, 0, read.bytes));
     start(job, DmaKind::Read, Traffic::Ring, read.wrapped_address,

@@ -33,12 +33,14 @@ class DmaEngine : public sc_core::sc_module {
         u32 started;
         u32 finished;
         u32 bytes;
+        u64 written[1];
         bool ok;
     };
 
     void receive(Envelope& envelope);
     void start(Job& job, DmaKind kind, Traffic traffic, HostAddress address, std::span<u8> data);
-    void read_ring(Job& job, Message& message);
+    /// `message` becomes the reply.
+    void read_ring(Job& job, const ReadHost& read, Message& message);
     void write_ring(Job& job, WriteHost& write);
     void place(Job& job, FrameHandle frame, u32 offset, std::span<const Fragment> fragments);
     void transferred(DmaRequest& request);

@@ -12,7 +12,7 @@ Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fa
     : sc_module(name),
       latency_(config.parser.latency / config.core.clock),
       port_(
-          fabric, {Lane::Searcher},
+          fabric, {Lane::Searcher, Lane::Traits},
           [this](Envelope& envelope) {
               configure(envelope.message);
               port_.recycle(envelope);

@@ -62,8 +62,8 @@ class Parser : public sc_core::sc_module {
     Duration latency_;
     Searcher searcher_;
     std::deque<Arrival> checked_;
-    std::size_t verdicts_ = 0;  ///< So many at the front of `checked_` have theirs
-    std::map<u32, Held> held_;  ///< By QP
+    std::size_t verdicts_ = 0;                         ///< So many at the front of `checked_` have theirs
+    std::map<std::pair<FunctionId, u32>, Held> held_;  ///< By QP
     bool has_released_ = false;
     Pump pump_;
     Alarm alarm_{"alarm", [this] { deliver_ready(); }};

@@ -50,9 +50,9 @@ void Parser::search(Arrival& arrival) const {
 }
 
 void Parser::configure(const Message& message) {
-    const u32 qp = message.header.object.index;
+    const std::pair qp(message.header.object.function, message.header.object.index);
     const bool steers = is<HoldSegments>(message);
-    if (!steers) {
+    if (!steers && !is<SetWireTraits>(message)) {
         searcher_.configure(message);
     }
     if (steers && message.body<HoldSegments>().hold) {
@@ -64,7 +64,7 @@ void Parser::configure(const Message& message) {
 }
 
 bool Parser::hold(const Arrival& arrival) {
-    const auto held = arrival.qp ? held_.find(arrival.qp->index) : held_.end();
+    const auto held = arrival.qp ? held_.find({arrival.qp->function, arrival.qp->index}) : held_.end();
     if (held == held_.end()) {
         return false;
     }

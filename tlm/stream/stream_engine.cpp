@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "models/wire/mpa.h"
+#include "models/wire/segment.h"
 #include "tlm/stream/fpdu_view.h"
 
 namespace stormsim {
@@ -28,6 +29,11 @@ StreamEngine::StreamEngine(const sc_core::sc_module_name& name, const ChipConfig
 
 void StreamEngine::receive(Envelope& envelope) {
     const Message& message = envelope.message;
+    if (is<ReportFpdu>(message)) {
+        report(message);
+        port_.recycle(envelope);
+        return;
+    }
     const bool spills = is<SpillSegment>(message);
     Job& job = jobs_.take();
     job.header = message.header;
@@ -52,6 +58,34 @@ void StreamEngine::receive(Envelope& envelope) {
     }
     waiting_.push(job);
     advance();
+}
+
+/// The frame itself may be gone, or have been several, so one is made anew. It ends with what was shown.
+void StreamEngine::report(const Message& message) {
+    const auto& shown = message.body<ReportFpdu>();
+    const DdpHeader& header = shown.fpdu.header;
+    const std::span payload(reinterpret_cast<const u8*>(shown.fpdu.words),
+                            std::min(shown.payload_bytes, kMostTerminateBytes));
+    std::vector<u8> fpdu;
+    append_fpdu(fpdu, header, payload, {});
+    fpdu.resize(payload_offset(header) + payload.size());
+    fpdu[0] = static_cast<u8>(header.ulpdu_bytes >> 8U);
+    fpdu[1] = static_cast<u8>(header.ulpdu_bytes);
+    const TcpPath& own = shown.path;
+    const Segment segment{.path = {.local = own.remote,
+                                   .remote = own.local,
+                                   .local_port = own.remote_port,
+                                   .remote_port = own.local_port},
+                          .local_mac = own.remote_mac,
+                          .tcp = {.flags = TcpFlags::Ack}};
+    Job& job = jobs_.take();
+    job.header = message.header;
+    job.bytes = segment_frame(segment, fpdu);
+    const auto bytes = static_cast<u32>(job.bytes.size());
+    job.command = {.run = {.ring = shown.address, .ring_bytes = bytes, .bytes = bytes}};
+    job.received = now();
+    job.unfinished = 0;
+    transfer(job, DmaKind::Write, job.bytes);
 }
 
 std::span<u8> StreamEngine::source_of(const Job& job) {
@@ -81,7 +115,9 @@ void StreamEngine::transferred(DmaRequest& request) {
         return;
     }
     if (request.kind == DmaKind::Write) {
-        frames->release(job.command.frame);
+        if (job.command.frame != FrameHandle::None) {
+            frames->release(job.command.frame);
+        }
         finish(job);
     } else {
         advance();

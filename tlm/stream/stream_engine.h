@@ -46,6 +46,7 @@ class StreamEngine : public sc_core::sc_module, FrameLender {
     };
 
     void receive(Envelope& envelope);
+    void report(const Message& message);
     [[nodiscard]] std::span<u8> source_of(const Job& job);
     void transfer(Job& job, DmaKind kind, std::span<u8> data);
     void transferred(DmaRequest& request);

@@ -1,5 +1,7 @@
+#include "models/microcode/datagram/handlers.h"
 #include "models/microcode/cstorm/cstorm.h"
 #include "models/microcode/handler.h"
+#include "models/microcode/i40iw/control/handlers.h"
 #include "models/microcode/personality.h"
 
 namespace stormsim::microcode {
@@ -33,6 +35,7 @@ constexpr Handler kHandlers[] = {
 }  // namespace
 }  // namespace cstorm
 
-constexpr HandlerTable kCstormHandlers(cstorm::kHandlers);
+constexpr HandlerTable kCstormHandlers(cstorm::kHandlers, datagram::kCstormHandlers,
+                                       i40iw_control::kCstormHandlers);
 
 }  // namespace stormsim::microcode

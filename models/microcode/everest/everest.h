@@ -1,8 +1,9 @@
 #pragma once
 
-// Everest's side of personality.h, which describes these.
+// Everest's answers to what qed/qed.h describes.
 
-#include "models/microcode/work_ring.h"
+#include "models/hsi/everest/causes.h"
+#include "models/microcode/qed/qed.h"
 
 namespace stormsim::microcode::everest_rings {
 
@@ -27,3 +28,41 @@ void event_page_arrived(const HostData& reply, CstormFunction& function, Step& s
 void set_cookie_jar(const SetCookieJar& command, CstormFunction& function, Step& step);
 
 }  // namespace stormsim::microcode::everest_rings
+
+namespace stormsim::microcode::personality {
+
+struct Everest : Qed {
+    static constexpr TerminateCode terminate_code(Cause cause) {
+        return everest::verdict_on(cause).terminate_code;
+    }
+
+    static constexpr auto& is_valid_ring = everest_rings::is_valid_ring;
+
+    template <u32 Capacity, class Request>
+    static bool load(WorkRing& ring, Prefetch<Capacity>& prefetch, Request& request, Step& step) {
+        return everest_rings::load(ring, prefetch, request, step);
+    }
+
+    static void copy_inline(const WorkRing& /*ring*/, const SendPrefetch& prefetch, u32 bytes, u64* payload,
+                            Step& step) {
+        everest_rings::copy_inline(prefetch, bytes, payload, step);
+    }
+
+    static constexpr auto& write_cqe = everest_rings::write_cqe;
+    static constexpr auto& fetch_command = everest_rings::fetch_command;
+
+    using Qed::continue_command;
+    static bool continue_command(XstormFunction& function, const HostData& reply, Step& step) {
+        return everest_rings::continue_command(function, reply, step);
+    }
+
+    template <class Entry>
+    static void post_event(CstormFunction& function, const Entry& entry, Step& step) {
+        everest_rings::post_event(function, entry, step);
+    }
+
+    static constexpr auto& post_frame = everest_rings::post_frame;
+    static constexpr auto& post_terminate = everest_rings::post_terminate;
+};
+
+}  // namespace stormsim::microcode::personality

@@ -21,8 +21,7 @@ inline constexpr Room kMarkerAndAck{Lane::UstormInput, 2};
 
 inline constexpr Handler kHandlers[] = {
     // At most an FPDU and its marker, or the markers of the handshake's end and of start-up data; and then
-    // the
-    // ACK and the marker of a FIN.
+    // the ACK and the marker of a FIN.
     handler<segment_arrived>("segment_arrived", Room{Lane::UstormInput, 4}, Room{Lane::XstormNotes, 2},
                              kEvent),
     handler<fpdu_framed>("fpdu_framed", kMarkerAndAck, kEvent),
@@ -37,6 +36,15 @@ inline constexpr Handler kHandlers[] = {
     handler<start_rdma>("start_rdma", kMarker, kEvent),
     handler<close_stream>("close_stream", kMarker, kEvent),
     handler<stop_qp>("stop_qp", kMarker, kEvent),
+    handler<create_hosted_qp>("create_hosted_qp", kMarker, kEvent),
+    handler<offload>("offload", kMarker, Room{Lane::XstormNotes, 2}, kEvent),
+    handler<suspend>("suspend", kMarker, kEvent),
+    handler<resume>("resume", kMarkerAndAck, kNote, kEvent),
+    handler<upload>("upload"),
+    handler<host_terminate>("host_terminate", kMarkerAndAck, kEvent),
+    handler<flush>("flush", kMarker, kEvent),
+    handler<echo_event>("echo_event", Room{Lane::CstormEvents, 2}),
+    handler<exception_taken>("exception_taken", Room{Lane::UstormInput, 3}),
 };
 
 }  // namespace tstorm
@@ -56,6 +64,11 @@ inline constexpr Handler kHandlers[] = {
     handler<receive_doorbell>("receive_doorbell", kCompletion),
     handler<create_qp>("create_qp", kNote),
     handler<start_rdma>("start_rdma", kNote),
+    handler<create_hosted_qp>("create_hosted_qp", kNote),
+    handler<offload>("offload"),
+    handler<pass_terminate>("pass_terminate", kNote),
+    handler<flush>("flush", kNote, kCompletion),
+    handler<receive_count_doorbell>("receive_count_doorbell", kCompletion),
 };
 
 }  // namespace ustorm
@@ -75,6 +88,12 @@ inline constexpr Handler kHandlers[] = {
     handler<take_ack>("take_ack"),
     handler<peer_read_accepted>("peer_read_accepted", kSpill),
     handler<take_marker>("take_marker", Room{Lane::CstormInput, 4}, Room{Lane::CstormEvents, 2}),
+    handler<take_own_marker>("take_own_marker", Room{Lane::CstormInput, 4}, Room{Lane::CstormEvents, 2}),
+    handler<retire_more>("retire_more", kCompletion),
+    handler<create_hosted_qp>("create_hosted_qp", kEvent),
+    handler<offload>("offload", kEvent),
+    handler<host_terminate>("host_terminate", kEvent),
+    handler<flush>("flush", Room{Lane::CstormInput, 2}),
     handler<finish_ending>("finish_ending"),
     handler<create_qp>("create_qp", kEvent),
     handler<stream_opened>("stream_opened", kEvent),

@@ -17,4 +17,14 @@ u32 terminate_bytes(const Offence& offence);
 /// Fills seven words.
 void encode_terminate(const Offence& offence, TerminateCode code, u64* words);
 
+/// Of an error in this FPDU of the peer's.
+constexpr Origin origin_of(const DdpHeader& header) {
+    switch (header.opcode()) {
+        case RdmapOpcode::Write: return Origin::PeerWrite;
+        case RdmapOpcode::ReadRequest: return Origin::PeerRead;
+        case RdmapOpcode::ReadResponse: return Origin::OwnRead;
+        default: return is_send(header.opcode()) ? Origin::ReceiveQueue : Origin::None;
+    }
+}
+
 }  // namespace stormsim::microcode::iwarp

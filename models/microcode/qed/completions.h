@@ -1,6 +1,6 @@
 #pragma once
 
-// qed's side of personality.h, which describes these.
+// qed.h describes these.
 
 #include "models/microcode/step.h"
 

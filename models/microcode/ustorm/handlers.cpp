@@ -1,5 +1,7 @@
 #include "models/microcode/iwarp/handlers.h"
+#include "models/microcode/datagram/handlers.h"
 #include "models/microcode/handler.h"
+#include "models/microcode/i40iw/control/handlers.h"
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
 #include "models/microcode/spill_queue.h"
@@ -97,6 +99,7 @@ void place(FrameHandle frame, Gathering& gathering, Step& step) {
 
 }  // namespace ustorm
 
-constexpr HandlerTable kUstormHandlers(ustorm::kHandlers, iwarp::ustorm::kHandlers);
+constexpr HandlerTable kUstormHandlers(ustorm::kHandlers, iwarp::ustorm::kHandlers, datagram::kUstormHandlers,
+                                       i40iw_control::kUstormHandlers);
 
 }  // namespace stormsim::microcode

@@ -150,9 +150,9 @@ void execute_send(UstormQp& qp, Step& step) {
         }
         return;
     }
-    if ((receive.loaded || personality::load(ring, qp.scratch.prefetch, receive, step)) &&
+    if ((receive.loaded || personality::OfRoce::load(ring, qp.scratch.prefetch, receive, step)) &&
         fill_receive(qp, receive, qp.common.pd, step)) {
-        personality::advance(ring, qp.scratch.prefetch);
+        personality::OfRoce::advance(ring, qp.scratch.prefetch);
         receive.loaded = false;
         complete_receives(qp, ring.number, Status::Success, qp.scratch.request.headers.solicited, step);
     }
@@ -242,7 +242,7 @@ void receive_doorbell(const ReceiveDoorbell& doorbell, UstormQp& qp, Step& step)
         step.took(Branch::Ignored);
         return;
     }
-    personality::ring_doorbell(qp.responder.ring, doorbell.doorbell);
+    personality::OfRoce::ring_doorbell(qp.responder.ring, doorbell.doorbell);
     if (qp.common.state == QpState::Error) {
         flush_receives(qp, step);
     }

@@ -12,20 +12,9 @@ constexpr u8 kMostRetries = 7;
 constexpr u32 kSmallestMss = 64;
 constexpr u32 kSmallestRawFrame = 60;
 
-constexpr bool is_power_of_two(u32 value) { return value != 0 && (value & (value - 1)) == 0; }
-
-constexpr bool is_valid(const SpillRing& ring) {
+constexpr bool is_valid_spill(const SpillRing& ring) {
     return is_power_of_two(ring.entries) && ring.entries >= hmc::kRingGranule &&
            ring.entries <= kMostSpillEntries && ring.first % hmc::kRingGranule == 0;
-}
-
-template <class Command>
-CommandResult pass_on(bool valid, ObjectType type, u32 index, const Command& command, Step& step) {
-    if (!valid || index >= most_objects(type)) {
-        return CommandResult::BadParameter;
-    }
-    step.send_to(type, index, command);
-    return CommandResult::Success;
 }
 
 CommandResult init_function(const Target& target, const FunctionSettings& settings, Step& step) {
@@ -56,13 +45,7 @@ CommandResult destroy_cq(const Target& target, Step& step) {
 
 CommandResult create_qp(ObjectType type, const Target& target, const QpSettings& settings, Step& step) {
     const bool valid =
-        personality::is_valid_ring(settings.personality, settings.send_ring, settings.send_ring_bytes) &&
-        (settings.srq != SrqNumber::None ||
-         personality::is_valid_ring(settings.personality, settings.receive_ring,
-                                    settings.receive_ring_bytes)) &&
-        raw(settings.srq) < kMostSrqs && raw(settings.send_cq) < kMostCqs &&
-        raw(settings.receive_cq) < kMostCqs && is_valid(settings.sent_requests) &&
-        is_valid(settings.outbound_reads) && is_valid(settings.inbound_reads);
+        is_valid(settings) && (type != ObjectType::Qp || settings.personality == Personality::Qed);
     return pass_on(valid, type, target.index, TstormCreateQp{{settings, target.echo}}, step);
 }
 
@@ -91,13 +74,9 @@ CommandResult send_raw_frame(const Target& target, const RawFrameSettings& setti
 }
 
 CommandResult open_stream(const Target& target, const OpenSettings& settings, Step& step) {
-    const TcpSettings& tcp = settings.tcp;
-    const bool valid =
-        is_power_of_two(settings.reassembly_bytes) && settings.reassembly_bytes >= kSmallestReassemblyRing &&
-        settings.opening <= Opening::Established &&
-        is_ipv4(settings.path.local) == is_ipv4(settings.path.remote) && tcp.mss >= kSmallestMss &&
-        tcp.mss <= kLargestMulpdu && tcp.receive_window > 0 && tcp.receive_window <= kLargestWindow &&
-        tcp.initial_rto > 0 && tcp.min_rto > 0 && tcp.max_rto > 0 && tcp.ack_interval > 0;
+    const bool valid = is_reassembly_ring(settings.reassembly_bytes) &&
+                       settings.opening <= Opening::Established && is_valid(settings.path, settings.tcp) &&
+                       is_window(settings.tcp.receive_window);
     return pass_on(valid, ObjectType::IwarpQp, target.index, OpenStream{{settings, target.echo}}, step);
 }
 
@@ -107,11 +86,8 @@ CommandResult send_startup(const Target& target, const StartupSettings& settings
 }
 
 CommandResult start_rdma(const Target& target, const RdmaSettings& settings, Step& step) {
-    const bool valid =
-        (settings.mulpdu == 0 || (settings.mulpdu >= kSmallestMulpdu && settings.mulpdu <= kLargestMulpdu)) &&
-        settings.inbound_read_limit <= kMostReads && settings.outbound_read_limit <= kMostReads &&
-        settings.version <= RdmaVersion::Ietf && settings.rtr <= Rtr::Read;
-    return pass_on(valid, ObjectType::IwarpQp, target.index, TstormStartRdma{{settings, target.echo}}, step);
+    return pass_on(is_valid(settings), ObjectType::IwarpQp, target.index,
+                   TstormStartRdma{{settings, target.echo}}, step);
 }
 
 CommandResult close_stream(const Target& target, const CloseSettings& settings, Step& step) {
@@ -129,6 +105,30 @@ struct AnySettings {
 };
 
 }  // namespace
+
+bool is_valid(const QpSettings& settings) {
+    return settings.personality <= Personality::Nes &&
+           personality::is_valid_ring(settings.personality, settings.send_ring, settings.send_ring_bytes) &&
+           (settings.srq != SrqNumber::None ||
+            personality::is_valid_ring(settings.personality, settings.receive_ring,
+                                       settings.receive_ring_bytes)) &&
+           raw(settings.srq) < kMostSrqs && raw(settings.send_cq) < kMostCqs &&
+           raw(settings.receive_cq) < kMostCqs && is_valid_spill(settings.sent_requests) &&
+           is_valid_spill(settings.outbound_reads) && is_valid_spill(settings.inbound_reads);
+}
+
+bool is_valid(const TcpPath& path, const TcpSettings& tcp) {
+    return is_ipv4(path.local) == is_ipv4(path.remote) && tcp.mss >= kSmallestMss &&
+           tcp.mss <= kLargestMulpdu && tcp.initial_rto > 0 && tcp.min_rto > 0 && tcp.max_rto > 0 &&
+           tcp.ack_interval > 0;
+}
+
+bool is_valid(const RdmaSettings& settings) {
+    return (settings.mulpdu == 0 ||
+            (settings.mulpdu >= kSmallestMulpdu && settings.mulpdu <= kLargestMulpdu)) &&
+           settings.inbound_read_limit <= kMostReads && settings.outbound_read_limit <= kMostReads &&
+           settings.version <= RdmaVersion::Ietf && settings.rtr <= Rtr::Read;
+}
 
 u32 settings_bytes(HostCommand command) {
     switch (command) {

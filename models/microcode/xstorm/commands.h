@@ -16,4 +16,22 @@ struct Target {
 u32 settings_bytes(HostCommand command);
 CommandResult start(HostCommand command, const Target& target, const u64* settings, Step& step);
 
+constexpr bool is_power_of_two(u32 value) { return value != 0 && (value & (value - 1)) == 0; }
+constexpr bool is_window(u32 bytes) { return bytes > 0 && bytes <= kLargestWindow; }
+constexpr bool is_reassembly_ring(u32 bytes) {
+    return is_power_of_two(bytes) && bytes >= kSmallestReassemblyRing;
+}
+bool is_valid(const QpSettings& settings);
+bool is_valid(const TcpPath& path, const TcpSettings& tcp);
+bool is_valid(const RdmaSettings& settings);
+
+template <class Command>
+CommandResult pass_on(bool valid, ObjectType type, u32 index, const Command& command, Step& step) {
+    if (!valid || index >= most_objects(type)) {
+        return CommandResult::BadParameter;
+    }
+    step.send_to(type, index, command);
+    return CommandResult::Success;
+}
+
 }  // namespace stormsim::microcode::commands

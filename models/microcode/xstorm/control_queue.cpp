@@ -13,6 +13,14 @@ void continue_if_posted(XstormFunction& function, Step& step) {
     }
 }
 
+template <class News>
+void go_on(const News& news, XstormFunction& function, Step& step) {
+    if (personality::continue_command(function, news, step)) {
+        ++function.consumer;
+        continue_if_posted(function, step);
+    }
+}
+
 }  // namespace
 
 void set_personality(const SetPersonality& setting, XstormFunction& function, Step& /*step*/) {
@@ -37,10 +45,16 @@ void next_command(const NextCommand& /*signal*/, XstormFunction& function, Step&
 }
 
 void command_arrived(const HostData& reply, XstormFunction& function, Step& step) {
-    if (personality::continue_command(function, reply, step)) {
-        ++function.consumer;
-        continue_if_posted(function, step);
-    }
+    go_on(reply, function, step);
+}
+void command_looked_up(const HmcData& reply, XstormFunction& function, Step& step) {
+    go_on(reply, function, step);
+}
+void command_stored(const PagesStored& reply, XstormFunction& function, Step& step) {
+    go_on(reply, function, step);
+}
+void stream_uploaded(const StreamUploaded& news, XstormFunction& function, Step& step) {
+    go_on(news, function, step);
 }
 
 /// An activation of its own, so that no other command needs room in the packet builder. It comes before the

@@ -1,5 +1,7 @@
 #include "models/microcode/iwarp/handlers.h"
+#include "models/microcode/datagram/handlers.h"
 #include "models/microcode/handler.h"
+#include "models/microcode/i40iw/control/handlers.h"
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
 #include "models/microcode/xstorm/xstorm.h"
@@ -32,7 +34,7 @@ void send_turn(const SendTurn& turn, XstormQp& qp, Step& step) {
         return;
     }
     if (turn.rung) {
-        personality::ring_doorbell(qp.requester.ring, turn.doorbell);
+        personality::OfRoce::ring_doorbell(qp.requester.ring, turn.doorbell);
         if (qp.common.state == QpState::Error) {
             flush_requests(qp, step);
         }
@@ -72,6 +74,7 @@ void key_changed(const KeyChanged& reply, XstormQp& qp, Step& step) {
 
 constexpr Room kCq{Lane::CstormInput, 1};
 constexpr Room kEvent{Lane::CstormEvents, 1};
+constexpr Room kHostWrite{Lane::HostWrites, 1};
 
 constexpr Handler kHandlers[] = {
     handler<send_turn>("send_turn", Room{Lane::PacketBuilder, kMostPacketsPerTurn},
@@ -95,8 +98,11 @@ constexpr Handler kHandlers[] = {
     handler<set_control_ring>("set_control_ring"),
     handler<control_doorbell>("control_doorbell"),
     handler<next_command>("next_command", Room{Lane::TstormControl, 1}, Room{Lane::UstormControl, 1}, kCq,
-                          kEvent),
+                          kEvent, kHostWrite),
     handler<command_arrived>("command_arrived"),
+    handler<command_looked_up>("command_looked_up"),
+    handler<command_stored>("command_stored"),
+    handler<stream_uploaded>("stream_uploaded", Room{Lane::TstormControl, 1}, kCq, kEvent, kHostWrite),
     handler<send_raw_frame>("send_raw_frame", Room{Lane::PacketBuilder, 1}, kEvent),
     handler<send_posted_segment>("send_posted_segment", Room{Lane::PacketBuilder, 1}, kEvent),
     handler<raw_frame_read>("raw_frame_read"),
@@ -115,6 +121,7 @@ TransportHeaders& send_gathered(XstormQp& qp, bool retransmission, Step& step) {
 
 }  // namespace xstorm
 
-constexpr HandlerTable kXstormHandlers(xstorm::kHandlers, iwarp::xstorm::kHandlers);
+constexpr HandlerTable kXstormHandlers(xstorm::kHandlers, iwarp::xstorm::kHandlers, datagram::kXstormHandlers,
+                                       i40iw_control::kXstormHandlers);
 
 }  // namespace stormsim::microcode

@@ -31,7 +31,7 @@ Turn pass_local_request(XstormQp& qp, Step& step) {
                                .pass = requester.pass,
                                .is_new = is_new});
     request.loaded = false;
-    personality::advance(ring, qp.scratch.prefetch);
+    personality::OfRoce::advance(ring, qp.scratch.prefetch);
     return {.ended_message = true};
 }
 

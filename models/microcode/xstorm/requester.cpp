@@ -103,8 +103,8 @@ class Burst {
         auto& command = step_.start<SendInlinePacket>(
             size_with(&SendInlinePacket::payload, round_up<u32>(request_.bytes, 8)));
         command.packet = {.route = qp_.route, .retransmission = retransmission};
-        personality::copy_inline(requester_.ring, qp_.scratch.prefetch, request_.bytes, command.payload,
-                                 step_);
+        personality::OfRoce::copy_inline(requester_.ring, qp_.scratch.prefetch, request_.bytes,
+                                         command.payload, step_);
         return command.packet.headers;
     }
 
@@ -170,7 +170,7 @@ class Burst {
             requester_.first_psn = note_.next_psn;
             requester_.packet = 0;
             request_.loaded = false;
-            personality::advance(ring, qp_.scratch.prefetch);
+            personality::OfRoce::advance(ring, qp_.scratch.prefetch);
         }
     }
 
@@ -194,7 +194,7 @@ bool has_requests(const XstormQp& qp) {
 Turn send_requests(XstormQp& qp, Step& step) {
     XstormScratch& scratch = qp.scratch;
     if (!scratch.request.loaded &&
-        !personality::load(qp.requester.ring, scratch.prefetch, scratch.request, step)) {
+        !personality::OfRoce::load(qp.requester.ring, scratch.prefetch, scratch.request, step)) {
         return {.waiting = true};
     }
     const SendRequest& request = scratch.request;

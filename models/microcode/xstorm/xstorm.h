@@ -47,6 +47,9 @@ void set_control_ring(const SetControlRing& setting, XstormFunction& function, S
 void control_doorbell(const ControlDoorbell& doorbell, XstormFunction& function, Step& step);
 void next_command(const NextCommand& signal, XstormFunction& function, Step& step);
 void command_arrived(const HostData& reply, XstormFunction& function, Step& step);
+void command_looked_up(const HmcData& reply, XstormFunction& function, Step& step);
+void command_stored(const PagesStored& reply, XstormFunction& function, Step& step);
+void stream_uploaded(const StreamUploaded& news, XstormFunction& function, Step& step);
 void send_raw_frame(const RawFramePosted& command, XstormFunction& function, Step& step);
 void send_posted_segment(const SegmentPosted& command, XstormFunction& function, Step& step);
 void raw_frame_read(const KeysRetired& reply, XstormFunction& function, Step& step);

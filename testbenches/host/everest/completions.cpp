@@ -20,10 +20,10 @@ Cause cause_of(Code code, QueueType queue, bool changes_key) {
 
 EverestQueues::Reaped EverestQueues::reap(const u8* cqe) {
     const QueueType queue{Cqe::queue.get(cqe)};
-    WorkRing::Posted request{.id = Cqe::shared_id.get(cqe), .kind = CompletionKind::Receive};
+    HostRing::Posted request{.id = Cqe::shared_id.get(cqe), .kind = CompletionKind::Receive};
     u32 left = 1;
     if (queue != QueueType::Shared) {
-        WorkRing& ring = queue == QueueType::Send ? send_ : receive_;
+        HostRing& ring = queue == QueueType::Send ? send_ : receive_;
         left = ring.distance_to(Cqe::consumer.get(cqe));
         if (left > ring.outstanding()) {
             throw VerbsError("the chip completed a request that was not posted");

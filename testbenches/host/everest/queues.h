@@ -4,7 +4,7 @@
 
 #include "models/hsi/everest/rings.h"
 #include "testbenches/host/device.h"
-#include "testbenches/host/work_ring.h"
+#include "testbenches/host/host_ring.h"
 
 namespace stormsim::everest {
 
@@ -30,15 +30,15 @@ class EverestQueues final : public WorkQueues {
 
   private:
     template <class Request>
-    PostResult post(std::span<const Request> requests, const WorkRing& ring);
+    PostResult post(std::span<const Request> requests, const HostRing& ring);
     Refusal write(const SendRequest& request);
     Refusal write(const ReceiveRequest& request);
     void write_key_change(const SendRequest& request, u8* wqe) const;
 
     const DeviceSurroundings& host_;
     u32 index_;
-    WorkRing send_;
-    WorkRing receive_;
+    HostRing send_;
+    HostRing receive_;
     u32 receive_slots_;
     bool signal_all_;
 };

@@ -64,7 +64,7 @@ EverestQueues::EverestQueues(const DeviceSurroundings& host, u32 index, const Qp
 
 /// One doorbell serves a whole list.
 template <class Request>
-PostResult EverestQueues::post(std::span<const Request> requests, const WorkRing& ring) {
+PostResult EverestQueues::post(std::span<const Request> requests, const HostRing& ring) {
     PostResult result;
     while (result.posted < requests.size() && result.ok()) {
         result.refusal = write(requests[result.posted]);

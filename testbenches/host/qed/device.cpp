@@ -97,8 +97,8 @@ std::unique_ptr<WorkQueues> QedDevice::make_queues(u32 qp_index, const QpAttribu
                                                    const QpSettings& settings) {
     return std::make_unique<QueuePair>(
         host_, qp_index,
-        WorkRing{host_.memory, settings.send_ring, settings.send_ring_bytes, attributes.send_depth},
-        WorkRing{host_.memory, settings.receive_ring, settings.receive_ring_bytes, attributes.receive_depth},
+        HostRing{host_.memory, settings.send_ring, settings.send_ring_bytes, attributes.send_depth},
+        HostRing{host_.memory, settings.receive_ring, settings.receive_ring_bytes, attributes.receive_depth},
         attributes.signal_all);
 }
 

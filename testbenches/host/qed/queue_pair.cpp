@@ -69,7 +69,7 @@ void describe_receive(const u8* cqe, Completion& completion) {
 
 }  // namespace
 
-QueuePair::QueuePair(const DeviceSurroundings& host, u32 index, WorkRing send, WorkRing receive,
+QueuePair::QueuePair(const DeviceSurroundings& host, u32 index, HostRing send, HostRing receive,
                      bool signal_all)
     : host_(host),
       index_(index),
@@ -238,7 +238,7 @@ void QueuePair::ring_doorbell(u32 offset, u32 cid, u16 value) const {
 QueuePair::Harvest QueuePair::harvest(const u8* cqe, std::span<Completion> room) {
     const bool requester = Cqe::type.get(cqe) == raw(CqeType::Requester);
     const bool responder = Cqe::type.get(cqe) == raw(CqeType::Responder);
-    WorkRing& ring = requester ? send_ : receive_;
+    HostRing& ring = requester ? send_ : receive_;
     const Status status = requester ? decode(kRequesterStatuses, Cqe::status.get(cqe))
                                     : decode(kResponderStatuses, Cqe::status.get(cqe));
     if (Cqe::type.get(cqe) == raw(CqeType::SharedResponder)) {
@@ -265,12 +265,12 @@ QueuePair::Harvest QueuePair::harvest(const u8* cqe, std::span<Completion> room)
 }
 
 /// A flush holds for every request. Any other status is that of the last, and those before it succeeded.
-QueuePair::Harvest QueuePair::harvest_range(WorkRing& ring, u32 requests, Status status,
+QueuePair::Harvest QueuePair::harvest_range(HostRing& ring, u32 requests, Status status,
                                             std::span<Completion> room) {
     u32 count = 0;
     for (; requests > 0 && count < room.size(); --requests) {
         const Status own = requests == 1 || status == Status::Flushed ? status : Status::Success;
-        const WorkRing::Posted request = ring.pop();
+        const HostRing::Posted request = ring.pop();
         if (request.signalled || own != Status::Success) {
             room[count++] = completion_of(request, own);
         }
@@ -278,7 +278,7 @@ QueuePair::Harvest QueuePair::harvest_range(WorkRing& ring, u32 requests, Status
     return {.completions = count, .consumed = requests == 0};
 }
 
-Completion QueuePair::completion_of(const WorkRing::Posted& request, Status status) const {
+Completion QueuePair::completion_of(const HostRing::Posted& request, Status status) const {
     return {.id = request.id,
             .qp = qp_number(index_),
             .status = status,

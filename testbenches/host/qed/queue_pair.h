@@ -2,7 +2,7 @@
 
 #include "models/hsi/qed/rings.h"
 #include "testbenches/host/device.h"
-#include "testbenches/host/work_ring.h"
+#include "testbenches/host/host_ring.h"
 
 namespace stormsim::qed {
 
@@ -26,7 +26,7 @@ class QueuePair final : public WorkQueues {
         bool consumed = true;  ///< False if the CQE holds more than there was room for
     };
 
-    QueuePair(const DeviceSurroundings& host, u32 index, WorkRing send, WorkRing receive, bool signal_all);
+    QueuePair(const DeviceSurroundings& host, u32 index, HostRing send, HostRing receive, bool signal_all);
 
     PostResult post_send(std::span<const SendRequest> requests) override;
     PostResult post_recv(std::span<const ReceiveRequest> requests) override;
@@ -43,13 +43,13 @@ class QueuePair final : public WorkQueues {
     Refusal write_receive(const ReceiveRequest& request);
     void ring_doorbell(u32 offset, u32 cid, u16 value) const;
 
-    Harvest harvest_range(WorkRing& ring, u32 requests, Status status, std::span<Completion> room);
-    [[nodiscard]] Completion completion_of(const WorkRing::Posted& request, Status status) const;
+    Harvest harvest_range(HostRing& ring, u32 requests, Status status, std::span<Completion> room);
+    [[nodiscard]] Completion completion_of(const HostRing::Posted& request, Status status) const;
 
     const DeviceSurroundings& host_;
     u32 index_;
-    WorkRing send_;
-    WorkRing receive_;
+    HostRing send_;
+    HostRing receive_;
     bool signal_all_;
     u8 previous_elements_ = 0;
 };

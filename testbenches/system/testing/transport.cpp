@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "rtl_bridge/bridge.h"
-#include "tlm/storm/model_core.h"
+#include "testbenches/system/testing/lock_step.h"
 
 namespace stormsim {
 namespace {
@@ -58,8 +57,8 @@ Transport::Transport() {
 }
 
 void Transport::run(const Testbed::Software& software) {
-    Bridge bridge({.mode = BridgeMode::LockStep});
-    Testbed testbed(config, lock_step ? bridge.factory() : model_cores(CostTable::built_in()));
+    const LockStep storms(lock_step);
+    Testbed testbed(config, storms.cores());
     testbed_ = &testbed;
     testbed.set_tap(
         [&](u32 node, Duration time, std::span<u8> frame) { return wire.see(node, time, frame); });
@@ -71,10 +70,6 @@ void Transport::run(const Testbed::Software& software) {
     Testbed::Outcome outcome = Testbed::Outcome::Stopped;
     EXPECT_NO_THROW(outcome = testbed.run(whole_test, 60s));
     EXPECT_EQ(outcome, Testbed::Outcome::Finished) << testing::PrintToString(testbed.waiting());
-    if (const auto& mismatch = bridge.first_mismatch()) {
-        ADD_FAILURE() << to_string(*mismatch);
-    }
-    EXPECT_EQ(bridge.passed(), lock_step);
     testbed_ = nullptr;
 }
 

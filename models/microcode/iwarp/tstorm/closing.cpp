@@ -18,13 +18,15 @@ void forget_connection(TstormIwarp& qp, Step& step) {
     qp.state = TcpState::Closed;
     qp.mode = StreamMode::Discarding;
     qp.common.state = QpState::Error;
+    qp.suspended = qp.frozen = false;
 }
 
 StreamMarker& abort(TstormIwarp& qp, Milestone milestone, const Offence& offence, Step& step) {
     step.took(Branch::Failed);
     const bool peer_knows_us = qp.state >= TcpState::SynReceived && qp.state < TcpState::TimeWait;
     forget_connection(qp, step);
-    StreamMarker& marker = mark(milestone, step);
+    qp.hosting.was_aborted = true;
+    StreamMarker& marker = mark(qp, milestone, step);
     marker.offence = offence;
     marker.sends_reset = peer_knows_us && offence.cause != Cause::ConnectionReset;
     return marker;
@@ -35,6 +37,10 @@ void begin_closing(TstormIwarp& qp, StreamMode mode, Step& step) {
         start_timer(qp, StreamTimer::Idle, qp.settings.close_timeout, step);
     }
     qp.mode = mode;
+    if (qp.suspended) {
+        qp.suspended = qp.frozen = false;
+        restart_retransmit_timer(qp, step);
+    }
 }
 
 void finish_closing(TstormIwarp& qp, bool lingers, Step& step) {
@@ -46,20 +52,34 @@ void finish_closing(TstormIwarp& qp, bool lingers, Step& step) {
     } else {
         forget_connection(qp, step);
     }
-    mark(Milestone::Closed, step);
+    mark(qp, Milestone::Closed, step);
+}
+
+/// The caller fills in the FPDU.
+ReportFpdu& report_frame(const TstormIwarp& qp, Step& step) {
+    step.took(Branch::Spilled);
+    auto& report = step.start<ReportFpdu>();
+    report = {.address = qp.hosting.frame_buffer, .path = qp.hosting.path};
+    return report;
 }
 
 StreamMarker& begin_terminating(TstormIwarp& qp, const Offence& offence, Step& step) {
     step.took(Branch::Nak);
     begin_closing(qp, StreamMode::Discarding, step);
-    StreamMarker& marker = mark(Milestone::Terminate, step);
+    qp.terminating = true;
+    const bool has_frame = qp.hosting.frame_buffer != HostAddress{} && offence.has_header;
+    if (has_frame) {
+        ReportFpdu& report = report_frame(qp, step);
+        report.fpdu.header = offence.header;
+        if (offence.has_read) {
+            encode_read_request(offence.read, report.fpdu.words);
+            report.payload_bytes = kReadRequestBytes;
+        }
+    }
+    StreamMarker& marker = mark(qp, Milestone::Terminate, step);
     marker.offence = offence;
+    marker.has_frame = has_frame;
     return marker;
-}
-
-void answer_with(StreamMarker& marker, Echo echo) {
-    marker.echo = echo;
-    marker.commanded = true;
 }
 
 void keep_alive(Microseconds now, TstormIwarp& qp, Step& step) {
@@ -71,7 +91,7 @@ void keep_alive(Microseconds now, TstormIwarp& qp, Step& step) {
     } else if (receiver.probes_sent == 0 && silence < settings.keep_alive_idle) {
         start_timer(qp, StreamTimer::Idle, settings.keep_alive_idle - silence, step);
     } else if (receiver.probes_sent++ >= settings.keep_alive_probes) {
-        lose_connection(qp, Cause::ConnectionLost, step);
+        lose_connection(qp, Cause::ConnectionLost, step, Nuance::KeepAlive);
     } else {
         order_control(qp, Control::Probe, step);
         start_timer(qp, StreamTimer::Idle, settings.keep_alive_interval, step);
@@ -94,8 +114,19 @@ void close_stream(const CloseStream& command, TstormIwarp& qp, Step& step) {
     } else {
         // Before RDMA has started, what still arrives has no form to check.
         begin_closing(qp, qp.mode == StreamMode::Rdma ? StreamMode::Closing : StreamMode::Discarding, step);
-        answer_with(mark(Milestone::Close, step), command.echo);
+        answer_with(mark(qp, Milestone::Close, step), command.echo);
     }
+}
+
+void host_terminate(const TstormTerminate& command, TstormIwarp& qp, Step& step) {
+    const bool goes_on = qp.terminating && qp.state < TcpState::TimeWait;
+    if (!admit(qp.hosting.host_terminates && (goes_on || qp.mode == StreamMode::Rdma), command.echo, step)) {
+        return;
+    }
+    if (!goes_on) {
+        begin_terminating(qp, {.cause = Cause::Requested}, step);
+    }
+    step.send(UstormTerminate{command});
 }
 
 void stop_qp(const TstormStopQp& command, TstormIwarp& qp, Step& step) {
@@ -103,9 +134,10 @@ void stop_qp(const TstormStopQp& command, TstormIwarp& qp, Step& step) {
         return;
     }
     const bool destroys = command.cause == StopCause::Destroy;
-    answer_with(
-        abort(qp, destroys ? Milestone::Destroyed : Milestone::Aborted, {.cause = Cause::Requested}, step),
-        command.echo);
+    StreamMarker& marker =
+        abort(qp, destroys ? Milestone::Destroyed : Milestone::Aborted, {.cause = Cause::Requested}, step);
+    marker.sends_reset = marker.sends_reset && command.cause != StopCause::Silence;
+    answer_with(marker, command.echo);
     if (destroys) {
         destroy(qp, step);
     }
@@ -133,19 +165,28 @@ void qp_fault(const QpFault& fault, TstormIwarp& qp, Step& step) {
 
 void take_terminate(const FpduView& fpdu, TstormIwarp& qp, Step& step) {
     step.took(Branch::Nak);
-    TerminateArrived message{.qp_handle = qp.handle,
-                             .bytes = lesser(fpdu.header.payload_bytes(), kMostTerminateBytes)};
-    copy_words(message.words, fpdu.words, sizeof fpdu.words / 8, step);
-    step.send_to_function(message);
-    qp.sender.peer_terminated = true;
+    const u32 bytes = lesser(fpdu.header.payload_bytes(), kMostTerminateBytes);
+    const bool has_frame = qp.hosting.frame_buffer != HostAddress{};
+    if (has_frame) {
+        ReportFpdu& report = report_frame(qp, step);
+        report.fpdu = fpdu;
+        report.payload_bytes = bytes;
+    } else {
+        TerminateArrived message{.qp_handle = qp.handle, .bytes = bytes};
+        copy_words(message.words, fpdu.words, sizeof fpdu.words / 8, step);
+        step.send_to_function(message);
+    }
+    qp.sender.peer_terminated = qp.terminating = true;
     begin_closing(qp, StreamMode::Discarding, step);
-    StreamMarker& marker = mark(Milestone::PeerTerminated, step);
+    StreamMarker& marker = mark(qp, Milestone::PeerTerminated, step);
     marker.offence = {.cause = Cause::RemoteTermination, .fails_request = true};
+    marker.has_frame = has_frame;
     marker.detail = terminate_control(fpdu.words);
 }
 
-void lose_connection(TstormIwarp& qp, Cause cause, Step& step) {
-    abort(qp, Milestone::Aborted, {.cause = cause, .fails_request = cause == Cause::ConnectionLost}, step);
+void lose_connection(TstormIwarp& qp, Cause cause, Step& step, Nuance nuance) {
+    abort(qp, Milestone::Aborted,
+          {.cause = cause, .fails_request = cause == Cause::ConnectionLost, .nuance = nuance}, step);
 }
 
 void take_fin(TstormIwarp& qp, Step& step) {
@@ -165,7 +206,7 @@ void take_fin(TstormIwarp& qp, Step& step) {
     qp.state = qp.state == TcpState::FinWait1 ? TcpState::Closing : TcpState::CloseWait;
     if (qp.mode < StreamMode::Closing) {
         begin_closing(qp, StreamMode::Closing, step);
-        mark(Milestone::PeerClosed, step);
+        mark(qp, Milestone::PeerClosed, step);
     }
 }
 

@@ -71,9 +71,15 @@ void refuse(const DdpHeader& header, Cause cause, TstormIwarp& qp, Step& step) {
     // After an error of MPA's the header cannot be trusted, and a short one is not all there.
     const bool has_header = layer_of(facts_of(cause).terminate_code) != TerminateLayer::Llp &&
                             header.ulpdu_bytes >= header.bytes();
-    terminate(
-        qp, {.header = header, .cause = cause, .has_header = has_header, .resets = cause == Cause::BadClose},
-        step);
+    const bool too_long = cause == Cause::BadSegmentSize && header.payload_bytes() > kReadRequestBytes;
+    terminate(qp,
+              {.header = header,
+               .cause = cause,
+               .has_header = has_header,
+               .resets = cause == Cause::BadClose,
+               .nuance = too_long ? Nuance::TooLong : Nuance::None,
+               .origin = has_header ? origin_of(header) : Origin::None},
+              step);
 }
 
 void pass_on(const FpduView& fpdu, FrameHandle frame, const AckState& ack, DdpReceiver& ddp, Step& step) {
@@ -132,7 +138,7 @@ void take_fpdu(const FpduView& fpdu, FpduVerdict verdict, FrameHandle frame, con
         pass_on(fpdu, frame, ack, qp.ddp, step);
         if (qp.ddp.awaits_first) {
             qp.ddp.awaits_first = false;
-            mark(Milestone::FirstFpdu, step);
+            mark(qp, Milestone::FirstFpdu, step);
         }
     }
 }

@@ -1,6 +1,8 @@
 // From a new QP, through TCP's handshake and the host's MPA start-up, to RDMA.
 
+#include "models/microcode/iwarp/terms.h"
 #include "models/microcode/iwarp/tstorm/tstorm.h"
+#include "models/microcode/personality.h"
 #include "models/microcode/qp_common.h"
 
 namespace stormsim::microcode::iwarp::tstorm {
@@ -12,9 +14,6 @@ constexpr u32 kDefaultIpv6Mss = 1220;
 /// Linux's floor, which leaves room for the options.
 constexpr u32 kSmallestMss = 48;
 
-/// RFC 5681 section 3.1.
-u32 initial_segments(u32 mss) { return mss > 2190 ? 2 : (mss > 1095 ? 3 : 4); }
-
 TcpTerms agree(const TstormIwarp& qp, const PeerSyn& peer) {
     const TcpSettings& ours = qp.settings;
     const bool scaled = ours.window_scale && peer.has_window_scale;
@@ -23,7 +22,7 @@ TcpTerms agree(const TstormIwarp& qp, const PeerSyn& peer) {
     const u32 smaller = lesser<u32>(ours.mss, peer_mss);
     const u32 mss =
         (smaller < kSmallestMss ? kSmallestMss : smaller) - (timestamps ? kTimestampOptionBytes : 0);
-    return {.initial_window = mss * (ours.initial_window != 0 ? ours.initial_window : initial_segments(mss)),
+    return {.initial_window = initial_window(ours, mss),
             .mss = static_cast<u16>(mss),
             .announced_mss = ours.mss,
             .send_scale = scaled ? lesser(peer.window_scale, kLargestWindowScale) : u8{0},
@@ -74,16 +73,24 @@ bool admit(bool allowed, Echo echo, Step& step) {
     return allowed;
 }
 
+bool create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step) {
+    if (!admit(qp.common.state == QpState::Free, echo, step)) {
+        return false;
+    }
+    microcode::create(qp.common, settings);
+    qp.handle = settings.handle;
+    qp.hosting.host_terminates = personality::policy_of(settings.personality).host_terminates;
+    return true;
+}
+
 void create_qp(const TstormCreateQp& command, TstormIwarp& qp, Step& step) {
-    if (admit(qp.common.state == QpState::Free, command.echo, step)) {
-        create(qp.common, command.settings);
-        qp.handle = command.settings.handle;
+    if (create(qp, command.settings, command.echo, step)) {
         step.send(UstormCreateQp{command});
     }
 }
 
 void open_stream(const OpenStream& command, TstormIwarp& qp, Step& step) {
-    if (!admit(qp.common.state == QpState::Created, command.echo, step)) {
+    if (!admit(qp.common.state == QpState::Created && !qp.hosting.is_datagram, command.echo, step)) {
         return;
     }
     const OpenSettings& settings = command.settings;
@@ -160,7 +167,7 @@ void synchronize(TstormIwarp& qp, u32 window, Step& step) {
         start_timer(qp, StreamTimer::Idle, qp.settings.keep_alive_idle, step);
     }
     grant_window(qp, step);
-    mark(Milestone::Synchronized, step).terms = qp.terms;
+    mark(qp, Milestone::Synchronized, step).terms = qp.terms;
 }
 
 void send_startup(const TstormSendStartup& command, TstormIwarp& qp, Step& step) {

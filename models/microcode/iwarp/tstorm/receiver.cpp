@@ -7,10 +7,6 @@
 namespace stormsim::microcode::iwarp::tstorm {
 namespace {
 
-bool takes_fpdus(const TstormIwarp& qp) {
-    return qp.mode == StreamMode::Rdma || qp.mode == StreamMode::Closing;
-}
-
 RingRun run_of(const TcpReceiver& receiver, SequenceRange range, u32 skip = 0) {
     return {receiver.ring, receiver.ring_bytes, distance(receiver.first, range.start),
             distance(range.start, range.end), skip};
@@ -69,16 +65,6 @@ Urgency count_segment(const TcpHeaders& tcp, TstormIwarp& qp, Step& step) {
     return Urgency::Later;
 }
 
-void deframe(TstormIwarp& qp, FrameHandle frame, SequenceRange range, Step& step) {
-    TcpReceiver& receiver = qp.receiver;
-    if (receiver.in_engine++ == 0) {
-        receiver.target = receiver.expected;
-    }
-    step.send(Deframe{run_of(receiver, range), frame,
-                      qp.ddp.framing.after(distance(qp.ddp.origin, range.start)),
-                      frame == FrameHandle::None ? distance(range.start, receiver.needed) : 0});
-}
-
 void spill(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, Step& step) {
     step.took(Branch::Spilled);
     if (qp.mode == StreamMode::Discarding) {
@@ -89,36 +75,24 @@ void spill(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, 
     }
 }
 
-/// Moves on as far as the bytes are there, and says whether an ACK is owed for that at once.
-bool reach(TcpSequence end, TcpReceiver& receiver, Step& step) {
-    receiver.expected = end;
-    if (receiver.islands.count == 0) {
-        return false;
-    }
-    step.took(Branch::Refilled);
-    cut_before(receiver.islands, end, step);
-    if (receiver.islands.count > 0 && receiver.islands.ranges[0].start == end) {
-        receiver.expected = receiver.islands.ranges[0].end;
-        remove_ranges(receiver.islands, 0, 1, step);
-    }
-    return true;
+/// Whether the segment is whole FPDUs, all new and within the window, that follow the last one framed.
+bool is_next_whole(const SegmentArrived& segment, SequenceRange range, const TcpReceiver& receiver) {
+    return segment.alignment != Alignment::Partial && segment.tcp.sequence == receiver.framed &&
+           range.start == receiver.framed && distance(range.start, range.end) == segment.payload_bytes;
 }
 
 /// Returns the ACK that is still owed.
 Urgency take_in_order(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, Step& step) {
     TcpReceiver& receiver = qp.receiver;
     receiver.peer_aligns = segment.alignment == Alignment::OneFpdu;
-    const bool aligned = segment.alignment != Alignment::Partial && takes_fpdus(qp) &&
-                         !receiver.reading_ring && segment.tcp.sequence == receiver.framed &&
-                         distance(range.start, range.end) == segment.payload_bytes &&
-                         range.start == receiver.framed;
+    const bool aligned = is_next_whole(segment, range, receiver) && takes_fpdus(qp) && !receiver.reading_ring;
     const bool had_gap = reach(range.end, receiver, step);
     const Urgency urgency =
         had_gap || qp.mode == StreamMode::Startup ? Urgency::Now : count_segment(segment.tcp, qp, step);
     if (!aligned) {
         spill(segment, range, qp, step);
         if (qp.mode == StreamMode::Startup) {
-            mark(Milestone::StartupData, step).detail = distance(receiver.first, receiver.expected);
+            mark(qp, Milestone::StartupData, step).detail = distance(receiver.first, receiver.expected);
         }
         return urgency;
     }
@@ -145,7 +119,32 @@ void steer(TcpReceiver& receiver, Step& step) {
     }
 }
 
-/// What follows any progress of the stream.
+}  // namespace
+
+void deframe(TstormIwarp& qp, FrameHandle frame, SequenceRange range, Step& step) {
+    TcpReceiver& receiver = qp.receiver;
+    if (receiver.in_engine++ == 0) {
+        receiver.target = receiver.expected;
+    }
+    step.send(Deframe{run_of(receiver, range), frame,
+                      qp.ddp.framing.after(distance(qp.ddp.origin, range.start)),
+                      frame == FrameHandle::None ? distance(range.start, receiver.needed) : 0});
+}
+
+bool reach(TcpSequence end, TcpReceiver& receiver, Step& step) {
+    receiver.expected = end;
+    if (receiver.islands.count == 0) {
+        return false;
+    }
+    step.took(Branch::Refilled);
+    cut_before(receiver.islands, end, step);
+    if (receiver.islands.count > 0 && receiver.islands.ranges[0].start == end) {
+        receiver.expected = receiver.islands.ranges[0].end;
+        remove_ranges(receiver.islands, 0, 1, step);
+    }
+    return true;
+}
+
 void conclude(TstormIwarp& qp, Urgency urgency, Step& step) {
     TcpReceiver& receiver = qp.receiver;
     frame_spilled(qp, step);
@@ -153,20 +152,20 @@ void conclude(TstormIwarp& qp, Urgency urgency, Step& step) {
     if (receiver.in_engine > 0 || qp.state == TcpState::Closed) {
         return;
     }
-    receiver.committed = receiver.expected;
     if (qp.mode == StreamMode::Discarding) {
         receiver.framed = receiver.expected;
     }
+    const bool awaits_host = receiver.host_repairs && receiver.framed != receiver.expected;
+    receiver.committed =
+        awaits_host && receiver.peer_aligns ? later(receiver.committed, receiver.framed) : receiver.expected;
     if (receiver.reset_waits) {
         lose_connection(qp, Cause::ConnectionReset, step);
-    } else if (receiver.has_fin && receiver.expected == receiver.fin) {
+    } else if (receiver.has_fin && !receiver.fin_taken && receiver.expected == receiver.fin && !awaits_host) {
         take_fin(qp, step);
     } else if (urgency != Urgency::None) {
         send_ack(qp, urgency, step);
     }
 }
-
-}  // namespace
 
 void acknowledge(TstormIwarp& qp, Urgency urgency, Step& step) {
     if (qp.receiver.in_engine == 0 && qp.state != TcpState::Closed) {
@@ -177,7 +176,7 @@ void acknowledge(TstormIwarp& qp, Urgency urgency, Step& step) {
 void frame_spilled(TstormIwarp& qp, Step& step) {
     TcpReceiver& receiver = qp.receiver;
     if (receiver.framed != receiver.expected && takes_fpdus(qp) && !receiver.reading_ring &&
-        !precedes(receiver.expected, receiver.needed)) {
+        !receiver.host_repairs && !precedes(receiver.expected, receiver.needed)) {
         step.took(Branch::Decoded);
         receiver.reading_ring = true;
         deframe(qp, FrameHandle::None, {receiver.framed, receiver.expected}, step);
@@ -195,10 +194,19 @@ void take_payload(const SegmentArrived& segment, TstormIwarp& qp, Step& step) {
                               earlier(end, receiver.has_fin ? receiver.fin : receiver.edge)};
     const bool has_bytes = precedes(range.start, range.end);
     Urgency urgency = Urgency::Duplicate;
-    if (has_bytes && range.start == receiver.expected) {
+    const bool in_order = range.start == receiver.expected;
+    if (!has_bytes || (!in_order && qp.settings.drops_out_of_order)) {
+        // The peer may be sending again what we would not acknowledge.
+        receiver.peer_aligns = receiver.peer_aligns && !receiver.host_repairs;
+        step.discard(segment.frame);
+    } else if (receiver.host_repairs && takes_fpdus(qp) &&
+               (host_has_bytes(receiver) || !is_next_whole(segment, range, receiver))) {
+        leave_to_host(segment, range, qp, step);
+        return;
+    } else if (in_order) {
         step.took(Branch::Receive);
         urgency = take_in_order(segment, range, qp, step);
-    } else if (has_bytes && add_range(receiver.islands, range, step)) {
+    } else if (add_range(receiver.islands, range, step)) {
         receiver.newest = range.start;
         spill(segment, range, qp, step);
     } else {

@@ -104,6 +104,15 @@ void segment_arrived(const SegmentArrived& segment, TstormIwarp& qp, Step& step)
         step.discard(segment.frame);
         return;
     }
+    if (segment.options.looped_back) [[unlikely]] {
+        take_repaired(segment, qp, step);
+        return;
+    }
+    if (qp.frozen) [[unlikely]] {
+        step.took(Branch::Ignored);
+        step.discard(segment.frame);
+        return;
+    }
     receiver.heard_at = segment.now;
     receiver.probes_sent = 0;
     if (qp.state == TcpState::SynSent) {

@@ -115,8 +115,9 @@ bool take_duplicate(TstormIwarp& qp, Step& step) {
         return false;
     }
     ++sender.duplicates;
-    const bool shows_loss = sender.duplicates >= kDuplicateThreshold ||
-                            sacked_bytes(sender, step) > (kDuplicateThreshold - 1) * mss;
+    const u32 needed =
+        qp.settings.duplicate_threshold != 0 ? qp.settings.duplicate_threshold : kDuplicateThreshold;
+    const bool shows_loss = sender.duplicates >= needed || sacked_bytes(sender, step) > (needed - 1) * mss;
     if (sender.recovery != Recovery::None || !shows_loss ||
         !(qp.terms.sack || precedes(sender.recover, sender.unacknowledged))) {
         return false;

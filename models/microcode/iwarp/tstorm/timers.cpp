@@ -28,6 +28,11 @@ void restart_retransmit_timer(TstormIwarp& qp, Step& step) {
                 sender.rto > most >> sender.backoff ? most : sender.rto << sender.backoff, step);
 }
 
+void set_rto(TstormIwarp& qp) {
+    const u32 rto = qp.sender.smoothed_rtt / 8 + qp.sender.rtt_variation;
+    qp.sender.rto = rto > qp.settings.min_rto ? rto : qp.settings.min_rto;
+}
+
 void sample_round_trip(TstormIwarp& qp, u32 microseconds) {
     constexpr u32 kLongest = 1U << 27U;  // Keeps the sums within 32 bits
     TcpSender& sender = qp.sender;
@@ -42,8 +47,7 @@ void sample_round_trip(TstormIwarp& qp, u32 microseconds) {
             (sample > smoothed ? sample - smoothed : smoothed - sample) - sender.rtt_variation / 4;
         sender.smoothed_rtt += sample - smoothed;
     }
-    const u32 rto = sender.smoothed_rtt / 8 + sender.rtt_variation;
-    sender.rto = rto > qp.settings.min_rto ? rto : qp.settings.min_rto;
+    set_rto(qp);
 }
 
 void timer_expired(const StreamTimerExpired& expiry, TstormIwarp& qp, Step& step) {
@@ -52,6 +56,10 @@ void timer_expired(const StreamTimerExpired& expiry, TstormIwarp& qp, Step& step
         return;
     }
     qp.timer_runs[raw(expiry.timer)] = false;
+    if (qp.frozen || (qp.suspended && expiry.timer == StreamTimer::Retransmit)) {
+        step.took(Branch::Ignored);  // Resuming starts them again
+        return;
+    }
     switch (expiry.timer) {
         case StreamTimer::Retransmit: retransmit_timer_expired(qp, step); break;
         case StreamTimer::Idle:

@@ -20,12 +20,35 @@ void start_rdma(const TstormStartRdma& command, TstormIwarp& qp, Step& step);
 void take_syn(const SegmentArrived& segment, TstormIwarp& qp, Step& step);
 /// Our SYN has been acknowledged, and the peer has this window.
 void synchronize(TstormIwarp& qp, u32 window, Step& step);
+/// False if the command has been refused.
+bool create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step);
 /// Refuses the command unless it is allowed.
 bool admit(bool allowed, Echo echo, Step& step);
+
+// offload.cpp
+
+void create_hosted_qp(const TstormCreateHostedQp& command, TstormIwarp& qp, Step& step);
+void offload(const TstormOffload& command, TstormIwarp& qp, Step& step);
+void suspend(const SuspendStream& command, TstormIwarp& qp, Step& step);
+void resume(const ResumeStream& command, TstormIwarp& qp, Step& step);
+void upload(const UploadStream& command, TstormIwarp& qp, Step& step);
+void flush(const TstormFlush& command, TstormIwarp& qp, Step& step);
+void echo_event(const EchoEvent& command, TstormIwarp& qp, Step& step);
+
+// repair.cpp
+
+/// Whether the host holds, or may soon hold, bytes that Ustorm has not had.
+inline bool host_has_bytes(const TcpReceiver& receiver) {
+    return receiver.framed != receiver.expected || receiver.islands.count > 0 || receiver.with_host > 0;
+}
+void leave_to_host(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, Step& step);
+void exception_taken(const ExceptionTaken& answer, TstormIwarp& qp, Step& step);
+void take_repaired(const SegmentArrived& segment, TstormIwarp& qp, Step& step);
 
 // closing.cpp
 
 void close_stream(const CloseStream& command, TstormIwarp& qp, Step& step);
+void host_terminate(const TstormTerminate& command, TstormIwarp& qp, Step& step);
 void stop_qp(const TstormStopQp& command, TstormIwarp& qp, Step& step);
 void stream_fault(const StreamFault& fault, TstormIwarp& qp, Step& step);
 void qp_fault(const QpFault& fault, TstormIwarp& qp, Step& step);
@@ -33,7 +56,7 @@ void qp_fault(const QpFault& fault, TstormIwarp& qp, Step& step);
 void terminate(TstormIwarp& qp, const Offence& offence, Step& step);
 void take_terminate(const FpduView& fpdu, TstormIwarp& qp, Step& step);
 /// Ends it at once, with ConnectionReset or ConnectionLost.
-void lose_connection(TstormIwarp& qp, Cause cause, Step& step);
+void lose_connection(TstormIwarp& qp, Cause cause, Step& step, Nuance nuance = Nuance::None);
 /// The peer's FIN is next in its stream.
 void take_fin(TstormIwarp& qp, Step& step);
 void fin_sent(TstormIwarp& qp);
@@ -56,6 +79,8 @@ void start_timer(TstormIwarp& qp, StreamTimer timer, u32 microseconds, Step& ste
 void stop_timer(TstormIwarp& qp, StreamTimer timer, Step& step);
 /// Runs it afresh while something is unacknowledged or waits for a closed window, and stops it otherwise.
 void restart_retransmit_timer(TstormIwarp& qp, Step& step);
+/// From the estimates of the round trip.
+void set_rto(TstormIwarp& qp);
 void sample_round_trip(TstormIwarp& qp, u32 microseconds);
 void timer_expired(const StreamTimerExpired& expiry, TstormIwarp& qp, Step& step);
 
@@ -64,6 +89,12 @@ void timer_expired(const StreamTimerExpired& expiry, TstormIwarp& qp, Step& step
 /// Takes the payload and the FIN of a segment that starts within the window or overlaps its start.
 void take_payload(const SegmentArrived& segment, TstormIwarp& qp, Step& step);
 void deframed(const Deframed& report, TstormIwarp& qp, Step& step);
+/// Moves on as far as the bytes are there, and says whether an ACK is owed for that at once.
+bool reach(TcpSequence end, TcpReceiver& receiver, Step& step);
+/// Has the stream engine take a frame apart or, without one, a part of the ring.
+void deframe(TstormIwarp& qp, FrameHandle frame, SequenceRange range, Step& step);
+/// What follows any progress of the stream.
+void conclude(TstormIwarp& qp, Urgency urgency, Step& step);
 /// Has the stream engine look at the ring if a whole FPDU may be there.
 void frame_spilled(TstormIwarp& qp, Step& step);
 /// Does nothing while the stream engine is at work, whose report brings an acknowledgement.
@@ -86,17 +117,27 @@ inline bool is_live(const TstormIwarp& qp, Step& step) {
 
 inline bool is_synchronized(const TstormIwarp& qp) { return qp.state >= TcpState::Established; }
 
+inline bool takes_fpdus(const TstormIwarp& qp) {
+    return qp.mode == StreamMode::Rdma || qp.mode == StreamMode::Closing;
+}
+
 /// RCV.NXT.
 inline TcpSequence next_expected(const TcpReceiver& receiver) {
     return receiver.expected + (receiver.fin_taken ? 1 : 0);
 }
 
 /// Sends a marker on its way. The caller may fill in more.
-inline StreamMarker& mark(Milestone milestone, Step& step) {
+inline StreamMarker& mark(const TstormIwarp& qp, Milestone milestone, Step& step) {
     auto& marker = step.start<UstormMarker>();
     marker = {};
     marker.milestone = milestone;
+    marker.tcp_state = qp.state;
     return marker;
+}
+
+inline void answer_with(StreamMarker& marker, Echo echo) {
+    marker.echo = echo;
+    marker.commanded = true;
 }
 
 }  // namespace stormsim::microcode::iwarp::tstorm

@@ -1,5 +1,8 @@
 // Executes the peer's FPDUs, in order. The key of an empty one is not checked (RFC 5041 section 5.2).
 
+#include "models/microcode/datagram/datagram.h"
+#include "models/microcode/iwarp/key_nuance.h"
+#include "models/microcode/iwarp/rdmap_payloads.h"
 #include "models/microcode/iwarp/ustorm/ustorm.h"
 #include "models/microcode/key_work.h"
 #include "models/microcode/personality.h"
@@ -30,6 +33,7 @@ class Execution {
     }
 
     void key_work_ended(Cause cause) {
+        nuance_ = scratch_.key_work.nuance;
         if (header_.opcode() != RdmapOpcode::ReadResponse) {
             cause == Cause::None ? finish_send() : refuse_send(cause);
         } else if (cause == Cause::None) {
@@ -52,8 +56,18 @@ class Execution {
     }
 
   private:
-    bool fault(const Offence& offence) {
+    /// `first` is the cause that blames the key.
+    Cause blame(Cause first, const Translation& pages, const Sge* sges, u32 count, Claim claim) {
+        const Violation found = violation(pages, sges, count, claim, step_);
+        nuance_ = nuance_of(found, pages, step_.object());
+        return first + found;
+    }
+
+    bool fault(Offence offence) {
         step_.took(Branch::Failed);
+        offence.position = position_in(qp_.ring);
+        offence.nuance = nuance_;
+        offence.origin = origin_of(header_);
         qp_.failed = true;
         if (scratch_.placed < bytes_) {
             step_.discard(fpdu_.frame);
@@ -98,7 +112,7 @@ class Execution {
         const Claim claim{qp_.common.pd, needed};
         const Progress progress = place(pages, &target, offset, claim);
         if (progress == Progress::Refused) {
-            refuse(Cause::TaggedKey + violation(pages, &target, 1, claim, step_));
+            refuse(blame(Cause::TaggedKey, pages, &target, 1, claim));
         }
         return progress;
     }
@@ -121,7 +135,7 @@ class Execution {
             const Progress progress = check(scratch_.responder_pages, source, claim, step_);
             if (progress != Progress::Done) {
                 return progress == Progress::Refused &&
-                       refuse(Cause::ReadKey + violation(scratch_.responder_pages, &source, 1, claim, step_));
+                       refuse(blame(Cause::ReadKey, scratch_.responder_pages, &source, 1, claim));
             }
         }
         step_.send(PeerReadAccepted{fpdu_.read});
@@ -189,6 +203,9 @@ class Execution {
             if (!personality::load(qp_.ring, scratch_.prefetch, receive, step_)) {
                 return false;
             }
+            if (!receive.loaded) {
+                return refuse(Cause::NoReceive);
+            }
         }
         if (receive.cause != Cause::None) {
             return refuse_send(receive.cause);
@@ -201,8 +218,8 @@ class Execution {
             place(scratch_.responder_pages, receive.sges, header_.message_offset, claim);
         if (progress != Progress::Done) {
             return progress == Progress::Refused &&
-                   refuse_send(Cause::LocalKey + violation(scratch_.responder_pages, receive.sges,
-                                                           kMostReceiveSges, claim, step_));
+                   refuse_send(blame(Cause::LocalKey, scratch_.responder_pages, receive.sges,
+                                     kMostReceiveSges, claim));
         }
         if (!header_.last()) {
             return commit();
@@ -216,11 +233,14 @@ class Execution {
 
     bool finish_send() {
         step_.took(Branch::LastPacket);
+        const u16 position = position_in(qp_.ring);
         if (qp_.srq == SrqNumber::None) {
             personality::advance(qp_.ring, scratch_.prefetch);
         }
         Completion& completion = complete_receive(qp_, Status::Success, step_);
         completion.bytes = header_.message_offset + bytes_;
+        completion.opcode = raw(header_.opcode());
+        completion.position = position;
         completion.solicited = is_solicited(header_.opcode());
         completion.invalidated = invalidates(header_.opcode());
         completion.key = completion.invalidated ? header_.key : Key{};
@@ -228,8 +248,10 @@ class Execution {
     }
 
     bool refuse_send(Cause cause) {
-        ++qp_.ring.number;
-        complete_receive(qp_, status_of(cause), step_).cause = cause;
+        if (!qp_.host_flushes) {
+            ++qp_.ring.number;
+            complete_receive(qp_, status_of(cause), step_).cause = cause;
+        }
         return refuse(cause, true);
     }
 
@@ -239,6 +261,7 @@ class Execution {
     UstormIwarp& qp_;
     UstormIwarpScratch& scratch_;
     Step& step_;
+    Nuance nuance_ = Nuance::None;
 };
 
 Execution in_hand(UstormIwarp& qp, Step& step) { return {qp.scratch.fpdu, qp, step}; }
@@ -288,7 +311,7 @@ void hmc_data_arrived(const HmcData& reply, UstormIwarp& qp, Step& step) {
 
 void wqes_arrived(const HostData& reply, UstormIwarp& qp, Step& step) {
     personality::accept(qp.scratch.prefetch, reply, step);
-    resume_fpdu(qp, step);
+    qp.is_datagram ? datagram::resume_receiving(qp, step) : resume_fpdu(qp, step);
 }
 
 void receive_claimed(const ReceiveClaimed& reply, UstormIwarp& qp, Step& step) {

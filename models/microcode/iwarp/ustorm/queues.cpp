@@ -10,11 +10,23 @@ namespace {
 
 void flush_receives(UstormIwarp& qp, Step& step) {
     const u32 posted = qp.srq == SrqNumber::None ? personality::posted(qp.ring) : 0;
-    if (posted > 0 || qp.shared.request.loaded) {
+    if (!qp.host_flushes && (posted > 0 || qp.shared.request.loaded)) {
         step.took(Branch::Receive);
         qp.ring.number += posted;
         complete_receive(qp, Status::Flushed, step);
     }
+}
+
+void set_up(UstormIwarp& qp, const QpSettings& settings) {
+    create(qp.common, settings);
+    qp.handle = settings.handle;
+    qp.receive_cq = settings.receive_cq;
+    qp.srq = settings.srq;
+    qp.rights = settings.rights;
+    qp.host_flushes = personality::policy_of(settings.personality).host_flushes;
+    qp.ring =
+        personality::make_ring(settings.personality, settings.receive_ring, settings.receive_ring_bytes);
+    qp.sinks.ring = settings.outbound_reads;
 }
 
 }  // namespace
@@ -31,16 +43,38 @@ Completion& complete_receive(UstormIwarp& qp, Status status, Step& step) {
 }
 
 void create_qp(const UstormCreateQp& command, UstormIwarp& qp, Step& step) {
-    const QpSettings& settings = command.settings;
-    create(qp.common, settings);
-    qp.handle = settings.handle;
-    qp.receive_cq = settings.receive_cq;
-    qp.srq = settings.srq;
-    qp.rights = settings.rights;
-    qp.ring =
-        personality::make_ring(settings.personality, settings.receive_ring, settings.receive_ring_bytes);
-    qp.sinks.ring = settings.outbound_reads;
+    set_up(qp, command.settings);
+    personality::open_ring(qp.ring, true);
     step.send(XstormCreateQp{command});
+}
+
+void create_hosted_qp(const UstormCreateHostedQp& command, UstormIwarp& qp, Step& step) {
+    const QpExtras& extras = command.settings.extras;
+    set_up(qp, command.settings.qp);
+    qp.ring.wqe_bytes = extras.receive_wqe_bytes;
+    qp.is_datagram = extras.largest_datagram != 0;
+    personality::open_ring(qp.ring, true);
+    step.send(XstormCreateHostedQp{command});
+}
+
+void offload(const UstormOffload& command, UstormIwarp& qp, Step& /*step*/) {
+    qp.common.state = qp.common.state == QpState::Created ? QpState::Connected : qp.common.state;
+    qp.common.access = command.settings.rdma.access;
+    qp.common.pd = command.settings.pd;
+    qp.rights = command.settings.rights;
+}
+
+void pass_terminate(const UstormTerminate& command, UstormIwarp& /*qp*/, Step& step) {
+    step.send(XstormTerminate{command});
+}
+
+void flush(const UstormFlush& command, UstormIwarp& qp, Step& step) {
+    if (command.settings.receives && (qp.srq == SrqNumber::None || qp.shared.request.loaded)) {
+        Completion& completion = complete_receive(qp, Status::Flushed, step);
+        completion.bytes = command.settings.receive_code;
+        completion.position = position_in(qp.ring);
+    }
+    step.send(XstormFlush{command});
 }
 
 void start_rdma(const UstormStartRdma& command, UstormIwarp& qp, Step& step) {
@@ -98,6 +132,10 @@ void receive_doorbell(const ReceiveDoorbell& doorbell, UstormIwarp& qp, Step& st
     if (qp.common.state == QpState::Error) {
         flush_receives(qp, step);
     }
+}
+
+void receive_count_doorbell(const ReceiveCountDoorbell& doorbell, UstormIwarp& qp, Step& step) {
+    receive_doorbell({qp.ring.doorbell + doorbell.count}, qp, step);
 }
 
 }  // namespace stormsim::microcode::iwarp::ustorm

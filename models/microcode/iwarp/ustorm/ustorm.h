@@ -19,6 +19,11 @@ void key_changed(const KeyChanged& reply, UstormIwarp& qp, Step& step);
 // queues.cpp
 
 void create_qp(const UstormCreateQp& command, UstormIwarp& qp, Step& step);
+void create_hosted_qp(const UstormCreateHostedQp& command, UstormIwarp& qp, Step& step);
+void offload(const UstormOffload& command, UstormIwarp& qp, Step& step);
+void pass_terminate(const UstormTerminate& command, UstormIwarp& qp, Step& step);
+void flush(const UstormFlush& command, UstormIwarp& qp, Step& step);
+void receive_count_doorbell(const ReceiveCountDoorbell& doorbell, UstormIwarp& qp, Step& step);
 void start_rdma(const UstormStartRdma& command, UstormIwarp& qp, Step& step);
 void pass_marker(const UstormMarker& marker, UstormIwarp& qp, Step& step);
 void pass_ack(const UstormAck& ack, UstormIwarp& qp, Step& step);

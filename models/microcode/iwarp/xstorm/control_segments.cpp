@@ -178,7 +178,9 @@ void take_ack(const XstormAck& ack, XstormIwarp& qp, Step& step) {
     }
     // The Terminate goes first, so that the request which drew it does not complete with success. But if it
     // waits for the window, the peer's own Terminate may be waiting for this ACK.
-    if (qp.phase == SendPhase::Terminating && !tcp.blocked) {
+    const bool owes_terminate =
+        qp.phase == SendPhase::Terminating || (qp.phase == SendPhase::Halted && qp.rdmap.startup.bytes == 0);
+    if (owes_terminate && !tcp.blocked) {
         step.took(Branch::Failed);
         tcp.withheld = state;
         tcp.has_withheld = true;

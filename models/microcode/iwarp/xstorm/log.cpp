@@ -27,14 +27,13 @@ const LoggedMessage* message_at_cursor(XstormIwarp& qp, Step& step) {
 }
 
 /// False if the oldest message must stay.
-bool retire_oldest(XstormIwarp& qp) {
+bool retire_oldest(XstormIwarp& qp, Step& step) {
     MessageLog& log = qp.log;
     RdmapSender& rdmap = qp.rdmap;
     const LoggedMessage& oldest = front(log.entries);
     const Outgoing kind = oldest.kind;
     const bool is_read = kind == Outgoing::Read || (kind == Outgoing::Rtr && rdmap.settings.rtr == Rtr::Read);
-    const bool is_request =
-        kind == Outgoing::Request || kind == Outgoing::Read || kind == Outgoing::KeyChange;
+    const bool is_request = has_wqe(kind) || kind == Outgoing::KeyChange;
     if (log.retirable < log.start + oldest.stream_bytes ||
         (is_read && rdmap.reads_retired == rdmap.reads_placed) ||
         (is_request && rdmap.failure != Cause::None && rdmap.finished == rdmap.failed_request)) {
@@ -42,8 +41,9 @@ bool retire_oldest(XstormIwarp& qp) {
     }
     rdmap.reads_retired += is_read ? 1 : 0;
     rdmap.answers_retired += kind == Outgoing::Response ? 1 : 0;
-    rdmap.finished += is_request ? 1 : 0;
-    rdmap.retiring_signalled = rdmap.retiring_signalled || oldest.signalled;
+    if (is_request) {
+        finish_request(qp, oldest, step);
+    }
     rdmap.waits = false;
     log.start += oldest.stream_bytes;
     ++log.retired;
@@ -75,22 +75,29 @@ const LoggedMessage* find_message(XstormIwarp& qp, TcpSequence sequence, TcpSequ
 
 void retire(XstormIwarp& qp, Step& step) {
     RdmapSender& rdmap = qp.rdmap;
+    const u32 reported = rdmap.reported;
     while (size(qp.log.entries) > 0) {
+        if (rdmap.reported != reported) {
+            if (!qp.retiring) {
+                qp.retiring = true;
+                step.send(RetireMore{});
+            }
+            break;
+        }
         if (!load_front(qp.log.entries, step)) {
             qp.scratch.stage = SendStage::Retiring;
             return;
         }
-        if (!retire_oldest(qp)) {
+        if (!retire_oldest(qp, step)) {
             break;
         }
         step.looped();
     }
     if (rdmap.retiring_signalled) {
-        rdmap.retiring_signalled = false;
         complete_requests(qp, Status::Success, Cause::None, step);
     }
     if (rdmap.failure != Cause::None && !rdmap.fault_raised) {
-        fail_request(qp, rdmap.failure, step);
+        raise_failure(qp, step);
     }
     want_turn(qp, step);
 }
@@ -102,20 +109,50 @@ void read_placed(const ReadPlaced& /*placed*/, XstormIwarp& qp, Step& step) {
     }
     ++qp.rdmap.reads_placed;
     qp.rdmap.waits = false;
-    if (qp.close_waits) {
+    if (qp.pending_close != Cause::None) {
         step.took(Branch::LastPacket);
-        close(qp, Cause::BadClose, step);
+        close(qp, qp.pending_close, step);
     }
     retire(qp, step);
 }
 
-void complete_requests(XstormIwarp& qp, Status status, Cause cause, Step& step) {
+void retire_more(const RetireMore& /*signal*/, XstormIwarp& qp, Step& step) {
+    if (step.is_stale(qp.common)) {
+        step.took(Branch::Ignored);
+        return;
+    }
+    qp.retiring = false;
+    if (qp.phase != SendPhase::Ended) {
+        retire(qp, step);
+    }
+}
+
+void finish_request(XstormIwarp& qp, const LoggedMessage& request, Step& step) {
+    RdmapSender& rdmap = qp.rdmap;
+    const bool signalled = (request.report & LoggedMessage::kSignalled) != 0;
+    ++rdmap.finished;
+    if (!qp.policy.completes_each) [[likely]] {
+        rdmap.retiring_signalled = rdmap.retiring_signalled || signalled;
+        return;
+    }
+    step.took(Branch::Send);
+    const u32 end = request.position() + (request.place >> LoggedMessage::kSizeShift) * kPositionUnit;
+    qp.unfinished_position = end < rdmap.ring.bytes ? end : end - rdmap.ring.bytes;
+    if (signalled) {
+        Completion& completion = complete_requests(qp, Status::Success, Cause::None, step);
+        completion.opcode = request.report - LoggedMessage::kSignalled;
+        completion.position = static_cast<u16>(request.position() / kPositionUnit);
+    }
+}
+
+Completion& complete_requests(XstormIwarp& qp, Status status, Cause cause, Step& step) {
     qp.rdmap.reported = qp.rdmap.finished;
-    step.send_to(qp.send_cq, Completion{.qp_handle = qp.handle,
-                                        .finished = qp.rdmap.finished,
-                                        .status = status,
-                                        .cause = cause,
-                                        .qp = step.object()});
+    qp.rdmap.retiring_signalled = false;
+    return step.start_to(qp.send_cq, Completion{.qp_handle = qp.handle,
+                                                .finished = qp.rdmap.finished,
+                                                .status = status,
+                                                .cause = cause,
+                                                .qp = step.object()});
 }
 
 }  // namespace stormsim::microcode::iwarp::xstorm

@@ -8,9 +8,17 @@
 namespace stormsim::microcode::iwarp::xstorm {
 namespace {
 
-Cause judge(const SendRequest& request, const RdmaSettings& settings) {
+Cause judge(const SendRequest& request, const XstormIwarp& qp) {
+    const RdmaSettings& settings = qp.rdmap.settings;
     if (request.cause != Cause::None) {
         return request.cause;
+    }
+    if (has(request.mode, RequestMode::Streaming)) [[unlikely]] {
+        if (!qp.may_stream || request.operation != Operation::Send || request.is_inline ||
+            request.bytes == 0) {
+            return Cause::BadWqe;
+        }
+        return request.bytes > kMostStartupBytes ? Cause::BadLength : Cause::None;
     }
     if (request.operation == Operation::Read) {
         if (request.sge_count > 1 || request.is_inline || (request.invalidates && request.sge_count == 0)) {
@@ -41,13 +49,24 @@ void next_request(XstormIwarp& qp) {
     personality::advance(qp.rdmap.ring, qp.scratch.prefetch);
 }
 
+/// Notes what the current request's completion will need.
+void describe_report(const XstormIwarp& qp, LoggedMessage& message) {
+    const SendRequest& request = qp.scratch.request;
+    message.report = request.signalled ? LoggedMessage::kSignalled : 0;
+    if (qp.policy.completes_each) {
+        message.report |= request.opcode;
+        message.place |= qp.rdmap.ring.wqe_bytes / kPositionUnit << LoggedMessage::kSizeShift;
+    }
+}
+
 /// Completes the current request, which sends nothing, in its order.
 void finish_locally(XstormIwarp& qp, Step& step) {
-    const bool signalled = qp.scratch.request.signalled;
+    LoggedMessage message{.place = qp.rdmap.ring.position, .kind = Outgoing::KeyChange};
+    describe_report(qp, message);
     next_request(qp);
     if (size(qp.log.entries) > 0) {
-        push(qp.log.entries, {.kind = Outgoing::KeyChange, .signalled = signalled}, step);
-    } else if (++qp.rdmap.finished; signalled) {
+        push(qp.log.entries, message, step);
+    } else if (finish_request(qp, message, step); qp.rdmap.retiring_signalled) {
         complete_requests(qp, Status::Success, Cause::None, step);
     }
 }
@@ -55,8 +74,9 @@ void finish_locally(XstormIwarp& qp, Step& step) {
 Progress open_request(XstormIwarp& qp, LoggedMessage& message, Step& step) {
     RdmapSender& rdmap = qp.rdmap;
     const SendRequest& request = qp.scratch.request;
-    if (const Cause cause = judge(request, rdmap.settings); cause != Cause::None) {
-        fail_request(qp, cause, step);
+    if (const Cause cause = judge(request, qp); cause != Cause::None) {
+        const bool is_streaming = cause == Cause::BadLength && has(request.mode, RequestMode::Streaming);
+        fail_request(qp, cause, is_streaming ? Nuance::Streaming : request.nuance, step);
         return Progress::Refused;
     }
     if (must_wait(request, rdmap)) {
@@ -64,7 +84,15 @@ Progress open_request(XstormIwarp& qp, LoggedMessage& message, Step& step) {
         rdmap.waits = true;
         return Progress::Refused;
     }
-    message.signalled = request.signalled;
+    describe_report(qp, message);
+    if (request.mode != RequestMode::Plain) [[unlikely]] {
+        step.took(Branch::Waiting);
+        rdmap.may_send = qp.heard_fpdu || !has(request.mode, RequestMode::AwaitsFpdu);
+        if (has(request.mode, RequestMode::Streaming)) {
+            message.kind = Outgoing::Streaming;
+            return Progress::Done;
+        }
+    }
     switch (request.operation) {
         case Operation::Write: return Progress::Done;
         case Operation::Send: message.msn = rdmap.send_msn++; return Progress::Done;
@@ -79,8 +107,8 @@ Progress open_request(XstormIwarp& qp, LoggedMessage& message, Step& step) {
             step.took(Branch::Nak);
             rdmap.may_send = false;
             step.send(StreamFault{{.code = request.terminate_code, .cause = Cause::Requested}});
-            finish_locally(qp, step);
-            return Progress::Refused;
+            [[fallthrough]];
+        case Operation::Nop: finish_locally(qp, step); return Progress::Refused;
         default:
             step.took(Branch::Destroyed);
             start_key_work(qp.scratch.key_work, request.key_order,
@@ -96,6 +124,27 @@ void open_rtr(RdmapSender& rdmap, Step& step) {
     } else if (rdmap.settings.rtr == Rtr::Send) {
         ++rdmap.send_msn;
     }
+}
+
+/// False if there is no request after all, or if it comes too late. A close may have waited to learn that.
+bool has_request(XstormIwarp& qp, Step& step) {
+    const bool loaded = qp.scratch.request.loaded;
+    const Cause closing = qp.pending_close;
+    if (closing == Cause::None) [[likely]] {
+        return loaded;
+    }
+    step.took(Branch::LastPacket);
+    close(qp, closing, step);
+    qp.rdmap.may_send = !loaded;
+    return false;
+}
+
+/// An offloaded stream's FPDUs begin behind what was streamed. False if markers could not lie between words.
+bool begin_fpdus(XstormIwarp& qp) {
+    RdmapSender& rdmap = qp.rdmap;
+    qp.may_stream = false;
+    rdmap.origin = rdmap.settings.send_markers ? rdmap.origin : qp.tcp.sent;
+    return distance(rdmap.origin, qp.tcp.sent) % 4 == 0;
 }
 
 /// Keeps the send queue from going on, and its current request from completing with success.
@@ -151,11 +200,16 @@ Progress open_message(XstormIwarp& qp, Step& step) {
         return Progress::Waiting;
     }
     if (kind == Outgoing::Request) {
-        if (const Progress progress = open_request(qp, message, step); progress != Progress::Done) {
+        const Progress progress = has_request(qp, step) ? open_request(qp, message, step) : Progress::Refused;
+        if (progress != Progress::Done) {
             return progress;
         }
     } else if (kind == Outgoing::Rtr) {
         open_rtr(rdmap, step);
+    }
+    if (qp.may_stream && message.kind != Outgoing::Streaming && !begin_fpdus(qp)) {
+        break_down(qp, step);
+        return Progress::Refused;
     }
     rdmap.startup_owed = false;
     rdmap.responded_last = kind == Outgoing::Response;
@@ -177,9 +231,12 @@ void close_message(XstormIwarp& qp, Step& step) {
     if (kind == Outgoing::Response) {
         ++rdmap.reads_answered;
     } else if (kind == Outgoing::Terminate) {
-        qp.phase = SendPhase::Closing;
+        qp.phase = qp.policy.host_terminates && !qp.fin_follows ? SendPhase::Halted : SendPhase::Closing;
         release_withheld(qp, step);
-    } else if ((kind == Outgoing::Request || kind == Outgoing::Read) && rdmap.failure == Cause::None) {
+        if (qp.policy.reports_steps) {
+            step.send(OwnMarker{{.milestone = Milestone::TerminateSent, .tcp_state = qp.tcp_state}});
+        }
+    } else if (has_wqe(kind) && rdmap.failure == Cause::None) {
         next_request(qp);
     }
     if (qp.phase == SendPhase::Closing) {
@@ -209,21 +266,31 @@ void finish_key_change(XstormIwarp& qp, Cause cause, Step& step) {
     if (cause == Cause::None) {
         finish_locally(qp, step);
     } else {
-        fail_request(qp, cause, step);
+        fail_request(qp, cause, qp.scratch.key_work.nuance, step);
     }
 }
 
-void fail_request(XstormIwarp& qp, Cause cause, Step& step) {
+void fail_request(XstormIwarp& qp, Cause cause, Nuance nuance, Step& step) {
+    halt_requests(qp.rdmap, cause);
+    qp.failure_nuance = nuance;
+    raise_failure(qp, step);
+}
+
+void raise_failure(XstormIwarp& qp, Step& step) {
     step.took(Branch::Failed);
     RdmapSender& rdmap = qp.rdmap;
-    halt_requests(rdmap, cause);
     if (rdmap.finished == rdmap.failed_request) {
         rdmap.fault_raised = true;
-        step.send(StreamFault{{.cause = cause, .fails_request = true, .reported = true}});
+        step.send(StreamFault{{.cause = rdmap.failure,
+                               .fails_request = true,
+                               .reported = true,
+                               .position = position_in(rdmap.ring),
+                               .nuance = qp.failure_nuance,
+                               .origin = Origin::SendQueue}});
     }
 }
 
-void refuse_read(XstormIwarp& qp, const PeerRead& read, Cause cause, Step& step) {
+void refuse_read(XstormIwarp& qp, const PeerRead& read, Cause cause, Nuance nuance, Step& step) {
     step.took(Branch::Failed);
     DdpHeader header = ddp_header(RdmapOpcode::ReadRequest, qp.rdmap.settings.version);
     header.ddp_control |= DdpHeader::kLast;
@@ -231,8 +298,13 @@ void refuse_read(XstormIwarp& qp, const PeerRead& read, Cause cause, Step& step)
     header.msn = read.msn;
     const bool has_read = quotes_read_request(facts_of(cause).terminate_code);
     qp.rdmap.may_send = false;
-    step.send(StreamFault{
-        {.header = header, .read = read, .cause = cause, .has_header = true, .has_read = has_read}});
+    step.send(StreamFault{{.header = header,
+                           .read = read,
+                           .cause = cause,
+                           .has_header = true,
+                           .has_read = has_read,
+                           .nuance = nuance,
+                           .origin = cause == Cause::TooManyReads ? Origin::PeerRead : Origin::Response}});
 }
 
 void peer_read_accepted(const PeerReadAccepted& accepted, XstormIwarp& qp, Step& step) {
@@ -243,7 +315,7 @@ void peer_read_accepted(const PeerReadAccepted& accepted, XstormIwarp& qp, Step&
     }
     const u32 waiting = rdmap.reads_accepted - rdmap.reads_answered;
     if (waiting >= rdmap.settings.inbound_read_limit) {
-        refuse_read(qp, accepted.read, Cause::TooManyReads, step);
+        refuse_read(qp, accepted.read, Cause::TooManyReads, Nuance::None, step);
         return;
     }
     write_entry(rdmap.peer_reads, rdmap.reads_accepted, accepted.read, step);

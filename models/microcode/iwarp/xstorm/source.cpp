@@ -19,7 +19,8 @@ bool load_request(XstormIwarp& qp, const LoggedMessage& message, Step& step) {
     if (resending != scratch.resending || reader.number != number) {
         step.took(Branch::Refilled);
         reader = ring;
-        personality::seek(reader, scratch.prefetch, number, message.place);
+        personality::seek(reader, scratch.prefetch, number, message.position());
+        reader.rereading = resending;
         scratch.resending = resending;
         scratch.request.loaded = false;
     }
@@ -51,7 +52,7 @@ TerminateCode terminate_code(const XstormIwarp& qp) {
 
 bool load_source(XstormIwarp& qp, const LoggedMessage& message, Step& step) {
     XstormIwarpScratch& scratch = qp.scratch;
-    if (message.kind == Outgoing::Request || message.kind == Outgoing::Read) {
+    if (has_wqe(message.kind)) {
         return load_request(qp, message, step);
     }
     if (message.kind != Outgoing::Response || scratch.read_number == entry_tag(message.place)) {
@@ -95,8 +96,14 @@ Source::Source(XstormIwarp& qp, const LoggedMessage& message, Step& step)
             step.took(Branch::Nak);
             header_ = ddp_header(RdmapOpcode::Terminate, settings.version);
             header_.msn = 1;
-            bytes_ = terminate_bytes(qp.offence);
+            bytes_ = qp.policy.host_terminates ? qp.rdmap.startup.bytes : terminate_bytes(qp.offence);
             break;
+        case Outgoing::Streaming:
+            step.took(Branch::Destroyed);
+            describe_request(message);
+            most_ = bytes_;
+            usable_ = usable_ && sges_ != nullptr && bytes_ <= kMostStartupBytes;
+            return;
         default:
             step.took(Branch::MissedResponse);
             most_ = bytes_ = qp.rdmap.startup.bytes;
@@ -109,7 +116,7 @@ Source::Source(XstormIwarp& qp, const LoggedMessage& message, Step& step)
 void Source::describe_request(const LoggedMessage& message) {
     const SendRequest& request = qp_.scratch.request;
     const RdmaVersion version = qp_.rdmap.settings.version;
-    usable_ = request.cause == Cause::None && request.operation <= Operation::Send &&
+    usable_ = request.loaded && request.cause == Cause::None && request.operation <= Operation::Send &&
               (kind_ == Outgoing::Read) == (request.operation == Operation::Read) &&
               (!request.is_inline || request.bytes <= kMostIwarpInlineBytes);
     if (kind_ == Outgoing::Read) {
@@ -134,7 +141,7 @@ void Source::describe_request(const LoggedMessage& message) {
 }
 
 u32 Source::stream_bytes(TcpSequence start) const {
-    if (kind_ == Outgoing::Startup) {
+    if (is_unframed()) {
         return bytes_;
     }
     u32 full = 0;
@@ -148,7 +155,7 @@ u32 Source::stream_bytes(TcpSequence start) const {
 }
 
 FpduPlace Source::locate(TcpSequence start, TcpSequence sequence) const {
-    if (kind_ == Outgoing::Startup) {
+    if (is_unframed()) {
         return {start, 0};
     }
     const MpaFraming framing = framing_at(qp_.rdmap, start);
@@ -158,7 +165,7 @@ FpduPlace Source::locate(TcpSequence start, TcpSequence sequence) const {
 }
 
 u32 Source::fpdu_bytes_at(const FpduPlace& place) const {
-    if (kind_ == Outgoing::Startup) {
+    if (is_unframed()) {
         return bytes_;
     }
     const u32 bytes = fpdu_bytes(header_.bytes() + payload_at(place));
@@ -218,13 +225,15 @@ FpduCommand& Source::start_inline(const FpduPlace& place) {
 
 FpduCommand& Source::send(const FpduPlace& place, TcpSequence from, u32 bytes, bool ends_fpdu) {
     Gathering& gathering = qp_.scratch.gathering;
-    const bool unframed = kind_ == Outgoing::Startup;
-    if (unframed) {
+    const bool unframed = is_unframed();
+    const bool is_hosts =
+        kind_ == Outgoing::Startup || (kind_ == Outgoing::Terminate && qp_.policy.host_terminates);
+    if (is_hosts) {
         gathering.fragments[0] = qp_.rdmap.startup;
         gathering.count = 1;
     }
     FpduCommand* command = nullptr;
-    if (sges_ != nullptr || unframed) {
+    if (sges_ != nullptr || is_hosts) {
         auto& message = step_.start<SendFpdu>(
             size_with(&SendFpdu::fragments, gathering.count * static_cast<u32>(sizeof(Fragment))));
         command = &message.command;

@@ -37,6 +37,7 @@ class Source {
     /// Translates the FPDU's payload. After Refused, `refusal` says why.
     Progress fetch(const FpduPlace& place, bool may_wait);
     [[nodiscard]] Violation refusal() const;
+    [[nodiscard]] Translation& pages() const;
     /// Has so many bytes of the FPDU sent, from `from` on.
     FpduCommand& send(const FpduPlace& place, TcpSequence from, u32 bytes, bool ends_fpdu);
     /// The quick way through a long message. After `first`, a whole FPDU that is not the last, it sends more
@@ -46,7 +47,8 @@ class Source {
   private:
     void describe_request(const LoggedMessage& message);
     [[nodiscard]] Claim claim(bool may_wait) const;
-    [[nodiscard]] Translation& pages() const;
+    /// Whether it is sent as it is, without MPA or DDP.
+    [[nodiscard]] bool is_unframed() const { return kind_ <= Outgoing::Startup; }
     FpduCommand& start_inline(const FpduPlace& place);
 
     XstormIwarp& qp_;

@@ -8,16 +8,45 @@
 namespace stormsim::microcode::iwarp::xstorm {
 namespace {
 
-void raise(const XstormIwarp& qp, AsyncEvent event, Cause cause, u32 detail, Step& step) {
-    step.send_to_function(RaiseEvent{.handle = qp.handle, .event = event, .cause = cause, .detail = detail});
+RdmaState rdma_state_of(const XstormIwarp& qp) {
+    const bool failed = qp.offence.cause != Cause::None;
+    if (qp.phase <= SendPhase::Rdma) {
+        return qp.phase == SendPhase::Rdma ? RdmaState::Rts : RdmaState::Idle;
+    }
+    if (qp.phase == SendPhase::Ended) {
+        return failed ? RdmaState::Error : RdmaState::Idle;
+    }
+    return failed ? RdmaState::Terminate : RdmaState::Closing;
+}
+
+void raise(const XstormIwarp& qp, AsyncEvent event, const StreamMarker& marker, Step& step) {
+    const Offence& offence = marker.offence;
+    step.send_to_function(RaiseEvent{.handle = qp.handle,
+                                     .event = event,
+                                     .cause = offence.cause,
+                                     .nuance = offence.nuance,
+                                     .origin = offence.origin,
+                                     .detail = marker.detail,
+                                     .index = static_cast<u16>(step.object().index),
+                                     .position = offence.position,
+                                     .rdma_state = rdma_state_of(qp),
+                                     .tcp_state = qp.tcp_state,
+                                     .has_frame = marker.has_frame});
+}
+
+/// Whether a CQE tells the host of it.
+bool is_reported(const Offence& offence, const XstormIwarp& qp) {
+    return offence.reported && !qp.policy.host_flushes;
 }
 
 /// What has been sent and only awaits its acknowledgement does not count.
 bool is_busy(const XstormIwarp& qp) {
     const RdmapSender& rdmap = qp.rdmap;
-    return qp.phase == SendPhase::Rdma &&
-           (personality::posted(rdmap.ring) > 0 || rdmap.reads_answered != rdmap.reads_accepted ||
-            rdmap.reads_started != rdmap.reads_placed);
+    // A ring that cannot be served yet has not been read either.
+    const bool has_requests =
+        personality::posted(rdmap.ring) > 0 && (rdmap.may_send || !qp.policy.polls_rings);
+    return qp.phase == SendPhase::Rdma && (has_requests || rdmap.reads_answered != rdmap.reads_accepted ||
+                                           rdmap.reads_started != rdmap.reads_placed);
 }
 
 /// Whether the only work in hand is MPA's own, which the host knows nothing of.
@@ -27,25 +56,34 @@ bool only_awaits_rtr_response(const XstormIwarp& qp) {
            rdmap.reads_placed == 0 && rdmap.ring.number == 0 && personality::posted(rdmap.ring) == 0;
 }
 
+/// Whether the only sign of work is a doorbell, or a WQE behind which there may be another.
+bool must_look_at_ring(const XstormIwarp& qp) {
+    return qp.policy.polls_rings && qp.pending_close == Cause::None && !qp.scratch.request.loaded &&
+           qp.log.open.kind == Outgoing::None && next_message(qp) == Outgoing::Request;
+}
+
 void terminate(const StreamMarker& marker, XstormIwarp& qp, Step& step) {
     step.took(Branch::Nak);
     const Offence& offence = qp.offence = marker.offence;
     const bool by_peer = marker.milestone == Milestone::PeerTerminated;
-    if (by_peer) {
-        raise(qp, AsyncEvent::TerminateReceived, offence.cause, marker.detail, step);
-    } else if (!offence.reported && offence.cause != Cause::Requested) {
-        raise(qp, AsyncEvent::QpError, offence.cause, 0, step);
-    }
+    qp.pending_close = Cause::None;
     if (qp.phase == SendPhase::Rdma) {
         cut_message(qp);
-        qp.phase = by_peer ? SendPhase::Closing : SendPhase::Terminating;
+        qp.phase = qp.policy.host_terminates ? SendPhase::Halted
+                   : by_peer                 ? SendPhase::Closing
+                                             : SendPhase::Terminating;
         want_turn(qp, step);
         want_answer_turn(qp, step);
+    }
+    if (by_peer) {
+        raise(qp, AsyncEvent::TerminateReceived, marker, step);
+    } else if (!is_reported(offence, qp) && offence.cause != Cause::Requested) {
+        raise(qp, AsyncEvent::QpError, marker, step);
     }
 }
 
 AsyncEvent event_of_end(const StreamMarker& marker, const XstormIwarp& qp) {
-    if (marker.commanded || marker.offence.reported) {
+    if (marker.commanded || is_reported(marker.offence, qp)) {
         return AsyncEvent::None;
     }
     if (marker.milestone == Milestone::Closed) {
@@ -65,6 +103,8 @@ void begin_ending(const StreamMarker& marker, XstormIwarp& qp, Step& step) {
     scratch.echo = marker.echo;
     scratch.event = event_of_end(marker, qp);
     scratch.event_cause = marker.offence.cause;
+    scratch.event_nuance = marker.offence.nuance;
+    const bool had_connection = qp.phase >= SendPhase::Opening && qp.common.state != QpState::Error;
     if (qp.offence.cause == Cause::None) {
         qp.offence = marker.offence;
     }
@@ -76,11 +116,18 @@ void begin_ending(const StreamMarker& marker, XstormIwarp& qp, Step& step) {
     }
     tcp.blocked = false;
     qp.phase = SendPhase::Ended;
+    if (qp.policy.reports_steps && marker.commanded && had_connection &&
+        marker.milestone == Milestone::Aborted) {
+        raise(qp, AsyncEvent::ResetSent, {.detail = marker.sends_reset ? 1U : 0U}, step);
+    }
     want_answer_turn(qp, step);
     step.send(RetireKeys{});
 }
 
 void flush_requests(XstormIwarp& qp, Step& step) {
+    if (qp.policy.host_flushes) {
+        return;
+    }
     RdmapSender& rdmap = qp.rdmap;
     const u32 posted = rdmap.ring.number += personality::posted(rdmap.ring);
     // Unsignalled requests that succeeded would otherwise be counted into what follows.
@@ -100,23 +147,74 @@ void flush_requests(XstormIwarp& qp, Step& step) {
     }
 }
 
+STORMSIM_SHARED_WORK void follow(const StreamMarker& marker, XstormIwarp& qp, Step& step) {
+    qp.tcp_state = marker.tcp_state;
+    if (qp.suspended && marker.milestone >= Milestone::Resumed) {
+        step.took(Branch::Refilled);
+        qp.suspended = false;
+        want_turn(qp, step);
+    }
+    switch (marker.milestone) {
+        case Milestone::Synchronized:
+            qp.phase = SendPhase::Startup;
+            qp.tcp.terms = marker.terms;
+            qp.tcp.control = Control::None;
+            raise(qp, AsyncEvent::Connected, marker, step);
+            break;
+        case Milestone::StartupData:
+            step.took(Branch::Receive);
+            raise(qp, AsyncEvent::StartupData, marker, step);
+            break;
+        case Milestone::FirstFpdu:
+            step.took(Branch::FirstPacket);
+            qp.rdmap.may_send = qp.heard_fpdu = true;
+            want_turn(qp, step);
+            raise(qp, AsyncEvent::FirstFpdu, marker, step);
+            break;
+        case Milestone::Suspended:
+            qp.suspended = true;
+            raise(qp, AsyncEvent::Suspended, marker, step);
+            break;
+        case Milestone::Resumed: break;
+        case Milestone::TerminateSent: raise(qp, AsyncEvent::TerminateSent, marker, step); break;
+        case Milestone::Close:
+        case Milestone::PeerClosed:
+            step.took(Branch::LastPacket);
+            close(qp, marker.milestone == Milestone::Close ? Cause::BadClose : Cause::BadLlpClose, step);
+            if (marker.milestone == Milestone::PeerClosed && qp.policy.reports_steps) {
+                raise(qp, AsyncEvent::PeerClosed, marker, step);
+            }
+            break;
+        case Milestone::Terminate:
+        case Milestone::PeerTerminated: terminate(marker, qp, step); break;
+        default:
+            // What has been acknowledged completes first.
+            qp.retiring ? step.send(OwnMarker{marker}) : begin_ending(marker, qp, step);
+            return;
+    }
+    if (marker.commanded) {
+        step.finish_command(marker.echo);
+    }
+}
+
 }  // namespace
 
 void close(XstormIwarp& qp, Cause if_busy, Step& step) {
-    qp.close_waits = if_busy == Cause::BadClose && only_awaits_rtr_response(qp);
-    if (qp.close_waits) {
+    const bool waits = (if_busy == Cause::BadClose && only_awaits_rtr_response(qp)) || must_look_at_ring(qp);
+    qp.pending_close = waits ? if_busy : Cause::None;
+    if (waits) {
         step.took(Branch::Waiting);
+        want_turn(qp, step);
     } else if (is_busy(qp)) {
         step.took(Branch::Refused);
         step.send(StreamFault{{.cause = if_busy, .resets = if_busy == Cause::BadClose}});
-    } else if (qp.phase < SendPhase::Terminating) {
+    } else if (qp.phase < SendPhase::Halted) {
         qp.phase = SendPhase::Closing;
         want_answer_turn(qp, step);
     }
 }
 
-void create_qp(const XstormCreateQp& command, XstormIwarp& qp, Step& step) {
-    const QpSettings& settings = command.settings;
+void set_up(XstormIwarp& qp, const QpSettings& settings, Step& step) {
     create(qp.common, settings);
     qp.handle = settings.handle;
     qp.send_cq = settings.send_cq;
@@ -126,7 +224,13 @@ void create_qp(const XstormCreateQp& command, XstormIwarp& qp, Step& step) {
         personality::make_ring(settings.personality, settings.send_ring, settings.send_ring_bytes);
     qp.rdmap.peer_reads = settings.inbound_reads;
     qp.log.entries.ring = settings.sent_requests;
+    qp.policy = personality::policy_of(settings.personality);
+    personality::open_ring(qp.rdmap.ring, false);
     step.send(ResetSchedule{});
+}
+
+void create_qp(const XstormCreateQp& command, XstormIwarp& qp, Step& step) {
+    set_up(qp, command.settings, step);
     step.finish_command(command.echo);
 }
 
@@ -162,10 +266,7 @@ void send_startup(const XstormSendStartup& command, XstormIwarp& qp, Step& step)
 void start_rdma(const XstormStartRdma& command, XstormIwarp& qp, Step& step) {
     RdmapSender& rdmap = qp.rdmap;
     RdmaSettings& settings = rdmap.settings = command.settings;
-    if (settings.mulpdu == 0) {
-        settings.mulpdu =
-            static_cast<u16>(lesser(mulpdu_for(qp.tcp.terms.mss, settings.send_markers), kLargestMulpdu));
-    }
+    settings.mulpdu = mulpdu_of(settings, qp.tcp.terms);
     rdmap.origin = qp.tcp.initial + 1 + rdmap.startup.bytes;
     rdmap.send_msn = rdmap.read_msn = 1;
     rdmap.rtr_owed = settings.initiator && settings.rtr != Rtr::None;
@@ -177,34 +278,12 @@ void start_rdma(const XstormStartRdma& command, XstormIwarp& qp, Step& step) {
     step.finish_command(command.echo);
 }
 
-void take_marker(const XstormMarker& marker, XstormIwarp& qp, Step& step) {
-    switch (marker.milestone) {
-        case Milestone::Synchronized:
-            qp.phase = SendPhase::Startup;
-            qp.tcp.terms = marker.terms;
-            qp.tcp.control = Control::None;
-            raise(qp, AsyncEvent::Connected, Cause::None, 0, step);
-            break;
-        case Milestone::StartupData:
-            step.took(Branch::Receive);
-            raise(qp, AsyncEvent::StartupData, Cause::None, marker.detail, step);
-            break;
-        case Milestone::FirstFpdu:
-            step.took(Branch::FirstPacket);
-            qp.rdmap.may_send = true;
-            want_turn(qp, step);
-            raise(qp, AsyncEvent::FirstFpdu, Cause::None, 0, step);
-            break;
-        case Milestone::Close:
-        case Milestone::PeerClosed:
-            step.took(Branch::LastPacket);
-            close(qp, marker.milestone == Milestone::Close ? Cause::BadClose : Cause::BadLlpClose, step);
-            break;
-        case Milestone::Terminate:
-        case Milestone::PeerTerminated: terminate(marker, qp, step); break;
-        default: begin_ending(marker, qp, step); return;
-    }
-    if (marker.commanded) {
+void take_marker(const XstormMarker& marker, XstormIwarp& qp, Step& step) { follow(marker, qp, step); }
+
+void take_own_marker(const OwnMarker& marker, XstormIwarp& qp, Step& step) {
+    if (!step.is_stale(qp.common)) {
+        follow(marker, qp, step);
+    } else if (marker.commanded) {
         step.finish_command(marker.echo);
     }
 }
@@ -217,7 +296,8 @@ void finish_ending(const KeysRetired& /*reply*/, XstormIwarp& qp, Step& step) {
         flush_requests(qp, step);
     }
     if (scratch.event != AsyncEvent::None) {
-        raise(qp, scratch.event, scratch.event_cause, 0, step);
+        raise(qp, scratch.event, {.offence = {.cause = scratch.event_cause, .nuance = scratch.event_nuance}},
+              step);
     }
     if (scratch.commanded) {
         step.send_to(qp.send_cq, SendCqMarker{scratch.echo, qp.receive_cq});

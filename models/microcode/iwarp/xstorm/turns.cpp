@@ -1,5 +1,7 @@
 // A turn sends segments of one message: bytes that Tstorm wants again, or else new ones.
 
+#include "models/microcode/datagram/datagram.h"
+#include "models/microcode/iwarp/key_nuance.h"
 #include "models/microcode/iwarp/range_set.h"
 #include "models/microcode/iwarp/xstorm/source.h"
 #include "models/microcode/key_work.h"
@@ -14,7 +16,7 @@ bool has_new_bytes(const XstormIwarp& qp) {
 }
 
 bool has_work(const XstormIwarp& qp) {
-    return qp.phase != SendPhase::Ended &&
+    return qp.phase != SendPhase::Ended && !qp.suspended &&
            (qp.tcp.resend.count > 0 || (!qp.tcp.blocked && has_new_bytes(qp)));
 }
 
@@ -23,7 +25,7 @@ class Turn {
     Turn(XstormIwarp& qp, Step& step) : qp_(qp), tcp_(qp.tcp), log_(qp.log), step_(step) {}
 
     void run() {
-        if (qp_.phase == SendPhase::Ended ||
+        if (qp_.phase == SendPhase::Ended || qp_.suspended ||
             (tcp_.resend.count > 0 ? resend() : tcp_.blocked || send_new())) {
             end();
         }
@@ -203,15 +205,17 @@ class Turn {
             break_down(qp_, step_);
             return;
         }
+        const Violation found = source.refusal();
+        const Nuance nuance = nuance_of(found, source.pages(), step_.object());
         if (log_.open.kind == Outgoing::Response) {
             // RFC 5040 section 4.8: the header that is quoted describes what was still to be sent.
             PeerRead rest = qp_.scratch.read;
             rest.source = {rest.source.address + log_.open_offset, rest.source.bytes - log_.open_offset,
                            rest.source.key};
             rest.sink_address = rest.sink_address + log_.open_offset;
-            refuse_read(qp_, rest, Cause::ReadKey + source.refusal(), step_);
+            refuse_read(qp_, rest, Cause::ReadKey + found, nuance, step_);
         } else {
-            fail_request(qp_, Cause::LocalKey + source.refusal(), step_);
+            fail_request(qp_, Cause::LocalKey + found, nuance, step_);
         }
         cut_message(qp_);
     }
@@ -250,6 +254,12 @@ void send_turn(const StreamTurn& turn, XstormIwarp& qp, Step& step) {
     qp.scratch.now = turn.now;
     qp.scratch.budget =
         static_cast<u8>(lesser<u32>(turn.packets > 0 ? turn.packets : 1, kMostPacketsPerTurn));
+    if (qp.phase == SendPhase::Datagram) [[unlikely]] {
+        Step copy = step;
+        datagram::run_turn(qp, copy);
+        step.catch_up_with(copy);
+        return;
+    }
     Turn(qp, step).run();
 }
 
@@ -281,7 +291,7 @@ void hmc_data_arrived(const HmcData& reply, XstormIwarp& qp, Step& step) {
 
 void wqes_arrived(const HostData& reply, XstormIwarp& qp, Step& step) {
     personality::accept(qp.scratch.prefetch, reply, step);
-    resume_turn(qp, step);
+    qp.phase == SendPhase::Datagram ? datagram::run_turn(qp, step) : resume_turn(qp, step);
 }
 
 void key_changed(const KeyChanged& reply, XstormIwarp& qp, Step& step) {

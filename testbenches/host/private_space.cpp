@@ -1,4 +1,4 @@
-#include "testbenches/host/private_memory.h"
+#include "testbenches/host/private_space.h"
 
 #include "models/hsi/qed/bar.h"
 
@@ -25,11 +25,11 @@ constexpr u64 address_of(hmc::Object object, u64 index) {
 
 }  // namespace
 
-PrivateMemory::PrivateMemory(Platform& platform, SparseMemory& memory, HmcDescriptors descriptors)
+PrivateSpace::PrivateSpace(Platform& platform, SparseMemory& memory, HmcDescriptors descriptors)
     : platform_(platform), memory_(memory), descriptors_(descriptors), segments_(hmc::kMostSegments) {}
 
-void PrivateMemory::publish_layout() {
-    for (u8 type = 0; type < hmc::kObjectTypes; ++type) {
+void PrivateSpace::publish_layout() {
+    for (u8 type = 0; type < hmc::kObjectTypes && capacity_of(hmc::Object{type}) > 0; ++type) {
         alignas(8) u8 range[bar::kRegisterBytes] = {};
         hmc::ObjectRange::count.set(range, capacity_of(hmc::Object{type}));
         hmc::ObjectRange::first_page.set(range, base_of(type) / hmc::kPageBytes);
@@ -37,7 +37,7 @@ void PrivateMemory::publish_layout() {
     }
 }
 
-void PrivateMemory::back(hmc::Object object, u64 first, u64 count) {
+void PrivateSpace::back(hmc::Object object, u64 first, u64 count) {
     const u64 end = divide_up(address_of(object, first + count), hmc::kSegmentBytes);
     for (u64 segment = address_of(object, first) / hmc::kSegmentBytes; segment < end; ++segment) {
         if (segments_[segment] == HostAddress{}) {
@@ -46,7 +46,7 @@ void PrivateMemory::back(hmc::Object object, u64 first, u64 count) {
     }
 }
 
-void PrivateMemory::write_page_list(u32 first, u32 count, const std::function<HostAddress(u32)>& page) {
+void PrivateSpace::write_page_list(u32 first, u32 count, const std::function<HostAddress(u32)>& page) {
     for (u32 i = 0; i < count; ++i) {
         const HostAddress entry = page(i);
         memory_.store(host_address(address_of(hmc::Object::PageAddress, first + i)),
@@ -58,7 +58,7 @@ void PrivateMemory::write_page_list(u32 first, u32 count, const std::function<Ho
     platform_.write_bar(bar::kForgetPageList, range);
 }
 
-void PrivateMemory::back_segment(u64 segment) {
+void PrivateSpace::back_segment(u64 segment) {
     segments_[segment] = memory_.map(hmc::kSegmentBytes);
     HostAddress target = segments_[segment];
     if (descriptors_ == HmcDescriptors::Paged) {
@@ -81,7 +81,7 @@ void PrivateMemory::back_segment(u64 segment) {
 }
 
 /// The pages of a paged segment lie in reverse order, so that their descriptors matter.
-HostAddress PrivateMemory::host_address(u64 private_address) const {
+HostAddress PrivateSpace::host_address(u64 private_address) const {
     const u64 offset = private_address % hmc::kSegmentBytes;
     const u64 page_bits = descriptors_ == HmcDescriptors::Paged ? hmc::kSegmentBytes - hmc::kPageBytes : 0;
     return segments_[private_address / hmc::kSegmentBytes] + (offset ^ page_bits);

@@ -16,7 +16,7 @@ constexpr CompletionKind completion_kind(SendOpcode opcode) {
 static_assert(completion_kind(SendOpcode::Terminate) == CompletionKind::Terminate);
 
 /// A send or receive queue: WQEs in host memory, and what the driver must remember of each.
-class WorkRing {
+class HostRing {
   public:
     struct Posted {
         u64 id = 0;
@@ -25,7 +25,7 @@ class WorkRing {
         bool signalled = true;
     };
 
-    WorkRing(SparseMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
+    HostRing(SparseMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
         : memory_(memory), ring_(ring), ring_bytes_(ring_bytes), posted_(depth) {}
 
     [[nodiscard]] u16 producer() const { return static_cast<u16>(consumer_ + outstanding_); }

@@ -25,9 +25,9 @@ constexpr u32 capacity_of(hmc::Object object) {
 }
 
 /// The driver's side of the HMC: lays out the function's private memory and backs it on demand.
-class PrivateMemory {
+class PrivateSpace {
   public:
-    PrivateMemory(Platform& platform, SparseMemory& memory, HmcDescriptors descriptors);
+    PrivateSpace(Platform& platform, SparseMemory& memory, HmcDescriptors descriptors);
 
     /// Tells the chip where the objects of each type lie.
     void publish_layout();

@@ -12,9 +12,9 @@ namespace stormsim {
 /// A driver's records of one kind of object, by index. A handle is an index with the number of times that
 /// it has been used, so that what the chip says about a destroyed object never reaches its successor.
 template <class Record>
-class ObjectTable {
+class HandleTable {
   public:
-    ObjectTable(const std::string& kind, u32 first, u32 end)
+    HandleTable(const std::string& kind, u32 first, u32 end)
         : kind_(kind), first_(first), indices_(kind + "s", first, end) {}
 
     /// Takes an index, which has no record until `fill`.
