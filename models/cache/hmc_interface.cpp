@@ -37,11 +37,22 @@ HmcCommand hmc_command(FunctionId function, const SetSegment& segment) {
 }
 
 HmcCommand hmc_command(FunctionId function, const ForgetPageList& range) {
+    return hmc_command(function, ForgetObjects{range.first, range.count, hmc::Object::PageAddress});
+}
+
+HmcCommand hmc_command(FunctionId function, const ForgetObjects& range) {
     return {.op = HmcOp::Forget,
             .function_id = function,
-            .object_type = hmc::Object::PageAddress,
+            .object_type = range.type,
             .index = range.first,
             .count = range.count};
+}
+
+HmcCommand hmc_command(FunctionId function, const ForgetDescriptor& descriptor) {
+    return {.op = HmcOp::ForgetPage,
+            .function_id = function,
+            .index = descriptor.segment,
+            .first_page = descriptor.page};
 }
 
 const Interface& hmc_interface() {

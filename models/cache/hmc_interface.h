@@ -4,12 +4,13 @@
 
 #include "models/boundary/interface.h"
 #include "models/context/block_messages.h"
+#include "models/context/hmc_messages.h"
 
 namespace stormsim {
 
 enum class HmcChannel : u8 { Command, Location, Answer };
 
-enum class HmcOp : u8 { SetRange, SetSegment, Forget, Locate, Read, Write, Translate, Fill };
+enum class HmcOp : u8 { SetRange, SetSegment, Forget, Locate, Read, Write, Translate, Fill, ForgetPage };
 enum class HmcOutcome : u8 { Fault, Hit, Direct, Paged, MissingDescriptor };
 
 /// The most data that a command or an answer carries.
@@ -55,6 +56,8 @@ struct HmcAnswer {
 HmcCommand hmc_command(FunctionId function, const SetObjectRange& range);
 HmcCommand hmc_command(FunctionId function, const SetSegment& segment);
 HmcCommand hmc_command(FunctionId function, const ForgetPageList& range);
+HmcCommand hmc_command(FunctionId function, const ForgetObjects& range);
+HmcCommand hmc_command(FunctionId function, const ForgetDescriptor& descriptor);
 
 const Interface& hmc_interface();
 

@@ -44,6 +44,7 @@ HmcReply execute(PrivateMemory& memory, const HmcCommand& command, std::span<u8>
         case HmcOp::Forget:
             memory.forget(function, {command.index, command.count}, command.object_type);
             break;
+        case HmcOp::ForgetPage: memory.forget_page(function, command.index, command.first_page); break;
         case HmcOp::Locate: {
             const auto found = memory.locate(function, command.object_type, command.index, command.bytes);
             return found ? HmcLocation{.tag = command.tag, .found = 1, .address = raw(*found)}

@@ -62,6 +62,15 @@ void PrivateMemory::forget(FunctionId function, const ForgetPageList& range, hmc
     lines_.erase(raw(*first) / kLineBytes, (raw(end) - 1) / kLineBytes);
 }
 
+void PrivateMemory::forget_page(FunctionId function, u32 segment, u32 page) {
+    if (raw(function) >= kFunctions || segment >= hmc::kMostSegments || page >= hmc::kPagesPerSegment) {
+        return;
+    }
+    const u64 first = raw(base_of(function) + segment * hmc::kSegmentBytes + u64{page} * hmc::kPageBytes);
+    lines_.erase(first / kLineBytes, (first + hmc::kPageBytes - 1) / kLineBytes);
+    pages_.erase(first / hmc::kPageBytes, first / hmc::kPageBytes);
+}
+
 std::optional<PrivateAddress> PrivateMemory::locate(FunctionId function, hmc::Object type, u32 index,
                                                     u32 bytes) const {
     if (raw(function) >= kFunctions || raw(type) >= hmc::kObjectTypes || bytes == 0) {

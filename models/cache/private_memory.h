@@ -39,6 +39,8 @@ class PrivateMemory {
     void set(FunctionId function, const SetObjectRange& setting);
     void forget(FunctionId function, const ForgetPageList& range,
                 hmc::Object type = hmc::Object::PageAddress);
+    /// Drops a page's descriptor and its lines.
+    void forget_page(FunctionId function, u32 segment, u32 page);
 
     /// Nothing unless `bytes` from that object on are in range and within one page.
     [[nodiscard]] std::optional<PrivateAddress> locate(FunctionId function, hmc::Object type, u32 index,

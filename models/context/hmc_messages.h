@@ -14,6 +14,15 @@ struct ForgetDescriptor {
     STORMSIM_FIELD(u16, page);
 };
 
-using HmcMessages = MessageList<ForgetDescriptor>;
+/// The host has written these objects itself. Those of them that do not exist are passed over.
+struct ForgetObjects {
+    STORMSIM_MESSAGE(ForgetObjects, HmcControl);
+    STORMSIM_FIELD(u32, first);
+    STORMSIM_FIELD(u32, count);
+    STORMSIM_FIELD(hmc::Object, type);
+    STORMSIM_ARRAY(u8, reserved, 3);
+};
+
+using HmcMessages = MessageList<ForgetDescriptor, ForgetObjects>;
 
 }  // namespace stormsim

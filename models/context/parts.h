@@ -37,7 +37,7 @@ inline constexpr u32 kWindowPages = 8;
 struct PageCursor {
     STORMSIM_RECORD(PageCursor);
     STORMSIM_FIELD(u32, offset);  ///< In the message
-    STORMSIM_FIELD(u32, left);    ///< Of the SGE; zero if the cursor means nothing
+    STORMSIM_FIELD(u32, left);    ///< Of the SGE, or of its leaf if less; zero if the cursor means nothing
     STORMSIM_FIELD(u32, page);    ///< HMC index
     STORMSIM_FIELD(u32, in_page);
 };
@@ -53,7 +53,10 @@ struct Translation {
     STORMSIM_FIELD(u32, window);  ///< HMC index of pages[0]
     STORMSIM_FIELD(bool, has_region);
     STORMSIM_FIELD(bool, has_pages);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(bool, has_leaf);
+    STORMSIM_FIELD(bool, awaits_leaf);
+    STORMSIM_FIELD(u32, root_entry);  ///< With two levels, the HMC index that held `leaf`
+    STORMSIM_FIELD(u32, leaf);
 };
 
 /// The host memory of one packet, as far as it has been translated.
@@ -97,6 +100,16 @@ struct Prefetch {
 using SendPrefetch = Prefetch<288>;
 using ReceivePrefetch = Prefetch<128>;
 
+/// Where a fast registration finds its pages. For all but the first, the chip works out `pages` itself.
+enum class PageSource : u8 {
+    OwnList,     ///< `pages` addresses at `page_list` are copied to the list that the key was created with
+    Contiguous,  ///< `page_list` is the address of the first page itself
+    OneLevel,    ///< The host has written the list at `first_page`
+    TwoLevels,   ///< The host has written the root at `first_page`, and the leaves
+    CopiedList,  ///< The list is copied from `page_list` to `first_page`
+    CopiedRoot,  ///< So is the root; the host has written the leaves
+};
+
 /// What a bind, a fast registration or an invalidation asks for. The last has only `key`.
 struct KeyOrder {
     STORMSIM_RECORD(KeyOrder);
@@ -110,7 +123,8 @@ struct KeyOrder {
     STORMSIM_FIELD(Access, access);
     STORMSIM_FIELD(u8, page_log2);
     STORMSIM_FIELD(bool, zero_based);
-    STORMSIM_ARRAY(u8, reserved, 5);
+    STORMSIM_FIELD(PageSource, source);
+    STORMSIM_FIELD(u32, first_page);  ///< HMC index
 };
 
 enum class RequestMode : u8 {

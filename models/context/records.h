@@ -38,7 +38,9 @@ struct KeyContext {
     STORMSIM_FIELD(bool, bound);  ///< Of a window
     STORMSIM_FIELD(KeyKind, kind);
     STORMSIM_FIELD(bool, zero_based);
-    STORMSIM_FIELD(u32, skew);  ///< Added to `address`, it gives the first byte's offset in its page
+    /// Added to `address`, it gives the first byte's offset in its page. The bits above a page's say how the
+    /// pages are listed; see microcode/page_lists.h.
+    STORMSIM_FIELD(u32, skew);
     STORMSIM_FIELD(WindowOwner, owner);
 };
 

@@ -133,12 +133,14 @@ enum class Nuance : u8 {
     KeyTag,
     KeyOfOtherQp,
     KeyShared,
-    KeyIsWindow,
-    KeyIsRegion,
-    KeepAlive,  ///< Of ConnectionLost
-    Streaming,  ///< Of BadLength: a message in streaming mode
-    TooLong,    ///< Of BadSegmentSize, and of a datagram's BadLength
-    Opcode,     ///< Of BadWqe
+    KeyIsWindow,     ///< Also of KeyNotInvalid, in a bind
+    KeyIsRegion,     ///< Also of KeyNotInvalid, in a fast registration
+    KeyHasWindows,   ///< Of InvalidateDenied
+    ParentIsWindow,  ///< Of BadRegionKey, in a bind
+    KeepAlive,       ///< Of ConnectionLost
+    Streaming,       ///< Of BadLength: a message in streaming mode
+    TooLong,         ///< Of BadSegmentSize, and of a datagram's BadLength
+    Opcode,          ///< Of BadWqe
 };
 
 /// What a check of an SGE against its key found. TaggedKey, ReadKey and LocalKey each start a run of causes

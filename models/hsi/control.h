@@ -17,6 +17,15 @@ struct FunctionSettings {
     STORMSIM_FIELD(u32, notification_entries);  ///< A power of two
 };
 
+/// How a region's pages are found.
+enum class PageLevels : u8 {
+    One,   ///< `first_page` starts a run of page addresses in the HMC
+    None,  ///< The region is contiguous in host memory; see `make_contiguous`
+    /// `first_page` starts a run of HMC indices, each of a leaf of hmc::kLeafPages page addresses. Only the
+    /// last leaf may be shorter. Pages are at most 2 MiB.
+    Two,
+};
+
 struct RegionSettings {
     STORMSIM_RECORD(RegionSettings);
     STORMSIM_FIELD(VirtualAddress, address);
@@ -26,7 +35,10 @@ struct RegionSettings {
     STORMSIM_FIELD(PdNumber, pd);
     STORMSIM_FIELD(Access, access);
     STORMSIM_FIELD(u8, page_log2);  ///< 12 to 30
-    STORMSIM_FIELD(u32, reserved);
+    STORMSIM_FIELD(PageLevels, levels);
+    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_FIELD(u16,
+                   first_page_high);  ///< Without a list, this and `first_page` count host pages of 4 KiB
 };
 
 struct CqSettings {

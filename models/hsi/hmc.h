@@ -43,6 +43,9 @@ inline constexpr u32 kPagesPerSegment = 512;
 inline constexpr u64 kSegmentBytes = u64{kPageBytes} * kPagesPerSegment;
 inline constexpr u32 kMostSegments = 4096;
 
+/// Page addresses in a leaf of a list of two levels.
+inline constexpr u32 kLeafPages = 512;
+
 /// Points at 2 MiB of host memory, or at one page of page descriptors.
 struct SegmentDescriptor {
     STORMSIM_RECORD(SegmentDescriptor);

@@ -10,6 +10,11 @@ void count_lookup(Ratio& miss_rate, bool missed) {
     miss_rate.whole += 1;
 }
 
+/// Zero for a type that does not exist.
+u32 bytes_of(hmc::Object type, u8 count) {
+    return raw(type) < hmc::kObjectTypes ? count * hmc::bytes_of(type) : 0;
+}
+
 }  // namespace
 
 bool Hmc::Job::overlaps(const Job& other) const {
@@ -36,9 +41,8 @@ void Hmc::receive(Envelope& envelope) {
         const ReadHmc read = message.body<ReadHmc>();
         request.type = read.type;
         request.index = read.index;
-        const u32 each = raw(read.type) < hmc::kObjectTypes ? hmc::bytes_of(read.type) : 0;
         request.data = {reinterpret_cast<u8*>(message.body<HmcData>().words),
-                        std::min(read.count * each, kMostHmcReadBytes)};
+                        std::min(bytes_of(read.type, read.count), kMostHmcReadBytes)};
     } else if (is<WriteHmc>(message)) {
         auto& write = message.body<WriteHmc>();
         request.type = write.type;
@@ -55,6 +59,13 @@ void Hmc::receive(Envelope& envelope) {
         request.is_write = true;
         request.data = {reinterpret_cast<u8*>(store.pages),
                         store.count <= kMostStoredPages ? store.count * sizeof(u64) : 0};
+    } else if (is<StoreHmc>(message)) {
+        auto& store = message.body<StoreHmc>();
+        request.type = store.type;
+        request.index = store.index;
+        request.is_write = true;
+        const std::size_t bytes = bytes_of(store.type, store.count);
+        request.data = {reinterpret_cast<u8*>(store.words), bytes <= sizeof store.words ? bytes : 0};
     } else {
         configure(message);
         port_.recycle(envelope);
@@ -68,10 +79,7 @@ void Hmc::configure(const Message& message) {
     ++invalidations_;
     if (is<SetSegment>(message)) {
         const auto& setting = message.body<SetSegment>();
-        const u64 segment = u64{raw(function)} * hmc::kMostSegments + setting.segment;
-        for (Job* job : unordered_) {
-            job->remapped = job->remapped || raw(job->address) / hmc::kSegmentBytes == segment;
-        }
+        restart_walks(function, setting.segment);
         issue(hmc_command(function, setting));
     } else if (is<SetObjectRange>(message)) {
         const auto& range = message.body<SetObjectRange>();
@@ -79,8 +87,24 @@ void Hmc::configure(const Message& message) {
             has_wide_keys_[raw(function)] = range.count > 0;
         }
         issue(hmc_command(function, range));
+    } else if (is<ForgetDescriptor>(message)) {
+        const auto& changed = message.body<ForgetDescriptor>();
+        restart_walks(function, changed.segment);
+        issue(hmc_command(function, changed));
+    } else if (is<ForgetObjects>(message)) {
+        issue(hmc_command(function, message.body<ForgetObjects>()));
     } else {
         issue(hmc_command(function, message.body<ForgetPageList>()));
+    }
+}
+
+void Hmc::restart_walks(FunctionId function, u32 segment) {
+    if (segment >= hmc::kMostSegments) {
+        return;
+    }
+    const u64 number = u64{raw(function)} * hmc::kMostSegments + segment;
+    for (Job* job : unordered_) {
+        job->remapped = job->remapped || raw(job->address) / hmc::kSegmentBytes == number;
     }
 }
 
@@ -254,7 +278,7 @@ void Hmc::finish(Job& job) {
     unblock_later(job);
     if (job.envelope == nullptr) {
         contexts.respond(request);
-    } else if (Message& message = job.envelope->message; is<StorePages>(message)) {
+    } else if (Message& message = job.envelope->message; is<StorePages>(message) || is<StoreHmc>(message)) {
         compose<PagesStored>(message, message.header.object) = {.ok = request.ok};
         port_.send(*job.envelope);
     } else if (request.is_write) {

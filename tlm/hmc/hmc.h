@@ -58,7 +58,7 @@ class Hmc : public sc_core::sc_module {
         u32 earlier_conflicts = 0;
         u64 invalidations = 0;  ///< As counted when it was translated
         bool fetching_descriptor = false;
-        bool remapped = false;  ///< Its segment was replaced after the walk began
+        bool remapped = false;  ///< Its segment, or a descriptor in it, was replaced after the walk began
         u64 descriptor = 0;
         std::optional<HmcChannel> awaited;  ///< From RTL in the loop
         DmaRequest transfer;
@@ -71,6 +71,7 @@ class Hmc : public sc_core::sc_module {
 
     void receive(Envelope& envelope);
     void configure(const Message& message);
+    void restart_walks(FunctionId function, u32 segment);
     void fit_key(HmcRequest& request) const;
     void start(HmcRequest& request, Envelope* envelope);
     /// The reply, if the command has one, goes to `admit` or `proceed` for that job, at once or later.
