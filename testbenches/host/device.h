@@ -13,6 +13,8 @@
 namespace stormsim {
 
 class CommandQueue;
+class FunctionPort;
+class PrivateSpace;
 
 /// What the driver itself posts, as the first request of a connection that it offloads. It is not signalled.
 struct FirstRequest {
@@ -99,6 +101,12 @@ class Device {
 
     virtual ~Device() = default;
 
+    /// Null if the function is set up through qed's registers.
+    virtual FunctionPort* port() { return nullptr; }
+    /// Creates the objects that the device needs for itself, before `start`. It may wait.
+    virtual void prepare(PrivateSpace& /*private_memory*/) {}
+    /// Those objects have the QP indices and CQ numbers below this.
+    [[nodiscard]] virtual u32 own_ids() const { return 0; }
     /// Tells the chip where its commands are, and returns the settings for InitFunction.
     virtual FunctionSettings start() = 0;
     /// Hands whatever is new to the sink.

@@ -27,6 +27,7 @@ struct DriverCore {
     SparseMemory& memory;
     const AddressSpace& application;
     Device& device;
+    FunctionPort& port;
     CommandQueue commands;
     PrivateSpace private_memory;
 
@@ -40,8 +41,8 @@ struct DriverCore {
     /// Runs the command that creates the object at a reserved index, and frees the index if it fails.
     template <class Table, class Settings>
     void create(Table& table, hmc::Object object, HostCommand command, u32 index, const Settings& settings) {
-        private_memory.back(object, index);
         try {
+            private_memory.back(object, index);
             commands.execute(command, index, settings);
         } catch (const VerbsError&) {
             table.release(index);

@@ -1,43 +1,20 @@
 #include "testbenches/host/private_space.h"
 
-#include "models/hsi/qed/bar.h"
+#include <bit>
 
 namespace stormsim {
-namespace {
 
-namespace bar = qed::bar;  // Every personality has these registers
+PrivateSpace::PrivateSpace(FunctionPort& port, SparseMemory& memory, HmcDescriptors descriptors)
+    : port_(port), memory_(memory), descriptors_(descriptors), segments_(hmc::kMostSegments) {}
 
-/// Where the objects of type number `type` start; one past the last type, the end of them all.
-constexpr u64 base_of(u8 type) {
-    u64 base = 0;
-    for (u8 earlier = 0; earlier < type; ++earlier) {
-        const hmc::Object object{earlier};
-        base += round_up<u64>(u64{capacity_of(object)} * hmc::bytes_of(object), hmc::kPageBytes);
-    }
-    return base;
-}
-
-static_assert(base_of(hmc::kObjectTypes) <= hmc::kMostSegments * hmc::kSegmentBytes);
-
-constexpr u64 address_of(hmc::Object object, u64 index) {
-    return base_of(raw(object)) + index * hmc::bytes_of(object);
-}
-
-}  // namespace
-
-PrivateSpace::PrivateSpace(Platform& platform, SparseMemory& memory, HmcDescriptors descriptors)
-    : platform_(platform), memory_(memory), descriptors_(descriptors), segments_(hmc::kMostSegments) {}
-
-void PrivateSpace::publish_layout() {
-    for (u8 type = 0; type < hmc::kObjectTypes && capacity_of(hmc::Object{type}) > 0; ++type) {
-        alignas(8) u8 range[bar::kRegisterBytes] = {};
-        hmc::ObjectRange::count.set(range, capacity_of(hmc::Object{type}));
-        hmc::ObjectRange::first_page.set(range, base_of(type) / hmc::kPageBytes);
-        platform_.write_bar(bar::kObjectRanges + type * bar::kRegisterBytes, range);
-    }
+u64 PrivateSpace::address_of(hmc::Object object, u64 index) const {
+    return layout_[raw(object)].base + index * hmc::bytes_of(object);
 }
 
 void PrivateSpace::back(hmc::Object object, u64 first, u64 count) {
+    if (first + count > layout_[raw(object)].count) {
+        throw VerbsError("the function's private memory has no room for the object");
+    }
     const u64 end = divide_up(address_of(object, first + count), hmc::kSegmentBytes);
     for (u64 segment = address_of(object, first) / hmc::kSegmentBytes; segment < end; ++segment) {
         if (segments_[segment] == HostAddress{}) {
@@ -52,10 +29,7 @@ void PrivateSpace::write_page_list(u32 first, u32 count, const std::function<Hos
         memory_.store(host_address(address_of(hmc::Object::PageAddress, first + i)),
                       {reinterpret_cast<const u8*>(&entry), sizeof entry});
     }
-    alignas(8) u8 range[bar::kRegisterBytes] = {};
-    hmc::PageListRange::first.set(range, first);
-    hmc::PageListRange::count.set(range, count);
-    platform_.write_bar(bar::kForgetPageList, range);
+    port_.forget_page_list(first, count);
 }
 
 void PrivateSpace::back_segment(u64 segment) {
@@ -72,12 +46,12 @@ void PrivateSpace::back_segment(u64 segment) {
         target = memory_.map(sizeof table);
         memory_.store(target, table);
     }
-    alignas(8) u8 descriptor[bar::kRegisterBytes] = {};
+    alignas(8) u8 descriptor[sizeof(u64)] = {};
     hmc::SegmentDescriptor::valid.set(descriptor, 1);
     hmc::SegmentDescriptor::direct.set(descriptor, descriptors_ == HmcDescriptors::Direct);
     hmc::SegmentDescriptor::page_count.set(descriptor, hmc::kPagesPerSegment);
     hmc::SegmentDescriptor::page_frame.set(descriptor, raw(target) / hmc::kPageBytes);
-    platform_.write_bar(static_cast<u32>(bar::kSegments + segment * bar::kRegisterBytes), descriptor);
+    port_.load_segment(static_cast<u32>(segment), std::bit_cast<u64>(descriptor));
 }
 
 /// The pages of a paged segment lie in reverse order, so that their descriptors matter.

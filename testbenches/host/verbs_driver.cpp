@@ -2,7 +2,6 @@
 
 #include "testbenches/host/verbs_driver.h"
 
-#include "models/hsi/qed/bar.h"
 #include "testbenches/host/everest/device.h"
 #include "testbenches/host/i40iw/device.h"
 #include "testbenches/host/nes/device.h"
@@ -31,12 +30,15 @@ VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const Address
                          const DriverSettings& settings)
     : settings_(settings),
       device_(make_device({platform, memory, application, *this, *this, settings.protocol}, settings)),
+      registers_(platform),
+      port_(device_->port() != nullptr ? *device_->port() : registers_),
       core_{platform,
             memory,
             application,
             *device_,
+            port_,
             {platform, *device_},
-            {platform, memory, settings.descriptors}},
+            {port_, memory, settings.descriptors}},
       ring_heap_(memory.map(kRingHeapBytes)) {
     if (settings.protocol == Protocol::Iwarp) {
         manager_ = std::make_unique<ConnectionManager>(
@@ -46,13 +48,12 @@ VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const Address
 }
 
 void VerbsDriver::start() {
-    core_.platform.write_register(qed::bar::kMacAddress, raw(settings_.mac));
-    core_.platform.write_register(qed::bar::kIpAddress, raw(settings_.ip));
-    core_.private_memory.publish_layout();
+    core_.private_memory.set_layout(port_.open(settings_.mac, settings_.ip));
     core_.platform.set_interrupt_handler([this] {
         device_->serve_interrupt();
         core_.commands.flush();
     });
+    device_->prepare(core_.private_memory);
     core_.commands.execute(HostCommand::InitFunction, 0, device_->start());
     if (manager_) {
         manager_->start();

@@ -109,6 +109,8 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
 
     DriverSettings settings_;
     std::unique_ptr<Device> device_;
+    RegisterPort registers_;
+    FunctionPort& port_;
     DriverCore core_;
     std::unique_ptr<ConnectionManager> manager_;  ///< For iWARP only
 
@@ -123,8 +125,8 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
 
     HandleTable<Region> regions_{"key", 1, kMostKeys};
     HandleTable<Srq> srqs_{"SRQ", 1, kMostSrqs};
-    HandleTable<Cq> cqs_{"CQ", 0, kMostCqs};
-    HandleTable<Qp> qps_{"QP", 0, kMostQps};
+    HandleTable<Cq> cqs_{"CQ", device_->own_ids(), kMostCqs};
+    HandleTable<Qp> qps_{"QP", device_->own_ids(), kMostQps};
     std::deque<WrittenCq> written_cqs_;
     std::deque<u64> notified_cqs_;
     std::deque<DeviceEvent> events_;

@@ -8,11 +8,12 @@
 namespace stormsim {
 
 struct LatencyProfile::State {
-    State(Protocol protocol, const LinkConfig& link)
-        : is_iwarp(protocol == Protocol::Iwarp),
-          nodes{PathFollower(shared, wires[0], wires[1], link.delay),
-                PathFollower(shared, wires[1], wires[0], link.delay)},
-          iwarp_nodes{StreamFollower(iwarp_shared, link), StreamFollower(iwarp_shared, link)} {}
+    explicit State(const SystemConfig& config)
+        : is_iwarp(config.protocol == Protocol::Iwarp),
+          nodes{PathFollower(shared, wires[0], wires[1], config.link.delay),
+                PathFollower(shared, wires[1], wires[0], config.link.delay)},
+          iwarp_nodes{StreamFollower(iwarp_shared, config.link, either_may_send_first(config)),
+                      StreamFollower(iwarp_shared, config.link, false)} {}
 
     bool is_iwarp;
     PathFollower::Shared shared;
@@ -23,8 +24,7 @@ struct LatencyProfile::State {
     Tally tally;
 };
 
-LatencyProfile::LatencyProfile(Protocol protocol, const LinkConfig& link)
-    : state_(std::make_unique<State>(protocol, link)) {}
+LatencyProfile::LatencyProfile(const SystemConfig& config) : state_(std::make_unique<State>(config)) {}
 LatencyProfile::~LatencyProfile() = default;
 
 void LatencyProfile::attach(NodeId node, Soc& chip, ChipPorts& /*ports*/) {

@@ -4,15 +4,15 @@
 
 #include "testbenches/profile/stages.h"
 #include "testbenches/system/attachment.h"
+#include "testbenches/system/system_config.h"
 #include "testbenches/workload/request_observer.h"
-#include "tlm/config/link_config.h"
 
 namespace stormsim {
 
 /// Follows every request of a workload on two nodes, from its creation to its completion.
 class LatencyProfile final : public Attachment, public RequestObserver {
   public:
-    LatencyProfile(Protocol protocol, const LinkConfig& link);
+    explicit LatencyProfile(const SystemConfig& config);
     ~LatencyProfile() override;
 
     void attach(NodeId node, Soc& chip, ChipPorts& ports) override;

@@ -4,8 +4,8 @@
 
 namespace stormsim {
 
-Profiler::Profiler(Protocol protocol, const LinkConfig& link, const std::optional<TimelineOptions>& timeline)
-    : latency_(protocol, link) {
+Profiler::Profiler(const SystemConfig& config, const std::optional<TimelineOptions>& timeline)
+    : latency_(config) {
     if (timeline) {
         timeline_.emplace(*timeline);
     }

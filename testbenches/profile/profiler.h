@@ -10,7 +10,7 @@ namespace stormsim {
 /// The latency breakdown of a workload's run, and its timeline if one is wanted.
 class Profiler final : public Attachment, public RequestObserver {
   public:
-    Profiler(Protocol protocol, const LinkConfig& link, const std::optional<TimelineOptions>& timeline);
+    Profiler(const SystemConfig& config, const std::optional<TimelineOptions>& timeline);
 
     void attach(NodeId node, Soc& chip, ChipPorts& ports) override;
     void posting(const PostedRequest& request) override;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "models/microcode/personality.h"
 #include "tlm/kernel/time.h"
 
 namespace stormsim {
@@ -25,14 +26,46 @@ void for_each_covered(const StreamFollower::Note& completion, Visitor visit) {
     }
 }
 
+/// A doorbell that counts does so modulo 65536, and the driver's own first requests are among them. One that
+/// does not count is for all that Xstorm has not looked for yet.
+void ring(StreamFollower::Qp& qp, u32 doorbell) {
+    const u16 before = std::exchange(qp.doorbell, static_cast<u16>(doorbell));
+    u32 count = qp.policy.polls_rings ? ~u32{0} : static_cast<u16>(qp.doorbell - before);
+    for (; count > 0 && qp.request(qp.rung) != nullptr; --count) {
+        qp.request(qp.rung++)->rung = qp.sending.read(now());
+    }
+}
+
+/// How many requests a successful completion covers.
+u32 covered_by(StreamFollower::Qp& qp, u32 finished) {
+    const auto is_unsignalled = [&](u32 index) {
+        const StreamFollower::Request* request = qp.request(qp.retired + index);
+        return request != nullptr && !request->signalled;
+    };
+    u32 covered = 0;
+    // Such a queue also counts what its driver posts, so `finished` says nothing of software's requests.
+    if (qp.policy.completes_each) {
+        for (; is_unsignalled(covered); ++covered) {
+        }
+        return covered + 1;
+    }
+    // Software hears nothing of unsignalled requests after the last signalled one.
+    for (covered = static_cast<u16>(finished - qp.retired); covered > 0 && is_unsignalled(covered - 1);
+         --covered) {
+    }
+    return covered;
+}
+
 }  // namespace
 
 void StreamFollower::post(const PostedRequest& posted) {
-    qps_[index_of(posted.qp)].requests.push_back({.created = posted.created,
-                                                  .posted = now(),
-                                                  .moves_data = posted.operation <= Operation::Send,
-                                                  .signalled = posted.signalled,
-                                                  .measured = posted.measured});
+    Qp& qp = qps_[index_of(posted.qp)];
+    qp.requests.push_back({.created = posted.created,
+                           .posted = now(),
+                           .rung = qp.sending.read(now()),  // If it gets no doorbell
+                           .moves_data = posted.operation <= Operation::Send,
+                           .signalled = posted.signalled,
+                           .measured = posted.measured});
 }
 
 void StreamFollower::complete(QpNumber number, u32 request, Tally& tally) {
@@ -88,11 +121,9 @@ void StreamFollower::watch_sender(Qp& qp, const Message& message) {
         qp.stream.reach(FollowedStream::Acknowledged, message.body<SendWindow>().acknowledged,
                         qp.tstorm.read(now()), qp.xstorm.read(now()));
     } else if (is<SendDoorbell>(message)) {
-        // Doorbells count requests, modulo 65536.
-        const auto count = static_cast<u16>(message.body<SendDoorbell>().doorbell);
-        for (; static_cast<u16>(qp.rung) != count && qp.request(qp.rung) != nullptr; ++qp.rung) {
-            qp.request(qp.rung)->rung = qp.sending.read(now());
-        }
+        ring(qp, message.body<SendDoorbell>().doorbell);
+    } else if (is<WriteThenRead>(message)) {
+        qp.rung = qp.completed + static_cast<u32>(qp.requests.size());
     } else if (is<WindowClosed>(message) || is<WantTurn>(message)) {
         qp.sending.set_recovering(is<WindowClosed>(message), now());
     } else if (is<ReadPlaced>(message) && !qp.reads_to_place.empty()) {
@@ -100,8 +131,20 @@ void StreamFollower::watch_sender(Qp& qp, const Message& message) {
         read.pass(&StageTimes::ustorm, qp.ustorm.read(now()), Side::Own);
         read.at = qp.xstorm.read(now());
         read.is_ready = true;
+    } else {
+        watch_set_up(qp, message);
+    }
+}
+
+void StreamFollower::watch_set_up(Qp& qp, const Message& message) {
+    if (is<XstormCreateHostedQp>(message)) {
+        qp.policy =
+            microcode::personality::policy_of(message.body<XstormCreateHostedQp>().settings.qp.personality);
     } else if (is<StreamOpened>(message)) {
         pair(qp, message.body<StreamOpened>().path);
+    } else if (is<XstormOffload>(message) && qp.peer == nullptr) {
+        pair(qp, message.body<XstormOffload>().settings.path);
+        qp.owes_rtr = sends_rtr_;
     } else if (is<XstormStartRdma>(message)) {
         const RdmaSettings& settings = message.body<XstormStartRdma>().settings;
         qp.owes_rtr = settings.initiator && settings.rtr != Rtr::None;
@@ -118,6 +161,10 @@ void StreamFollower::watch_receiver(Qp& qp, const Message& message) {
     };
     if (is<SegmentArrived>(message)) {
         const auto& segment = message.body<SegmentArrived>();
+        // What the host has repaired crossed the link earlier. The repair counts as Tstorm's time.
+        if (segment.options.looped_back) {
+            return;
+        }
         arrival_.bytes = {segment.tcp.sequence, segment.tcp.sequence + segment.payload_bytes};
         arrival_.parsed = qp.tstorm.read(now());
         if (segment.payload_bytes > 0) {
@@ -208,6 +255,7 @@ Passage* StreamFollower::begin(Qp& qp) {
         return nullptr;
     }
     ++qp.begun;
+    qp.rung = static_cast<i32>(qp.begun - qp.rung) > 0 ? qp.begun : qp.rung;
     Passage& passage = *(request->passage = &shared_.passages.take());
     passage = {{.start = request->created, .at = {request->created, request->rung.held_up}}};
     passage.pass(&StageTimes::software, request->posted);
@@ -217,11 +265,7 @@ Passage* StreamFollower::begin(Qp& qp) {
 }
 
 StreamFollower::Note* StreamFollower::retire(Qp& qp, u32 count, const WaitClock& cq) {
-    u32 covered = static_cast<u16>(count - qp.retired);
-    const auto is_signalled = [](const Request* request) { return request == nullptr || request->signalled; };
-    // Software hears nothing of unsignalled requests after the last signalled one.
-    for (; covered > 0 && !is_signalled(qp.request(qp.retired + covered - 1)); --covered) {
-    }
+    const u32 covered = covered_by(qp, count);
     const Request* last = covered > 0 ? qp.request(qp.retired + covered - 1) : nullptr;
     if (last == nullptr) {
         return nullptr;

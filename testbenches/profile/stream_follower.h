@@ -42,6 +42,8 @@ class StreamFollower final : public PathProbe {
         u32 retired = 0;
         u32 completed = 0;
         Passage* open_request = nullptr;
+        QpPolicy policy{};
+        u16 doorbell = 0;  ///< The latest count
         bool owes_rtr = false;
         bool is_responding = false;
         Fifo<Passage> reads_to_accept;  ///< This and the next, of the peer's
@@ -70,7 +72,9 @@ class StreamFollower final : public PathProbe {
         std::map<std::tuple<u64, u16, u16>, Qp*> unpaired;  ///< By own address and port, and the peer's port
     };
 
-    StreamFollower(Shared& shared, const LinkConfig& link) : shared_(shared), link_(link) {}
+    /// With `sends_rtr`, the first message on each connection of this node is its driver's.
+    StreamFollower(Shared& shared, const LinkConfig& link, bool sends_rtr)
+        : shared_(shared), link_(link), sends_rtr_(sends_rtr) {}
 
     void post(const PostedRequest& posted);
     void complete(QpNumber number, u32 request, Tally& tally);
@@ -90,6 +94,7 @@ class StreamFollower final : public PathProbe {
 
   private:
     void watch_sender(Qp& qp, const Message& message);
+    void watch_set_up(Qp& qp, const Message& message);
     void watch_receiver(Qp& qp, const Message& message);
     void pair(Qp& qp, const TcpPath& path);
     void fpdu_described(Qp& qp, const FpduCommand& command);
@@ -98,6 +103,7 @@ class StreamFollower final : public PathProbe {
 
     Shared& shared_;
     LinkConfig link_;
+    bool sends_rtr_;
     IndexTable<Qp> qps_;
     IndexTable<WaitClock> cqs_;
     FollowedStream::Arrival arrival_;  ///< Of the latest frame

@@ -48,7 +48,7 @@ class Job {
         if (request_.pcap) {
             options.pcap = folder_.value().stage("wire.pcap");
         }
-        Profiler profiler(config_.protocol, config_.link, timeline_options());
+        Profiler profiler(config_, timeline_options());
         options.attachments.push_back(&profiler);
         options.observer = &profiler;
         std::optional<Recorder> recorder;

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "models/hsi/qed/bar.h"
 #include "models/wire/segment.h"
 #include "testbenches/host/connection/manager.h"
 #include "testbenches/host/connection/neighbours.h"
@@ -12,7 +11,7 @@ namespace stormsim {
 void ConnectionManager::set_interface(const NetworkInterface& interface) {
     interface_ = interface;
     neighbours_.clear();
-    core_.platform.write_register(qed::bar::kMacAddress, raw(interface.mac));
+    core_.port.change_mac(interface.mac);
 }
 
 void ConnectionManager::add_neighbour(const IpAddress& address, MacAddress mac) {
