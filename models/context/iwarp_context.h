@@ -2,6 +2,7 @@
 
 // An iWARP QP's context. As for RoCE, `scratch` exists on chip only and is zero after a load.
 
+#include "models/context/datagram_messages.h"
 #include "models/context/object_messages.h"
 #include "models/context/stream_messages.h"
 
@@ -142,6 +143,7 @@ struct UstormIwarpScratch {
     STORMSIM_FIELD(ReceiveRequest, receive);
     STORMSIM_FIELD(ReceivePrefetch, prefetch);
     STORMSIM_FIELD(KeyWork, key_work);
+    STORMSIM_FIELD(InboundDatagram, datagram);
     STORMSIM_FIELD(u32, placed);  ///< Of the FPDU in hand
     STORMSIM_FIELD(FpduStage, stage);
     STORMSIM_ARRAY(u8, reserved, 3);
@@ -293,6 +295,7 @@ struct XstormIwarpScratch {
     STORMSIM_FIELD(PeerRead, read);
     STORMSIM_FIELD(LoggedMessage, entry);
     STORMSIM_FIELD(KeyWork, key_work);
+    STORMSIM_FIELD(OutboundDatagram, datagram);
     STORMSIM_FIELD(u32, read_number);   ///< Of `read`, plus one; zero if that means nothing
     STORMSIM_FIELD(u32, entry_number);  ///< Likewise of `entry`
     STORMSIM_FIELD(Microseconds, now);

@@ -2,6 +2,7 @@
 
 // Messages about an iWARP QP whose host opens its connection, and may do more for it.
 
+#include "models/context/datagram_messages.h"
 #include "models/context/message_list.h"
 #include "models/context/stream_messages.h"
 
@@ -83,7 +84,9 @@ struct ExceptionFrame {
     STORMSIM_FIELD(FrameHandle, frame);
     STORMSIM_FIELD(SequenceRange, range);  ///< This and the next go back in the answer
     STORMSIM_FIELD(bool, is_one_fpdu);
-    STORMSIM_ARRAY(u8, reserved, 7);
+    STORMSIM_FIELD(FrameForm, form);
+    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(u32, frame_bytes);
 };
 
 /// Answers every ExceptionFrame, to its connection.
@@ -109,6 +112,9 @@ struct ReportFpdu {
 struct SetWireTraits {
     STORMSIM_MESSAGE(SetWireTraits, Traits);
     STORMSIM_FIELD(WireTraits, traits);
+    STORMSIM_FIELD(u32, exception_qp);  ///< What that QP loops back is repaired FPDUs, if `host_repairs`
+    STORMSIM_FIELD(bool, host_repairs);
+    STORMSIM_ARRAY(u8, reserved, 3);
 };
 
 inline constexpr u32 kMostBlockBytes = 256;

@@ -82,7 +82,8 @@ struct TcpOptions {
     STORMSIM_FIELD(bool, sack_permitted);
     STORMSIM_FIELD(u8, sack_count);
     STORMSIM_FIELD(bool, looped_back);  ///< Of a segment that arrives: the host sent it, to hand FPDUs back
-    STORMSIM_FIELD(u8, reserved);
+    /// Only where the host repairs FPDUs: the size of the frame's headers, which is even, plus one for a tag.
+    STORMSIM_FIELD(u8, headers_and_tag);
 };
 
 inline constexpr u32 kTimestampOptionBytes = 12;

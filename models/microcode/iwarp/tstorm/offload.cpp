@@ -154,7 +154,7 @@ void offload(const TstormOffload& command, TstormIwarp& qp, Step& step) {
         step.finish_command(command.echo, CommandResult::BadParameter);
         return;
     }
-    step.send(SetWireTraits{settings.traits});
+    step.send(SetWireTraits{settings.traits, settings.exception_qp, settings.reassembly_bytes == 0});
     if (is_new) {
         begin(qp, settings, step);
     }
