@@ -9,6 +9,7 @@
 #include "models/hsi/offload.h"
 #include "testbenches/host/address_space.h"
 #include "testbenches/host/platform.h"
+#include "testbenches/host/shared_queue.h"
 
 namespace stormsim {
 
@@ -40,6 +41,10 @@ class ObjectDirectory {
     virtual WorkQueues* queues_of(u64 qp_handle) = 0;
     /// A CQE for a receive of this SRQ has been consumed, whether or not its QP still lives.
     virtual void reaped(SrqNumber srq) = 0;
+    /// What `Device::make_srq` made, or null if that has been destroyed.
+    virtual SharedQueue* shared_queue(SrqNumber /*srq*/) { return nullptr; }
+    /// Where in the page-address table a key's list lies, if it has one.
+    virtual std::optional<u32> first_page_of(Key /*key*/) { return std::nullopt; }
     /// Puts the page list of a fast registration that is being posted where the chip can read it.
     virtual HostAddress store_page_list(QpNumber qp, std::span<const HostAddress> pages) = 0;
 };
@@ -124,6 +129,11 @@ class Device {
 
     [[nodiscard]] virtual u32 cqe_bytes() const = 0;
     virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;
+
+    /// Null if an SRQ has the format of hsi/shared_ring.h. It comes before CreateSrq.
+    virtual std::unique_ptr<SharedQueue> make_srq(SrqNumber /*number*/, const SrqAttributes& /*attributes*/) {
+        return nullptr;
+    }
 
     /// Whether the host opens connections, through the raw queue and as far as MPA's start-up, and then gives
     /// them to the chip with OffloadStream.

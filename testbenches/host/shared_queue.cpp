@@ -9,20 +9,21 @@ using shared_ring::SharedHeader;
 using shared_ring::SharedProducers;
 using shared_ring::SharedSge;
 
-u32 SharedQueue::ring_bytes(const SrqAttributes& attributes) {
+u32 CountedSharedQueue::ring_bytes(const SrqAttributes& attributes) {
     return attributes.depth * (1 + attributes.sges) * kSharedElementBytes;
 }
 
-u32 SharedQueue::total_bytes(const SrqAttributes& attributes) {
+u32 CountedSharedQueue::total_bytes(const SrqAttributes& attributes) {
     return round_up<u32>(ring_bytes(attributes) + SharedProducers::kBytes, 32);
 }
 
-SharedQueue::SharedQueue(SparseMemory& memory, HostAddress ring, const SrqAttributes& attributes)
+CountedSharedQueue::CountedSharedQueue(SparseMemory& memory, HostAddress ring,
+                                       const SrqAttributes& attributes)
     : memory_(memory), ring_(ring), attributes_(attributes) {
     publish();
 }
 
-PostResult SharedQueue::post(std::span<const ReceiveRequest> requests) {
+PostResult CountedSharedQueue::post(std::span<const ReceiveRequest> requests) {
     PostResult result;
     for (const ReceiveRequest& request : requests) {
         if (request.sges.size() > attributes_.sges || outstanding_ == attributes_.depth) {
@@ -49,13 +50,13 @@ PostResult SharedQueue::post(std::span<const ReceiveRequest> requests) {
     return result;
 }
 
-void SharedQueue::push(std::span<const u8> element) {
+void CountedSharedQueue::push(std::span<const u8> element) {
     memory_.store(ring_ + offset_, element);
     offset_ = (offset_ + kSharedElementBytes) % ring_bytes(attributes_);
     ++elements_;
 }
 
-void SharedQueue::publish() {
+void CountedSharedQueue::publish() {
     alignas(8) u8 counts[SharedProducers::kBytes] = {};
     SharedProducers::elements.set(counts, elements_);
     SharedProducers::requests.set(counts, requests_);

@@ -1,27 +1,44 @@
 #pragma once
 
+#include "models/hsi/object_control.h"
 #include "testbenches/host/sparse_memory.h"
 #include "testbenches/host/verbs.h"
 
 namespace stormsim {
 
-/// An SRQ in host memory: its ring, and then its producers. A post touches nothing else.
+/// An SRQ in host memory. A post touches nothing else.
 class SharedQueue {
+  public:
+    virtual ~SharedQueue() = default;
+
+    [[nodiscard]] virtual u32 depth() const = 0;
+    /// Only the fields that say where it lies.
+    [[nodiscard]] virtual SrqSettings place() const = 0;
+    virtual PostResult post(std::span<const ReceiveRequest> requests) = 0;
+    /// A receive takes room until its completion has been polled. For a format whose CQE has the request's
+    /// id.
+    virtual void reap() {}
+};
+
+/// In the format of hsi/shared_ring.h: its ring, and then its producers.
+class CountedSharedQueue final : public SharedQueue {
   public:
     static u32 ring_bytes(const SrqAttributes& attributes);
     /// A multiple of 32.
     static u32 total_bytes(const SrqAttributes& attributes);
 
-    SharedQueue(SparseMemory& memory, HostAddress ring, const SrqAttributes& attributes);
+    CountedSharedQueue(SparseMemory& memory, HostAddress ring, const SrqAttributes& attributes);
 
-    [[nodiscard]] u32 depth() const { return attributes_.depth; }
-    [[nodiscard]] HostAddress producers() const { return ring_ + ring_bytes(attributes_); }
+    [[nodiscard]] u32 depth() const override { return attributes_.depth; }
+    [[nodiscard]] SrqSettings place() const override {
+        return {.ring = ring_, .producers = producers(), .ring_bytes = ring_bytes(attributes_)};
+    }
 
-    PostResult post(std::span<const ReceiveRequest> requests);
-    /// A receive takes room until its completion has been polled.
-    void reap() { outstanding_ -= outstanding_ > 0 ? 1 : 0; }
+    PostResult post(std::span<const ReceiveRequest> requests) override;
+    void reap() override { outstanding_ -= outstanding_ > 0 ? 1 : 0; }
 
   private:
+    [[nodiscard]] HostAddress producers() const { return ring_ + ring_bytes(attributes_); }
     void push(std::span<const u8> element);
     void publish();
 

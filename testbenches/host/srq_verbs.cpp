@@ -8,23 +8,31 @@ SrqNumber VerbsDriver::create_srq(const SrqAttributes& attributes) {
             "an SRQ holds from 1 to 32767 receives");
     require(attributes.sges <= kMostReceiveSges, "a shared receive has at most 6 SGEs");
     require(attributes.limit <= attributes.depth, "an SRQ's limit is at most its depth");
-    Lease memory(ring_space_, SharedQueue::total_bytes(attributes));
-    const HostAddress ring = ring_heap_ + memory.first();
-    const SharedQueue queue(core_.memory, ring, attributes);
     const u32 index = srqs_.reserve();
-    core_.create(srqs_, hmc::Object::Srq, HostCommand::CreateSrq, index,
-                 SrqSettings{.handle = srqs_.handle(index),
-                             .ring = ring,
-                             .producers = queue.producers(),
-                             .ring_bytes = SharedQueue::ring_bytes(attributes),
-                             .limit = attributes.limit,
-                             .pd = attributes.pd});
-    srqs_.fill(index, {queue, std::move(memory)});
+    Srq srq;
+    try {
+        srq.queue = device_->make_srq(SrqNumber{index}, attributes);
+        if (!srq.queue) {
+            const Lease& memory =
+                srq.memory.emplace(ring_space_, CountedSharedQueue::total_bytes(attributes));
+            srq.queue =
+                std::make_unique<CountedSharedQueue>(core_.memory, ring_heap_ + memory.first(), attributes);
+        }
+    } catch (const VerbsError&) {
+        srqs_.release(index);
+        throw;
+    }
+    SrqSettings settings = srq.queue->place();
+    settings.handle = srqs_.handle(index);
+    settings.limit = attributes.limit;
+    settings.pd = attributes.pd;
+    core_.create(srqs_, hmc::Object::Srq, HostCommand::CreateSrq, index, settings);
+    srqs_.fill(index, std::move(srq));
     return SrqNumber{index};
 }
 
 void VerbsDriver::modify_srq(SrqNumber srq, u32 limit) {
-    require(limit <= srqs_.at(raw(srq)).queue.depth(), "an SRQ's limit is at most its depth");
+    require(limit <= srqs_.at(raw(srq)).queue->depth(), "an SRQ's limit is at most its depth");
     core_.commands.execute(HostCommand::ModifySrq, raw(srq), SrqLimit{limit});
 }
 
@@ -35,14 +43,19 @@ void VerbsDriver::destroy_srq(SrqNumber srq) {
 }
 
 PostResult VerbsDriver::post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) {
-    return srqs_.at(raw(srq)).queue.post(requests);
+    return srqs_.at(raw(srq)).queue->post(requests);
 }
 
 // The CQE of a destroyed QP may outlive the SRQ too.
 void VerbsDriver::reaped(SrqNumber srq) {
-    if (Srq* const record = srqs_.living(raw(srq))) {
-        record->queue.reap();
+    if (SharedQueue* const queue = shared_queue(srq)) {
+        queue->reap();
     }
+}
+
+SharedQueue* VerbsDriver::shared_queue(SrqNumber srq) {
+    const Srq* const record = srqs_.living(raw(srq));
+    return record != nullptr ? record->queue.get() : nullptr;
 }
 
 }  // namespace stormsim

@@ -62,8 +62,8 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     };
 
     struct Srq {
-        SharedQueue queue;
-        Lease memory;
+        std::unique_ptr<SharedQueue> queue;
+        std::optional<Lease> memory;  ///< Unless the queue has its own
         u32 users = 0;
     };
 
@@ -93,6 +93,12 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
 
     WorkQueues* queues_of(u64 qp_handle) override;
     void reaped(SrqNumber srq) override;
+    SharedQueue* shared_queue(SrqNumber srq) override;
+    std::optional<u32> first_page_of(Key key) override {
+        const Region* const region = regions_.living(context_index(key));
+        return region != nullptr && region->pages ? std::optional(static_cast<u32>(region->pages->first()))
+                                                  : std::nullopt;
+    }
     HostAddress store_page_list(QpNumber number, std::span<const HostAddress> pages) override;
 
     void command_ended(u32 echo, CommandResult result) override { core_.commands.ended(echo, result); }
