@@ -3,6 +3,7 @@
 // How host software makes and ends iWARP connections. It follows librdmacm where it can.
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "models/base/units.h"
@@ -97,6 +98,16 @@ class Connections {
     /// Sends a FIN. It is an error, BadClose, if the QP still has work.
     virtual void close(QpNumber qp) = 0;
     virtual void terminate(QpNumber qp, TerminateCode code) = 0;
+
+    // Only where the host opens connections. These return when the chip has answered, or throw VerbsError.
+
+    /// The QP sends no more payload, but goes on receiving.
+    virtual void suspend(QpNumber qp) = 0;
+    /// Of a suspended QP, in the personality's format. Until it is reloaded or resumed it drops what arrives.
+    virtual std::vector<u8> upload_context(QpNumber qp) = 0;
+    /// The context may have been changed, but not its path, its framing or its places in the streams.
+    virtual void reload_context(QpNumber qp, std::span<const u8> context) = 0;
+    virtual void resume(QpNumber qp) = 0;
 };
 
 }  // namespace stormsim

@@ -61,7 +61,8 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& attributes) {
         ++srq->users;
     }
     if (manager_) {
-        manager_->add_qp(settings.handle, {attributes.inbound_reads, attributes.outbound_reads});
+        manager_->add_qp(settings.handle, {attributes.inbound_reads, attributes.outbound_reads},
+                         {attributes.pd, attributes.rights});
     }
     return qp_number(index);
 }

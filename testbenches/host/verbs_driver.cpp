@@ -43,7 +43,7 @@ VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const Address
     if (settings.protocol == Protocol::Iwarp) {
         manager_ = std::make_unique<ConnectionManager>(
             core_, NetworkInterface{settings.mac, settings.ipv6.value_or(mapped(settings.ip)), settings.vlan},
-            [this](u32 index) { qps_.at(index).takes_sends = true; });
+            *this);
     }
 }
 

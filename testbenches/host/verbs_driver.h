@@ -10,7 +10,10 @@
 namespace stormsim {
 
 /// The verbs for any personality: the tables of objects, their memory, and waiting.
-class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSink {
+class VerbsDriver final : public Driver,
+                          public ObjectDirectory,
+                          public DeviceSink,
+                          public ConnectionServices {
   public:
     VerbsDriver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
                 const DriverSettings& settings);
@@ -104,6 +107,10 @@ class VerbsDriver final : public Driver, public ObjectDirectory, public DeviceSi
     void command_ended(u32 echo, CommandResult result) override { core_.commands.ended(echo, result); }
     void cq_notified(u64 handle) override;
     void event_raised(const DeviceEvent& event) override;
+
+    void allow_sends(u32 qp_index) override { qps_.at(qp_index).takes_sends = true; }
+    void post_first(u32 qp_index, const FirstRequest& request) override;
+    Key register_host_memory(PdNumber pd, HostAddress address, u64 bytes) override;
 
     std::shared_ptr<Lease> lease_pages(u64 count);
     Key reserve_key(std::optional<Key> wanted = {});

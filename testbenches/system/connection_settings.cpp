@@ -19,24 +19,28 @@ u32 first_number(const SystemConfig& config, std::optional<u64> chosen, u32 send
 
 TcpSettings tcp_settings(const SystemConfig& config) {
     const TcpConfig& tcp = config.tcp;
-    return {.receive_window = static_cast<u32>(tcp.window.count()),
-            .initial_rto = whole_microseconds(tcp.initial_rto),
-            .min_rto = whole_microseconds(tcp.min_rto),
-            .max_rto = whole_microseconds(tcp.max_rto),
-            .ack_delay = whole_microseconds(tcp.ack_delay),
-            .keep_alive_idle = whole_microseconds(tcp.keep_alive),
-            .keep_alive_interval = whole_microseconds(tcp.keep_alive_interval),
-            .close_timeout = whole_microseconds(tcp.close_timeout),
-            .mss = mss_for(static_cast<u32>(config.link.mtu.count()), config.ip.version == IpVersion::V4),
-            .initial_window = static_cast<u16>(tcp.initial_window.value_or(0)),
-            .retries = static_cast<u8>(tcp.retries),
-            .keep_alive_probes = static_cast<u8>(tcp.keep_alive_probes),
-            .ack_interval = static_cast<u8>(tcp.ack_interval),
-            .window_scale = tcp.window_scale,
-            .timestamps = tcp.timestamps,
-            .sack = tcp.sack,
-            .nagle = tcp.nagle,
-            .ack_on_push = tcp.ack_on_push};
+    return {
+        .receive_window = static_cast<u32>(tcp.window.count()),
+        .initial_rto = whole_microseconds(tcp.initial_rto),
+        .min_rto = whole_microseconds(tcp.min_rto),
+        .max_rto = whole_microseconds(tcp.max_rto),
+        .ack_delay = whole_microseconds(tcp.ack_delay),
+        .keep_alive_idle = whole_microseconds(tcp.keep_alive),
+        .keep_alive_interval = whole_microseconds(tcp.keep_alive_interval),
+        .close_timeout = whole_microseconds(tcp.close_timeout),
+        .mss = mss_for(static_cast<u32>(config.link.mtu.count()), config.ip.version == IpVersion::V4),
+        .initial_window = static_cast<u16>(tcp.initial_window.value_or(0)),
+        .retries = static_cast<u8>(tcp.retries),
+        .keep_alive_probes = static_cast<u8>(tcp.keep_alive_probes),
+        .ack_interval = static_cast<u8>(tcp.ack_interval),
+        .window_scale = tcp.window_scale,
+        .timestamps = tcp.timestamps,
+        .sack = tcp.sack,
+        .nagle = tcp.nagle,
+        .ack_on_push = tcp.ack_on_push,
+        // Zero stands for the default, and is what recorded traces hold.
+        .duplicate_threshold = static_cast<u8>(tcp.duplicate_threshold == 3 ? 0 : tcp.duplicate_threshold),
+        .drops_out_of_order = tcp.drop_out_of_order};
 }
 
 }  // namespace

@@ -42,6 +42,11 @@ struct TcpConfig {
                        .source = "assumed: the sender's completion waits for it");
     STORMSIM_PARAMETER(Duration, ack_delay, 100us, .min = 1us, .max = 500ms,
                        .meaning = "Longest delay of an ACK", .source = "assumed");
+    STORMSIM_PARAMETER(u32, duplicate_threshold, 3, .min = 1, .max = 7,
+                       .meaning = "Duplicate ACKs that start a fast retransmit", .source = "RFC 5681");
+    STORMSIM_PARAMETER(bool, drop_out_of_order, false,
+                       .meaning = "Drop a segment that comes after a gap, rather than keep it",
+                       .source = "RFC 9293 advises keeping it");
     STORMSIM_PARAMETER(Duration, initial_rto, 1s, .min = 1us, .max = 60s,
                        .meaning = "Retransmission timeout before a round trip has been measured",
                        .source = "RFC 6298");

@@ -1,5 +1,7 @@
 // From TCP's handshake to RDMA: the exchange of MPA's Request and Reply.
 
+#include <algorithm>
+
 #include "testbenches/host/connection/manager.h"
 
 namespace stormsim {
@@ -38,10 +40,17 @@ void ConnectionManager::receive(Connection& connection, u32 stream_bytes) {
         return;
     }
     std::vector<u8>& received = connection.received;
-    const std::size_t known = received.size();
-    received.resize(
-        std::max<std::size_t>(known, lesser(stream_bytes, kStartupHeaderBytes + kMostPrivateBytes)));
-    core_.memory.load(connection.ring + known, std::span(received).subspan(known));
+    if (const HostTcp* const tcp = connection.tcp.get()) {
+        if (!tcp->all_acknowledged()) {
+            return;  // The chip could not send our Request again
+        }
+        received.assign(tcp->received().begin(), tcp->received().end());
+    } else {
+        const std::size_t known = received.size();
+        received.resize(
+            std::max<std::size_t>(known, lesser(stream_bytes, kStartupHeaderBytes + kMostPrivateBytes)));
+        core_.memory.load(connection.ring + known, std::span(received).subspan(known));
+    }
     ParsedStartup parsed =
         parse_startup(connection.initiator ? StartupKind::Reply : StartupKind::Request, received);
     if (parsed.fault != nullptr) {
@@ -50,8 +59,12 @@ void ConnectionManager::receive(Connection& connection, u32 stream_bytes) {
     if (parsed.bytes == 0) {
         return;
     }
-    // Most connections never use their ring again, and an empty one takes no memory.
-    core_.memory.clear(connection.ring, parsed.bytes);
+    if (connection.tcp) {
+        connection.tcp->end_message(parsed.bytes);
+    } else {
+        // Most connections never use their ring again, and an empty one takes no memory.
+        core_.memory.clear(connection.ring, parsed.bytes);
+    }
     received = std::vector<u8>();
     connection.peer = std::move(parsed.frame);
     connection.consumed = parsed.bytes;
@@ -90,7 +103,10 @@ void ConnectionManager::answer(QpNumber qp, const MpaOffer& offer, bool rejects)
     }
     Connection& connection = connection_in(Stage::Deciding, qp, "the QP has no request to answer");
     check(connection, offer, !rejects);
-    reply(connection, offer, rejects);
+    reply(connection, rejects ? offer : usable(offer, false), rejects);
+    if (connection.tcp) {
+        follow_tcp(connection);
+    }
     core_.commands.flush();
 }
 
@@ -107,12 +123,22 @@ void ConnectionManager::reply(Connection& connection, MpaOffer offer, bool rejec
         send_startup(connection, encode_startup(StartupKind::Reply, response.reply));
         give_up(connection, {.step = ConnectionStep::Rejected, .reason = "software rejected the connection"});
     } else {
-        send_startup(connection, encode_startup(StartupKind::Reply, response.reply));
+        const std::vector<u8> frame = encode_startup(StartupKind::Reply, response.reply);
+        if (connection.tcp) {
+            connection.startup.emplace(raw_.stage(frame));
+            connection.startup_bytes = static_cast<u32>(frame.size());
+        } else {
+            send_startup(connection, frame);
+        }
         start_rdma(connection, response.agreement.settings);
     }
 }
 
 void ConnectionManager::send_startup(Connection& connection, std::span<const u8> frame) {
+    if (connection.tcp) {
+        connection.tcp->send(frame);
+        return;
+    }
     const StartupSettings settings{connection.startup.emplace(raw_.stage(frame)).address,
                                    static_cast<u32>(frame.size())};
     command(connection, HostCommand::SendStartup, CommandQueue::bytes_of(settings));
@@ -126,14 +152,19 @@ void ConnectionManager::start_rdma(Connection& connection, const RdmaSettings& s
     agreed.inbound_read_limit = fit(agreed.inbound_read_limit, connection.capacity.inbound);
     agreed.outbound_read_limit = fit(agreed.outbound_read_limit, connection.capacity.outbound);
     connection.stage = Stage::Starting;
-    command(connection, HostCommand::StartRdma, CommandQueue::bytes_of(agreed), &ConnectionManager::started);
+    if (connection.tcp) {
+        offload(connection);
+    } else {
+        command(connection, HostCommand::StartRdma, CommandQueue::bytes_of(agreed),
+                &ConnectionManager::started);
+    }
 }
 
 void ConnectionManager::started(Connection& connection) {
     if (connection.initiator || connection.agreed.rtr == Rtr::None) {
         establish(connection);
     } else {
-        allow_sends_(connection.index());
+        services_.allow_sends(connection.index());
         await(connection, Stage::AwaitingRtr);
     }
 }
@@ -142,15 +173,21 @@ void ConnectionManager::establish(Connection& connection) {
     if (connection.stage == Stage::Starting || connection.stage == Stage::AwaitingRtr) {
         set_deadline(connection, kForever);
         connection.stage = Stage::Established;
-        allow_sends_(connection.index());
+        services_.allow_sends(connection.index());
         report(connection, {.step = ConnectionStep::Established, .agreed = connection.agreed});
     }
 }
 
 /// Closes the connection in good order, behind the event's Terminate if it has one.
 void ConnectionManager::give_up(Connection& connection, const ConnectionEvent& event) {
-    const CloseSettings settings{event.terminate.value_or(TerminateCode{}), event.terminate.has_value()};
-    core_.commands.enqueue(HostCommand::CloseStream, connection.index(), CommandQueue::bytes_of(settings));
+    if (connection.tcp && connection.tcp->phase() != HostTcp::Phase::HandedOver) {
+        connection.tcp->close();
+        core_.commands.enqueue(HostCommand::ResetStream, connection.index());  // Only to flush it
+    } else {
+        const CloseSettings settings{event.terminate.value_or(TerminateCode{}), event.terminate.has_value()};
+        core_.commands.enqueue(HostCommand::CloseStream, connection.index(),
+                               CommandQueue::bytes_of(settings));
+    }
     fail(connection, event);
 }
 

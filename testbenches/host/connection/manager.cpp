@@ -8,10 +8,11 @@
 
 namespace stormsim {
 
-void ConnectionManager::add_qp(u64 handle, ReadCapacity capacity) {
+void ConnectionManager::add_qp(u64 handle, ReadCapacity capacity, QpTraits traits) {
     auto connection = std::make_unique<Connection>();
     connection->handle = handle;
     connection->capacity = capacity;
+    connection->traits = traits;
     const u32 index = connection->index();
     connections_.resize(std::max<std::size_t>(connections_.size(), index + 1));
     connections_[index] = std::move(connection);
@@ -19,6 +20,7 @@ void ConnectionManager::add_qp(u64 handle, ReadCapacity capacity) {
 
 bool ConnectionManager::abandon(u32 index) {
     Connection& connection = *connections_[index];
+    reset_on_host(connection);
     if (connection.stage == Stage::Idle) {
         connection.stage = Stage::Failed;
     } else {
@@ -79,6 +81,10 @@ bool ConnectionManager::take(const DeviceEvent& event) {
     if (event.event == DeviceError) {
         terminate_all();
     }
+    if (Connection* const stopped = event.event == Suspended ? find(event.handle) : nullptr) {
+        stopped->suspended = true;
+        return true;
+    }
     Connection* const connection =
         event.event >= Connected && event.event <= Closed ? find(event.handle) : nullptr;
     if (connection == nullptr) {
@@ -102,9 +108,13 @@ bool ConnectionManager::take(const DeviceEvent& event) {
             break;
         default: failure.reason = "the connection ended during its start-up";
     }
+    if (connection->tcp && connection->tcp->phase() != HostTcp::Phase::HandedOver) {
+        return connection->stage != Stage::Established;  // Of a QP that the chip never connected
+    }
     if (event.event == Closed || cut_off) {
         release_path(*connection);
     }
+    connection->tcp.reset();
     if (connection->stage == Stage::Idle || connection->stage == Stage::Established) {
         return false;
     }
@@ -135,7 +145,7 @@ void ConnectionManager::fail(Connection& connection, ConnectionEvent event) {
     if (connection.stage < Stage::Established) {
         withdraw(connection);
         connection.stage = Stage::Failed;
-        allow_sends_(connection.index());
+        services_.allow_sends(connection.index());
         report(connection, std::move(event));
     }
 }
@@ -159,6 +169,9 @@ bool ConnectionManager::release_path(const Connection& connection) {
     const bool held = found != paths_.end() && found->second == connection.index();
     if (held) {
         paths_.erase(found);
+        if (connection.wants_segments) {
+            core_.device.want_segments(connection.path, false);
+        }
     }
     return held;
 }
@@ -182,24 +195,30 @@ void ConnectionManager::command(Connection& connection, HostCommand command, std
 }
 
 void ConnectionManager::reset(Connection& connection, const char* reason) {
+    reset_on_host(connection);
     core_.commands.enqueue(HostCommand::ResetStream, connection.index());
     fail(connection, {.step = ConnectionStep::Failed, .reason = reason});
     release_path(connection);
 }
 
-void ConnectionManager::set_deadline(Connection& connection, Duration deadline) {
-    deadlines_.erase({std::exchange(connection.deadline, deadline), connection.index()});
+void ConnectionManager::set_deadline(Connection& connection, Duration deadline, Timer timer) {
+    deadlines_.erase({std::exchange(connection.deadlines[raw(timer)], deadline), connection.index(), timer});
     if (deadline != kForever) {
-        deadlines_.emplace(deadline, connection.index());
+        deadlines_.emplace(deadline, connection.index(), timer);
     }
-    core_.platform.set_timer(deadlines_.empty() ? kForever : deadlines_.begin()->first, [this] { expire(); });
+    core_.platform.set_timer(deadlines_.empty() ? kForever : std::get<Duration>(*deadlines_.begin()),
+                             [this] { expire(); });
 }
 
 /// Each of these moves the connection's deadline, and with it the timer.
 void ConnectionManager::expire() {
-    while (!deadlines_.empty() && deadlines_.begin()->first <= core_.platform.now()) {
-        Connection& connection = *connections_[deadlines_.begin()->second];
-        if (connection.stage == Stage::Resolving) {
+    while (!deadlines_.empty() && std::get<Duration>(*deadlines_.begin()) <= core_.platform.now()) {
+        const auto [deadline, index, timer] = *deadlines_.begin();
+        Connection& connection = *connections_[index];
+        if (timer == Timer::Tcp) {
+            connection.tcp->expire();
+            follow_tcp(connection);
+        } else if (connection.stage == Stage::Resolving) {
             resolve(connection);
         } else {
             reset(connection, "the peer's start-up took too long");

@@ -4,13 +4,24 @@
 #include <set>
 #include <tuple>
 
+#include "testbenches/host/connection/host_tcp.h"
 #include "testbenches/host/connection/mpa_startup.h"
 #include "testbenches/host/connection/raw_queue.h"
 
 namespace stormsim {
 
-struct ParsedSegment;
 struct Neighbour;
+
+/// What the connection manager needs of the driver's tables.
+class ConnectionServices {
+  public:
+    virtual ~ConnectionServices() = default;
+    /// The chip will now serve or flush this QP's send queue.
+    virtual void allow_sends(u32 qp_index) = 0;
+    virtual void post_first(u32 qp_index, const FirstRequest& request) = 0;
+    /// A key that only reads, and whose addresses are the host's. It waits for the chip.
+    virtual Key register_host_memory(PdNumber pd, HostAddress address, u64 bytes) = 0;
+};
 
 /// Takes iWARP QPs from creation to RDMA. It runs in its callers' threads, in the interrupt and from a timer.
 /// None of its private functions waits: they enqueue commands, which each way in flushes as it leaves.
@@ -21,11 +32,13 @@ class ConnectionManager final : public Connections {
         u8 inbound = 0;
         u8 outbound = 0;
     };
-    /// Is told the index of a QP whose send queue the chip will now serve or flush.
-    using AllowSends = std::function<void(u32)>;
+    struct QpTraits {
+        PdNumber pd{};
+        QpRights rights{};
+    };
 
-    ConnectionManager(DriverCore& core, const NetworkInterface& interface, AllowSends allow_sends)
-        : core_(core), interface_(interface), allow_sends_(std::move(allow_sends)), raw_(core) {}
+    ConnectionManager(DriverCore& core, const NetworkInterface& interface, ConnectionServices& services)
+        : core_(core), interface_(interface), services_(services), raw_(core) {}
 
     [[nodiscard]] IpAddress address() const override { return interface_.address; }
     void set_interface(const NetworkInterface& interface) override;
@@ -42,11 +55,15 @@ class ConnectionManager final : public Connections {
     std::optional<ConnectionEvent> wait_for_connection_event(Duration timeout) override;
     void close(QpNumber qp) override;
     void terminate(QpNumber qp, TerminateCode code) override;
+    void suspend(QpNumber qp) override;
+    std::vector<u8> upload_context(QpNumber qp) override;
+    void reload_context(QpNumber qp, std::span<const u8> context) override;
+    void resume(QpNumber qp) override;
 
     // For the driver.
 
     void start() { raw_.open(); }
-    void add_qp(u64 handle, ReadCapacity capacity);
+    void add_qp(u64 handle, ReadCapacity capacity, QpTraits traits);
     /// Stops work on a QP that is about to be reset or destroyed. True if it may still have a connection.
     bool abandon(u32 index);
     void remove_qp(u32 index);
@@ -69,14 +86,19 @@ class ConnectionManager final : public Connections {
         Failed,
     };
 
+    enum class Timer : u8 { Startup, Tcp };
+
     struct Connection {
         u64 handle = 0;
         ReadCapacity capacity;
+        QpTraits traits;
         Stage stage = Stage::Idle;
         bool initiator = false;
         bool accepts_at_once = false;
-        u32 queries = 0;  ///< For the peer's MAC address
-        Duration deadline = kForever;
+        bool wants_segments = false;
+        bool suspended = false;
+        u32 queries = 0;                               ///< For the peer's MAC address
+        Duration deadlines[2] = {kForever, kForever};  ///< By Timer
         TcpPath path{};
         StreamOptions options;
         MpaOffer own;
@@ -86,6 +108,8 @@ class ConnectionManager final : public Connections {
         u32 consumed = 0;
         HostAddress ring{};
         std::optional<RawQueue::Buffer> startup;
+        u32 startup_bytes = 0;
+        std::unique_ptr<HostTcp> tcp;  ///< Where the host opens it, until the chip reports its end
 
         [[nodiscard]] u32 index() const { return static_cast<u32>(handle); }
     };
@@ -105,7 +129,7 @@ class ConnectionManager final : public Connections {
     // manager.cpp
     Connection& connection_in(Stage stage, QpNumber qp, const char* complaint);
     Connection* find(u64 handle);
-    void set_deadline(Connection& connection, Duration deadline);
+    void set_deadline(Connection& connection, Duration deadline, Timer timer = Timer::Startup);
     void expire();
     void terminate_all();
     void report(const Connection& connection, ConnectionEvent event);
@@ -122,6 +146,7 @@ class ConnectionManager final : public Connections {
     u16 free_port(const IpAddress& peer, u16 remote_port);
     void resolve(Connection& connection);
     void learn(const Neighbour& neighbour);
+    u32 map_ring(Connection& connection);
     void open(Connection& connection, OpenSettings settings);
     void take_frame(const DeviceEvent& event);
     void take_segment(const ParsedSegment& segment, std::span<const u8> payload,
@@ -142,16 +167,30 @@ class ConnectionManager final : public Connections {
     void establish(Connection& connection);
     void give_up(Connection& connection, const ConnectionEvent& event);
 
+    // hosted_opening.cpp
+    /// Less what the device cannot do. Throws VerbsError if that leaves too little.
+    [[nodiscard]] MpaOffer usable(MpaOffer offer, bool initiator) const;
+    /// Actively, if there is no SYN to answer.
+    void open_on_host(Connection& connection, const ParsedSegment* syn);
+    void follow_tcp(Connection& connection);
+    void offload(Connection& connection);
+    void offloaded(Connection& connection);
+    void reset_on_host(Connection& connection);
+
+    // suspension.cpp
+    Connection& offloaded_connection(QpNumber qp);
+
     DriverCore& core_;
     NetworkInterface interface_;
-    AllowSends allow_sends_;
+    ConnectionServices& services_;
     RawQueue raw_;
     std::vector<std::unique_ptr<Connection>> connections_;
     std::map<u16, std::deque<u32>> listeners_;
     std::map<PathKey, u32> paths_;
     std::map<AddressKey, MacAddress> neighbours_;
     std::map<AddressKey, Query> queries_;
-    std::set<std::pair<Duration, u32>> deadlines_;
+    std::map<PdNumber, Key> startup_keys_;  ///< For the Replies that are sent from a send queue
+    std::set<std::tuple<Duration, u32, Timer>> deadlines_;
     std::deque<std::pair<u64, ConnectionEvent>> events_;  ///< With the QP's handle
     u32 ports_picked_ = 0;
 };

@@ -20,20 +20,29 @@ void ConnectionManager::add_neighbour(const IpAddress& address, MacAddress mac) 
 }
 
 void ConnectionManager::listen(u16 port, QpNumber qp, const StreamOptions& options) {
+    const PdNumber pd = connection_in(Stage::Idle, qp, "a QP carries one connection in its life").traits.pd;
+    if (core_.device.offloads() && !startup_keys_.contains(pd)) {
+        const Key key = services_.register_host_memory(pd, raw_.heap(), RawQueue::heap_bytes());
+        startup_keys_.emplace(pd, key);
+    }
     Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
     connection.stage = Stage::Listening;
     connection.accepts_at_once = false;
     connection.options = options;
     connection.path.local_port = port;
-    listeners_[port].push_back(connection.index());
+    const auto [listener, is_new] = listeners_.try_emplace(port);
+    listener->second.push_back(connection.index());
+    if (is_new) {
+        core_.device.want_segments(path_to({}, port, 0), true);
+    }
 }
 
 void ConnectionManager::listen_and_accept(u16 port, QpNumber qp, const StreamOptions& options,
                                           const MpaOffer& offer) {
     Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
     check(connection, offer);
+    connection.own = usable(offer, false);
     listen(port, qp, options);
-    connection.own = offer;
     connection.accepts_at_once = true;
 }
 
@@ -42,6 +51,7 @@ void ConnectionManager::stop_listening(u16 port) {
         for (const u32 index : listener.mapped()) {
             connections_[index]->stage = Stage::Idle;
         }
+        core_.device.want_segments(path_to({}, port, 0), false);
     }
 }
 
@@ -50,13 +60,13 @@ void ConnectionManager::connect(QpNumber qp, const IpAddress& peer, u16 port, co
     Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
     require(is_ipv4(peer) == is_ipv4(interface_.address), "the peer's IP version is not the interface's");
     check(connection, offer);
+    connection.own = usable(offer, true);
     const TcpPath path =
         path_to(peer, options.local_port != 0 ? options.local_port : free_port(peer, port), port);
     require(paths_.emplace(key_of(path), connection.index()).second,
             "another QP has a connection with these ports");
     connection.initiator = true;
     connection.options = options;
-    connection.own = offer;
     connection.path = path;
     if (const auto known = neighbours_.find(key_of(peer)); known != neighbours_.end()) {
         connection.path.remote_mac = known->second;
@@ -123,12 +133,23 @@ void ConnectionManager::learn(const Neighbour& neighbour) {
     }
 }
 
+/// Returns its size.
+u32 ConnectionManager::map_ring(Connection& connection) {
+    const u32 window = lesser(connection.options.tcp.receive_window, kLargestWindow);
+    const u32 bytes = std::bit_ceil(std::max(window + kReassemblySlack, kSmallestReassemblyRing));
+    connection.ring = core_.memory.map(bytes);
+    return bytes;
+}
+
 void ConnectionManager::open(Connection& connection, OpenSettings settings) {
+    if (core_.device.offloads()) {
+        open_on_host(connection, nullptr);
+        return;
+    }
     settings.path = connection.path;
     settings.tcp = connection.options.tcp;
-    settings.reassembly_bytes = std::bit_ceil(std::max(
-        lesser(settings.tcp.receive_window, kLargestWindow) + kReassemblySlack, kSmallestReassemblyRing));
-    settings.reassembly_ring = connection.ring = core_.memory.map(settings.reassembly_bytes);
+    settings.reassembly_bytes = map_ring(connection);
+    settings.reassembly_ring = connection.ring;
     connection.stage = Stage::Opening;
     command(connection, HostCommand::OpenStream, CommandQueue::bytes_of(settings));
 }
@@ -156,8 +177,13 @@ void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<con
                                      const std::optional<Handshake>& handshake) {
     TcpPath path = path_to(segment.path.remote, segment.path.local_port, segment.path.remote_port);
     path.remote_mac = segment.path.remote_mac;
-    // It may have passed the searcher just before the chip took its connection on.
     const auto known = paths_.find(key_of(path));
+    if (known != paths_.end() && connections_[known->second]->tcp) {
+        connections_[known->second]->tcp->take(segment, payload);
+        follow_tcp(*connections_[known->second]);
+        return;
+    }
+    // It may have passed the searcher just before the chip took its connection on.
     if (has_any(segment.tcp.flags, TcpFlags::Rst) ||
         (known != paths_.end() && (handshake || connections_[known->second]->stage <= Stage::Opening))) {
         return;
@@ -193,7 +219,11 @@ void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<con
     listener->second.pop_front();
     connection.path = path;
     paths_[key_of(path)] = connection.index();
-    open(connection, settings);
+    if (core_.device.offloads()) {
+        open_on_host(connection, &segment);
+    } else {
+        open(connection, settings);
+    }
 }
 
 void ConnectionManager::refuse(const ParsedSegment& segment) {

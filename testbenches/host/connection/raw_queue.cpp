@@ -25,7 +25,7 @@ std::vector<u8> RawQueue::terminate_of(u32 qp_index) const {
 }
 
 void RawQueue::send(std::span<const u8> frame) {
-    if (sending_.size() == kSlots) {
+    if (sending_.size() == kMostSending) {
         return;
     }
     const RawFrameSettings settings{sending_.emplace_back(stage(frame)).address,

@@ -25,10 +25,15 @@ class RawQueue {
     };
     /// Copies bytes to where the chip can read them.
     Buffer stage(std::span<const u8> bytes);
+    /// Every buffer lies within `heap_bytes` of this.
+    [[nodiscard]] HostAddress heap() const { return heap_; }
+    static constexpr u64 heap_bytes() { return kHeapBytes; }
 
   private:
     static constexpr u32 kSlots = 512;
-    static constexpr u64 kHeapBytes = u64{kMostQps + kSlots} * kMostStartupBytes;
+    /// A host that opens connections itself may have a segment of each to send.
+    static constexpr u32 kMostSending = kMostQps;
+    static constexpr u64 kHeapBytes = u64{kMostQps + kMostSending} * kMostStartupBytes;
 
     DriverCore& core_;
     RawQueueSettings settings_;
