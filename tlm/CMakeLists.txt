@@ -12,6 +12,7 @@ stormsim_library(soc UNITY
         pcie/bar_window.cpp pcie/pcie_link.cpp receive/parser.cpp receive/rx_buffer.cpp
         receive/parser_tcp.cpp receive/searcher.cpp stream/fpdu_view.cpp stream/stream_engine.cpp
         transmit/packet_builder_tcp.cpp
+        registers/register_block.cpp
         scheduler/scheduler.cpp soc/soc.cpp storm/storm.cpp timers/timers.cpp transmit/packet_builder.cpp
     USES
         stormsim_cache stormsim_catalogue stormsim_chip_statistics stormsim_doorbell stormsim_kernel

@@ -22,6 +22,11 @@ struct Doorbell {
         return doorbell;
     }
 
+    template <class Body>
+    static Doorbell for_function(const Body& contents) {
+        return of(ObjectType::Function, 0, contents);
+    }
+
     void write_to(Message& message) const {
         message.header = {
             .object = object, .kind = kind, .bytes = static_cast<u16>(sizeof(MessageHeader) + body_bytes)};
@@ -29,12 +34,12 @@ struct Doorbell {
     }
 };
 
-/// Which of so many registers, eight bytes apart, `offset` names.
-constexpr std::optional<u32> register_in(u64 offset, u32 first, u32 count) {
-    if (offset < first || offset % sizeof(u64) != 0 || (offset - first) / sizeof(u64) >= count) {
+/// Which of so many registers, `stride` bytes apart, `offset` names.
+constexpr std::optional<u32> register_in(u64 offset, u32 first, u32 count, u32 stride = sizeof(u64)) {
+    if (offset < first || offset % stride != 0 || (offset - first) / stride >= count) {
         return std::nullopt;
     }
-    return static_cast<u32>((offset - first) / sizeof(u64));
+    return static_cast<u32>((offset - first) / stride);
 }
 
 namespace qed {
@@ -53,11 +58,28 @@ std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes);
 
 }  // namespace everest
 
+namespace i40iw {
+
+std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes);
+
+}  // namespace i40iw
+
+namespace nes {
+
+std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes);
+
+}  // namespace nes
+
 /// Nothing if the write is to no register, has the wrong width, or names no object. No two personalities have
-/// doorbells at one offset, so this needs no state.
+/// doorbells of one width at one offset, so this needs no state.
 inline std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes) {
-    const std::optional<Doorbell> doorbell = qed::decode_bar_write(offset, value, bytes);
-    return doorbell ? doorbell : everest::decode_bar_write(offset, value, bytes);
+    for (const auto decode :
+         {qed::decode_bar_write, everest::decode_bar_write, i40iw::decode_bar_write, nes::decode_bar_write}) {
+        if (const std::optional<Doorbell> doorbell = decode(offset, value, bytes)) {
+            return doorbell;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace stormsim

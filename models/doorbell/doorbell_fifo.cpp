@@ -8,6 +8,11 @@ u64 queue_of(const Doorbell& doorbell) {
            (u64{raw(doorbell.kind)} << 32U) | doorbell.object.index;
 }
 
+bool is_absolute(MessageKind kind) {
+    return kind == kKindOf<SendDoorbell> || kind == kKindOf<ReceiveDoorbell> ||
+           kind == kKindOf<CompletionDoorbell>;
+}
+
 void merge(Doorbell& earlier, Doorbell later) {
     if (later.kind == kKindOf<CompletionDoorbell>) {
         const auto& before = *reinterpret_cast<const CompletionDoorbell*>(earlier.body);
@@ -34,7 +39,7 @@ DoorbellFifo::Outcome DoorbellFifo::push(const Doorbell& doorbell) {
     waiting_.push_back(doorbell);
     if (is_register) {
         barrier_ = position;
-    } else if (aggregates_) {
+    } else if (aggregates_ && is_absolute(doorbell.kind)) {
         positions_[queue_of(doorbell)] = position;
     }
     return Outcome::Queued;

@@ -7,7 +7,7 @@
 
 namespace stormsim {
 
-/// Doorbells that wait. Their values are absolute, so a later one for a queue can replace an earlier one.
+/// Doorbells that wait. Where its value is absolute, a later one for a queue can replace an earlier one.
 class DoorbellFifo {
   public:
     enum class Outcome : u8 { Queued, Merged, Full };

@@ -25,6 +25,9 @@ struct DoorbellReceipt {
     STORMSIM_FIELD(DoorbellOutcome, outcome);
 };
 
+/// The top byte of a head's `index` is the function. RTL that has only function 0 needs no port for it.
+inline constexpr u32 kHeadFunctionShift = 24;
+
 /// The oldest doorbell that waits.
 struct DoorbellHead {
     STORMSIM_RECORD(DoorbellHead);

@@ -23,6 +23,17 @@ Doorbell decoded(u64 offset, u64 value, u32 bytes) {
 
 Doorbell send(u32 qp, u32 producer) { return Doorbell::of(ObjectType::Qp, qp, SendDoorbell{producer}); }
 
+void expect_decoded(u64 offset, u32 value, const Doorbell& wanted) {
+    const DoorbellHead found = head_of(decoded(offset, value, 4));
+    const auto fields_of = [](const DoorbellHead& head) {
+        return std::tuple(head.index, head.object_type, head.kind, head.body_bytes, head.body_low,
+                          head.body_high);
+    };
+    EXPECT_EQ(fields_of(found), fields_of(head_of(wanted))) << offset;
+    EXPECT_EQ(doorbell_of(found).object.function, wanted.object.function) << offset;
+    EXPECT_FALSE(fault_in(found)) << offset;
+}
+
 // The values are stores of libqedr's, for QP 291 and CQ 837.
 TEST(QedDecoder, ReadsTheProvidersDoorbells) {
     EXPECT_EQ(decoded(0x210, 0x00030247, 4).object.index, 291);
@@ -64,6 +75,59 @@ TEST(EverestDecoder, TakesTheQueueFromTheAddress) {
     EXPECT_FALSE(decode_bar_write(0x80000, 0x00030020, 4));
 }
 
+// The offsets are those of the Linux driver's I40E_PFPE_* and I40E_VFPE_* registers.
+TEST(I40iwDecoder, GivesEachFunctionItsOwnRegisters) {
+    struct Row {
+        u32 physical;
+        u32 virtual_offset;
+        u32 value;
+        Doorbell wanted;
+    };
+    const Row rows[] = {
+        {0x8000, 0xbc00, 0xfffff805, Doorbell::for_function(ControlHead{5})},
+        {0x8180, 0xac00, 0x89abcdef, Doorbell::for_function(ControlContextHalf{0x89abcdef, false})},
+        {0x8200, 0x9800, 0x01234567, Doorbell::for_function(ControlContextHalf{0x01234567, true})},
+        {0x131080, 0xb400, 837, Doorbell::of(ObjectType::Cq, 837, ArmCq{})},
+        {0x3f0040, 0x10040, 837, Doorbell::of(ObjectType::Cq, 837, ArmCq{})},
+        {0x131100, 0xb000, 837, Doorbell::of(ObjectType::Cq, 837, CqEventConsumed{})},
+        {0x131180, 0xa400, 3, Doorbell::for_function(EventsReturned{3})},
+        {0x138c00, 0xc000, 291, Doorbell::of(ObjectType::IwarpQp, 291, SendDoorbell{0})},
+        {0x3f0000, 0x10000, 291, Doorbell::of(ObjectType::IwarpQp, 291, SendDoorbell{0})}};
+    for (Row row : rows) {
+        expect_decoded(row.physical, row.value, row.wanted);
+        row.wanted.object.function = FunctionId{15};
+        expect_decoded((15U << 22U) + row.virtual_offset, row.value, row.wanted);
+        EXPECT_FALSE(decode_bar_write((15U << 22U) + row.physical, row.value, 4));
+        EXPECT_FALSE(decode_bar_write((16U << 22U) + row.virtual_offset, row.value, 4));
+        EXPECT_FALSE(decode_bar_write((15U << 22U) + row.virtual_offset, row.value, 8));
+    }
+    EXPECT_FALSE(decode_bar_write(0x138c00, kMostQps, 4));
+    EXPECT_FALSE(decode_bar_write(0x131080, kMostCqs, 4));
+    EXPECT_FALSE(decode_bar_write((1U << 22U) + qed::bar::kSegments, 1, 8));
+}
+
+TEST(I40iwDecoder, LetsOnlyThePhysicalFunctionInvalidateDescriptors) {
+    Doorbell wanted = Doorbell::for_function(ForgetDescriptor{0xabc, 0x1ff});
+    expect_decoded(0xc0300, 0x01ff8abc, wanted);
+    wanted.object.function = FunctionId{3};
+    expect_decoded(0xc8308, 0x01ff8abc, wanted);
+    EXPECT_FALSE(decode_bar_write(0xc8300 + 4 * 15, 0, 4));
+    EXPECT_FALSE(decode_bar_write((1U << 22U) + 0xc0300, 0, 4));
+}
+
+// The values are built as libnes builds them, for QP 291 and CQ 837.
+TEST(NesDecoder, ReadsTheProvidersDoorbells) {
+    expect_decoded(0x21000, 0xff800123, Doorbell::of(ObjectType::IwarpQp, 291, SendCountDoorbell{255}));
+    expect_decoded(0x21000, 0x02000123, Doorbell::of(ObjectType::IwarpQp, 291, ReceiveCountDoorbell{2}));
+    expect_decoded(0x21010, 0x00ff0345,
+                   Doorbell::of(ObjectType::Cq, 837, CqCountDoorbell{255, false, false}));
+    expect_decoded(0x21010, 0x20000345, Doorbell::of(ObjectType::Cq, 837, CqCountDoorbell{0, true, false}));
+    expect_decoded(0x21010, 0x40000345, Doorbell::of(ObjectType::Cq, 837, CqCountDoorbell{0, false, true}));
+    EXPECT_EQ(body_of<SetPersonality>(decoded(0x20000, 0, 8)).personality, Personality::Nes);
+    EXPECT_FALSE(decode_bar_write(0x21000, 0x01808000, 4));
+    EXPECT_FALSE(decode_bar_write(0x21010, 0x80000345, 4));
+}
+
 TEST(QedDecoder, IgnoresWhatIsNoRegister) {
     EXPECT_FALSE(decode_bar_write(0x210, 0x00010246, 4)) << "the responder's id on the send doorbell";
     EXPECT_FALSE(decode_bar_write(0x210, 0x00010247, 8));
@@ -88,7 +152,8 @@ TEST(DoorbellHead, WhatTheDecoderMakesHasNoFault) {
             }
         }
     }
-    EXPECT_EQ(count, 2 + 2 * (9 + hmc::kObjectTypes + hmc::kMostSegments));
+    constexpr u32 kIntel = 3;
+    EXPECT_EQ(count, 2 + 2 * (kIntel + 9 + hmc::kObjectTypes + hmc::kMostSegments));
 }
 
 TEST(DoorbellHead, WhatWouldOverrunATableIsAFault) {
@@ -105,7 +170,10 @@ TEST(DoorbellHead, WhatWouldOverrunATableIsAFault) {
     EXPECT_EQ(with(decoded(0x260, 0x01080345, 8), &DoorbellHead::body_low, u64{2} << 32U), "body_low");
     EXPECT_EQ(with(decoded(qed::bar::kObjectRanges, 0, 8), &DoorbellHead::body_high, hmc::kObjectTypes),
               "body_high");
-    EXPECT_EQ(with(decoded(0x10000, 0, 8), &DoorbellHead::body_low, 2), "body_low");
+    EXPECT_EQ(with(decoded(0x10000, 0, 8), &DoorbellHead::body_low, 4), "body_low");
+    EXPECT_EQ(with(send(1, 1), &DoorbellHead::index, 1U << 24U), "index") << "no virtual function has RoCE";
+    EXPECT_EQ(with(decoded(0x138c00, 1, 4), &DoorbellHead::index, 16U << 24U), "index");
+    EXPECT_EQ(with(decoded(0xc0300, 1, 4), &DoorbellHead::body_low, 512U << 16U), "body_low");
     EXPECT_EQ(with(segment, &DoorbellHead::body_high, 4096), "body_high");
     EXPECT_EQ(with(segment, &DoorbellHead::body_high, u64{2} << 40U), "body_high");
 }
@@ -136,6 +204,18 @@ TEST(DoorbellFifo, NothingPassesARegisterWrite) {
     fifo.push(Doorbell::of(ObjectType::Function, 0, ControlDoorbell{1}));
     EXPECT_EQ(fifo.push(send(1, 2)), Outcome::Queued);
     EXPECT_EQ(fifo.push(send(1, 3)), Outcome::Merged);
+}
+
+TEST(DoorbellFifo, CountsNeverMergeAndFunctionsKeepApart) {
+    DoorbellFifo fifo(16, true);
+    fifo.push(decoded(0x138c00, 1, 4));
+    for (const u32 value : {0x01800001U, 0x01800001U, 0x01000001U, 0x01000001U}) {
+        EXPECT_EQ(fifo.push(decoded(0x21000, value, 4)), Outcome::Queued);
+        EXPECT_EQ(fifo.push(decoded(0x21010, 0x10001, 4)), Outcome::Queued);
+    }
+    EXPECT_EQ(fifo.push(decoded((1U << 22U) + 0xc000, 1, 4)), Outcome::Queued);
+    EXPECT_EQ(fifo.push(decoded((1U << 22U) + 0xc000, 1, 4)), Outcome::Merged);
+    EXPECT_EQ(fifo.push(decoded(0x138c00, 1, 4)), Outcome::Merged);
 }
 
 TEST(DoorbellFifo, AggregationCanBeOff) {

@@ -6,7 +6,7 @@ namespace stormsim::everest {
 std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes) {
     const auto* data = reinterpret_cast<const u8*>(&value);
     if (offset == bar::kSelect && bytes == sizeof value) {
-        return Doorbell::of(ObjectType::Function, 0, SetPersonality{Personality::Everest});
+        return Doorbell::for_function(SetPersonality{Personality::Everest});
     }
     if (QueueDoorbell::connection_type.get(data) != kRdmaConnectionType) {
         return std::nullopt;

@@ -4,11 +4,6 @@
 namespace stormsim::qed {
 namespace {
 
-template <class Body>
-Doorbell for_function(const Body& body) {
-    return Doorbell::of(ObjectType::Function, 0, body);
-}
-
 std::optional<Doorbell> decode_queue_doorbell(u64 offset, const u8* data) {
     const u32 cid = QueueDoorbell::cid.get(data);
     const u32 producer = QueueDoorbell::producer.get(data);
@@ -41,13 +36,14 @@ std::optional<Doorbell> decode_hmc_table(u64 offset, const u8* data) {
     using hmc::ObjectRange;
     using hmc::SegmentDescriptor;
     if (const auto type = register_in(offset, bar::kObjectRanges, hmc::kObjectTypes)) {
-        return for_function(SetObjectRange{ObjectRange::first_page.get(data), ObjectRange::count.get(data),
-                                           static_cast<hmc::Object>(*type)});
+        return Doorbell::for_function(SetObjectRange{ObjectRange::first_page.get(data),
+                                                     ObjectRange::count.get(data),
+                                                     static_cast<hmc::Object>(*type)});
     }
     if (const auto segment = register_in(offset, bar::kSegments, hmc::kMostSegments)) {
-        return for_function(SetSegment{HostAddress{SegmentDescriptor::page_frame.get(data) * hmc::kPageBytes},
-                                       *segment, SegmentDescriptor::valid.get(data) != 0,
-                                       SegmentDescriptor::direct.get(data) != 0});
+        return Doorbell::for_function(
+            SetSegment{HostAddress{SegmentDescriptor::page_frame.get(data) * hmc::kPageBytes}, *segment,
+                       SegmentDescriptor::valid.get(data) != 0, SegmentDescriptor::direct.get(data) != 0});
     }
     return std::nullopt;
 }
@@ -62,14 +58,14 @@ std::optional<Doorbell> decode_bar_write(u64 offset, u64 value, u32 bytes) {
     const auto low = static_cast<u32>(value);
     switch (offset) {
         case bar::kCqDoorbell: return decode_cq_doorbell(data);
-        case bar::kMacAddress: return for_function(SetMacAddress{MacAddress{value}});
-        case bar::kIpAddress: return for_function(SetIpAddress{Ipv4Address{low}});
-        case bar::kControlRing: return for_function(SetControlRing{HostAddress{value}});
-        case bar::kControlProducer: return for_function(ControlDoorbell{low});
-        case bar::kEventConsumer: return for_function(EventDoorbell{low});
-        case bar::kNotificationConsumer: return for_function(NotificationDoorbell{low});
+        case bar::kMacAddress: return Doorbell::for_function(SetMacAddress{MacAddress{value}});
+        case bar::kIpAddress: return Doorbell::for_function(SetIpAddress{Ipv4Address{low}});
+        case bar::kControlRing: return Doorbell::for_function(SetControlRing{HostAddress{value}});
+        case bar::kControlProducer: return Doorbell::for_function(ControlDoorbell{low});
+        case bar::kEventConsumer: return Doorbell::for_function(EventDoorbell{low});
+        case bar::kNotificationConsumer: return Doorbell::for_function(NotificationDoorbell{low});
         case bar::kForgetPageList:
-            return for_function(
+            return Doorbell::for_function(
                 ForgetPageList{hmc::PageListRange::first.get(data), hmc::PageListRange::count.get(data)});
         default: return decode_hmc_table(offset, data);
     }

@@ -1,50 +1,59 @@
 #include "testbenches/host/host.h"
 
 #include <fmt/core.h>
+#include <sysc/kernel/sc_spawn.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "models/hsi/i40iw/bar.h"
 #include "tlm/kernel/time.h"
+#include "tlm/pcie/dma_request.h"
 
 namespace stormsim {
 
-Host::Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMemory& memory)
-    : sc_module(name),
-      interrupt_latency_(config.interrupt_latency),
-      memory_(memory),
-      initiator_("initiator", mmio,
-                 [this](void* write, bool ok) { end_bar_write(*static_cast<BarWrite*>(write), ok); }) {
-    dma.register_b_transport(this, &Host::access_memory);
-    dma.register_nb_transport_fw(this, &Host::complete_at_once<&Host::access_memory>);
-    interrupt.register_b_transport(this, &Host::take_interrupt);
-    interrupt.register_nb_transport_fw(this, &Host::complete_at_once<&Host::take_interrupt>);
-    SC_THREAD(serve_interrupts);
-    set_stack_size(kStackBytes);
-    SC_THREAD(serve_timer);
-    set_stack_size(kStackBytes);
+HostFunction::HostFunction(Host& host, FunctionId function) : host_(host), function_(function) {
+    sc_core::sc_spawn_options options;
+    options.set_stack_size(Host::kStackBytes);
+    sc_core::sc_spawn([this] { serve_interrupts(); }, sc_core::sc_gen_unique_name("interrupts"), &options);
+    sc_core::sc_spawn([this] { serve_timer(); }, sc_core::sc_gen_unique_name("timer"), &options);
 }
 
-void Host::write_bar(u32 offset, std::span<const u8> bytes) {
+HostFunction& HostFunction::as_function(FunctionId function) {
+    if (raw(function) >= i40iw::bar::kFunctions) {
+        throw VerbsError(fmt::format("the chip has no function {}", raw(function)));
+    }
+    if (function == FunctionId{0}) {
+        return host_;
+    }
+    return host_.virtual_functions_.try_emplace(function, host_, function).first->second;
+}
+
+u64 HostFunction::address_of(u32 offset) const {
+    if (function_ != FunctionId{0} && offset >= i40iw::bar::kWindowBytes) {
+        throw VerbsError(fmt::format("offset {:#x} is outside a virtual function's BAR", offset));
+    }
+    return i40iw::bar::window_of(function_) + offset;
+}
+
+void HostFunction::write_bar(u32 offset, std::span<const u8> bytes) {
     alignas(8) std::array<u8, 8> data{};
     if (bytes.size() > data.size()) {
         throw std::invalid_argument("a write to the BAR has at most eight bytes");
     }
     std::ranges::copy(bytes, data.begin());
-    BarWrite write;
-    initiator_.start(tlm::TLM_WRITE_COMMAND, offset, std::span(data).first(bytes.size()), &write);
-    ++stalled_threads_;
-    while (!write.done) {
-        wait(bar_answered_);
-    }
-    --stalled_threads_;
-    if (!write.ok) {
-        throw VerbsError(fmt::format("the chip refused a write to offset {:#x} of its BAR", offset));
-    }
+    host_.access_bar(tlm::TLM_WRITE_COMMAND, address_of(offset), std::span(data).first(bytes.size()));
 }
 
-void Host::set_timer(Duration time, std::function<void()> handler) {
+u32 HostFunction::read_bar(u32 offset) {
+    u32 value = 0;
+    host_.access_bar(tlm::TLM_READ_COMMAND, address_of(offset),
+                     {reinterpret_cast<u8*>(&value), sizeof value});
+    return value;
+}
+
+void HostFunction::set_timer(Duration time, std::function<void()> handler) {
     timer_due_ = time;
     timer_handler_ = std::move(handler);
     timer_expired_.cancel();
@@ -53,17 +62,82 @@ void Host::set_timer(Duration time, std::function<void()> handler) {
     }
 }
 
-Duration Host::now() const { return stormsim::now(); }
+Duration HostFunction::now() const { return stormsim::now(); }
 
-void Host::suspend(Duration deadline) {
+void HostFunction::suspend(Duration deadline) {
     if (deadline == kForever) {
-        wait(woken_);
+        sc_core::wait(woken_);
     } else {
-        wait(to_sc_time(deadline - now()), woken_);
+        sc_core::wait(to_sc_time(deadline - now()), woken_);
     }
 }
 
-void Host::wake(Duration time) { woken_.notify(to_sc_time(time - now())); }
+void HostFunction::wake(Duration time) { woken_.notify(to_sc_time(time - now())); }
+
+void HostFunction::interrupt_after(Duration delay) {
+    interrupts_due_.push_back(now() + delay);
+    interrupted_.notify(to_sc_time(delay));
+}
+
+void HostFunction::serve_interrupts() {
+    for (;;) {
+        if (interrupts_due_.empty()) {
+            sc_core::wait(interrupted_);
+        } else if (interrupts_due_.front() > now()) {
+            sc_core::wait(to_sc_time(interrupts_due_.front() - now()));
+        } else {
+            interrupts_due_.pop_front();
+            if (handler_) {
+                handler_();
+            }
+        }
+    }
+}
+
+void HostFunction::serve_timer() {
+    for (;;) {
+        if (timer_due_ > now()) {
+            sc_core::wait(timer_expired_);
+        } else {
+            timer_due_ = kForever;
+            std::exchange(timer_handler_, nullptr)();
+        }
+    }
+}
+
+Host::Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMemory& memory)
+    : sc_module(name),
+      HostFunction(*this, FunctionId{0}),
+      interrupt_latency_(config.interrupt_latency),
+      memory_(memory),
+      initiator_("initiator", mmio,
+                 [this](void* access, bool ok) { end_bar_access(*static_cast<BarAccess*>(access), ok); }) {
+    dma.register_b_transport(this, &Host::access_memory);
+    dma.register_nb_transport_fw(this, &Host::complete_at_once<&Host::access_memory>);
+    interrupt.register_b_transport(this, &Host::take_interrupt);
+    interrupt.register_nb_transport_fw(this, &Host::complete_at_once<&Host::take_interrupt>);
+}
+
+void Host::access_bar(tlm::tlm_command command, u64 address, std::span<u8> data) {
+    BarAccess access;
+    initiator_.start(command, address, data, &access);
+    ++stalled_threads_;
+    while (!access.done) {
+        wait(bar_answered_);
+    }
+    --stalled_threads_;
+    if (!access.ok) {
+        throw VerbsError(fmt::format("the chip refused a {} offset {:#x} of its BAR",
+                                     command == tlm::TLM_READ_COMMAND ? "read of" : "write to", address));
+    }
+}
+
+void Host::end_bar_access(BarAccess& access, bool ok) {
+    access = {.done = true, .ok = ok};
+    if (stalled()) {
+        bar_answered_.notify(sc_core::SC_ZERO_TIME);
+    }
+}
 
 void Host::access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
     const HostAddress address{payload.get_address()};
@@ -78,43 +152,14 @@ void Host::access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*
 }
 
 void Host::take_interrupt(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+    const auto function = static_cast<FunctionId>(payload.get_address() / kInterruptStride);
     const Duration wait_time = to_duration(delay) + interrupt_latency_;
-    interrupts_due_.push_back(now() + wait_time);
-    interrupted_.notify(to_sc_time(wait_time));
+    if (function == FunctionId{0}) {
+        interrupt_after(wait_time);
+    } else if (const auto found = virtual_functions_.find(function); found != virtual_functions_.end()) {
+        found->second.interrupt_after(wait_time);
+    }
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
-}
-
-void Host::end_bar_write(BarWrite& write, bool ok) {
-    write = {.done = true, .ok = ok};
-    if (stalled()) {
-        bar_answered_.notify(sc_core::SC_ZERO_TIME);
-    }
-}
-
-void Host::serve_interrupts() {
-    for (;;) {
-        if (interrupts_due_.empty()) {
-            wait(interrupted_);
-        } else if (interrupts_due_.front() > now()) {
-            wait(to_sc_time(interrupts_due_.front() - now()));
-        } else {
-            interrupts_due_.pop_front();
-            if (handler_) {
-                handler_();
-            }
-        }
-    }
-}
-
-void Host::serve_timer() {
-    for (;;) {
-        if (timer_due_ > now()) {
-            wait(timer_expired_);
-        } else {
-            timer_due_ = kForever;
-            std::exchange(timer_handler_, nullptr)();
-        }
-    }
 }
 
 }  // namespace stormsim

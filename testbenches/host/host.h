@@ -3,6 +3,7 @@
 #include <tlm_utils/passthrough_target_socket.h>
 
 #include <deque>
+#include <map>
 #include <systemc>
 #include <tlm>
 
@@ -13,8 +14,44 @@
 
 namespace stormsim {
 
-/// The machine that a NIC is plugged into. Its software runs in SystemC threads and takes no time.
-class Host final : public sc_core::sc_module, public Platform {
+class Host;
+
+/// A host as the driver of one PCI function sees it.
+class HostFunction : public Platform {
+  public:
+    HostFunction(Host& host, FunctionId function);
+
+    void write_bar(u32 offset, std::span<const u8> bytes) final;
+    u32 read_bar(u32 offset) final;
+    void set_interrupt_handler(std::function<void()> handler) final { handler_ = std::move(handler); }
+    void set_timer(Duration time, std::function<void()> handler) final;
+    [[nodiscard]] Duration now() const final;
+    void suspend(Duration deadline) final;
+    void wake(Duration time) final;
+    [[nodiscard]] FunctionId function() const final { return function_; }
+    HostFunction& as_function(FunctionId function) final;
+
+    void interrupt_after(Duration delay);
+
+  private:
+    [[nodiscard]] u64 address_of(u32 offset) const;
+    void serve_interrupts();
+    void serve_timer();
+
+    Host& host_;
+    FunctionId function_;
+    std::function<void()> handler_;
+    std::deque<Duration> interrupts_due_;
+    Duration timer_due_ = kForever;
+    std::function<void()> timer_handler_;
+    sc_core::sc_event interrupted_;
+    sc_core::sc_event timer_expired_;
+    sc_core::sc_event woken_;
+};
+
+/// The machine that a NIC is plugged into, and the platform of its physical function. Its software runs in
+/// SystemC threads and takes no time.
+class Host final : public sc_core::sc_module, public HostFunction {
   public:
     /// Enough for a test's assertions under a sanitizer.
     static constexpr int kStackBytes = 1 << 20;
@@ -24,25 +61,20 @@ class Host final : public sc_core::sc_module, public Platform {
     tlm_utils::passthrough_target_socket<Host> dma{"dma"};
     tlm_utils::passthrough_target_socket<Host> interrupt{"interrupt"};
 
-    SC_HAS_PROCESS(Host);
     Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMemory& memory);
 
-    void write_bar(u32 offset, std::span<const u8> bytes) override;
-    void set_interrupt_handler(std::function<void()> handler) override { handler_ = std::move(handler); }
-    void set_timer(Duration time, std::function<void()> handler) override;
-    [[nodiscard]] Duration now() const override;
-    void suspend(Duration deadline) override;
-    void wake(Duration time) override;
-
-    /// Whether a thread waits for the BAR to take a write.
+    /// Whether a thread waits for the BAR to take a write or to answer a read.
     [[nodiscard]] bool stalled() const { return stalled_threads_ > 0; }
 
   private:
-    struct BarWrite {
+    friend class HostFunction;
+
+    struct BarAccess {
         bool done = false;
         bool ok = false;
     };
 
+    void access_bar(tlm::tlm_command command, u64 address, std::span<u8> data);
     void access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
     void take_interrupt(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
     template <void (Host::*Serve)(tlm::tlm_generic_payload&, sc_core::sc_time&)>
@@ -52,22 +84,14 @@ class Host final : public sc_core::sc_module, public Platform {
         return tlm::TLM_COMPLETED;
     }
 
-    void end_bar_write(BarWrite& write, bool ok);
-    void serve_interrupts();
-    void serve_timer();
+    void end_bar_access(BarAccess& access, bool ok);
 
     Duration interrupt_latency_;
     HostMemory& memory_;
     BaseInitiator initiator_;
-    std::function<void()> handler_;
-    std::deque<Duration> interrupts_due_;
-    Duration timer_due_ = kForever;
-    std::function<void()> timer_handler_;
+    std::map<FunctionId, HostFunction> virtual_functions_;
     u32 stalled_threads_ = 0;
     sc_core::sc_event bar_answered_;
-    sc_core::sc_event interrupted_;
-    sc_core::sc_event timer_expired_;
-    sc_core::sc_event woken_;
 };
 
 }  // namespace stormsim

@@ -15,6 +15,8 @@ class Platform {
 
     /// A posted write of four or eight bytes. It returns when the device has taken it.
     virtual void write_bar(u32 offset, std::span<const u8> bytes) = 0;
+    /// Reads four bytes. When it returns, whatever the device wrote before it answered is in memory.
+    virtual u32 read_bar(u32 /*offset*/) { throw VerbsError("this platform cannot read the BAR"); }
     /// The handler runs as a thread of its own, the interrupt latency after an interrupt.
     virtual void set_interrupt_handler(std::function<void()> handler) = 0;
     /// Has another thread run the handler at `time`, which may be kForever. It replaces the last such order.
@@ -26,6 +28,17 @@ class Platform {
     /// Resumes every suspended thread at `time`. Of several pending wake-ups only the earliest is kept.
     virtual void wake(Duration time) = 0;
 
+    /// The PCI function whose window the BAR's offsets are in, and whose interrupts the handler gets.
+    [[nodiscard]] virtual FunctionId function() const { return {}; }
+    /// The same machine as the driver of another function sees it, with a handler, a timer and wake-ups of
+    /// its own. It lasts as long as the machine.
+    virtual Platform& as_function(FunctionId /*function*/) {
+        throw VerbsError("this platform has one function");
+    }
+
+    void write_word(u32 offset, u32 value) {
+        write_bar(offset, {reinterpret_cast<const u8*>(&value), sizeof value});
+    }
     void write_register(u32 offset, u64 value) {
         write_bar(offset, {reinterpret_cast<const u8*>(&value), sizeof value});
     }

@@ -8,7 +8,7 @@ namespace {
 
 tlm::tlm_response_status verdict_on(const tlm::tlm_generic_payload& payload) {
     const unsigned bytes = payload.get_data_length();
-    if (!payload.is_write()) {
+    if (!payload.is_write() && !payload.is_read()) {
         return tlm::TLM_COMMAND_ERROR_RESPONSE;
     }
     if (payload.get_byte_enable_ptr() != nullptr) {
@@ -22,8 +22,8 @@ tlm::tlm_response_status verdict_on(const tlm::tlm_generic_payload& payload) {
 
 }  // namespace
 
-BarWindow::BarWindow(const sc_core::sc_module_name& name, u32 credits, std::function<Duration(u32)> cross)
-    : sc_module(name), credits_(credits), cross_(std::move(cross)) {
+BarWindow::BarWindow(const sc_core::sc_module_name& name, u32 credits, Wires wires)
+    : sc_module(name), credits_(credits), wires_(std::move(wires)) {
     from_host.register_nb_transport_fw(this, &BarWindow::nb_transport);
 }
 
@@ -38,8 +38,11 @@ tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tl
         return tlm::TLM_ACCEPTED;
     }
     if (can_accept() && delay == sc_core::SC_ZERO_TIME) {
-        accept(payload);
-        return tlm::TLM_COMPLETED;
+        if (accept(payload)) {
+            return tlm::TLM_COMPLETED;
+        }
+        phase = tlm::END_REQ;
+        return tlm::TLM_UPDATED;
     }
     // The initiator's own reference keeps the payload alive until our response.
     stalled_ = &payload;
@@ -50,20 +53,47 @@ tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tl
     return tlm::TLM_ACCEPTED;
 }
 
-void BarWindow::accept(tlm::tlm_generic_payload& payload) {
+bool BarWindow::accept(tlm::tlm_generic_payload& payload) {
     payload.set_response_status(verdict_on(payload));
     if (!payload.is_response_ok()) {
-        return;
+        return true;
     }
     BarWrite write{.offset = payload.get_address(), .bytes = payload.get_data_length()};
-    std::memcpy(&write.value, payload.get_data_ptr(), write.bytes);
-    in_flight_.push_back({cross_(write.bytes), write});
+    if (payload.is_write()) {
+        std::memcpy(&write.value, payload.get_data_ptr(), write.bytes);
+    }
+    in_flight_.push_back({wires_.request(payload), write, payload.is_read() ? &payload : nullptr});
     if (in_flight_.size() == 1) {
         arrival_.ring_at(in_flight_.front().arrival);
     }
+    return payload.is_write();
+}
+
+void BarWindow::answer(tlm::tlm_generic_payload& read) {
+    for (unsigned done = 0; done < read.get_data_length(); done += sizeof(u32)) {
+        const u32 word = read_(read.get_address() + done);
+        std::memcpy(read.get_data_ptr() + done, &word, sizeof word);
+    }
+    answered_.push_back(&read);
+    wires_.complete(read.get_data_length());
+}
+
+void BarWindow::completed() {
+    ++completed_;
+    resume_.ring_at(now());
+}
+
+void BarWindow::respond(tlm::tlm_generic_payload& payload) {
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    sc_core::sc_time delay;
+    awaits_end_response_ = from_host->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED;
 }
 
 void BarWindow::resume_host() {
+    for (; completed_ > 0 && !awaits_end_response_; --completed_) {
+        respond(*answered_.front());
+        answered_.pop_front();
+    }
     if (stalled_ == nullptr || !can_accept()) {
         return;
     }
@@ -72,10 +102,12 @@ void BarWindow::resume_host() {
         return;
     }
     tlm::tlm_generic_payload& payload = *std::exchange(stalled_, nullptr);
-    accept(payload);
-    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    if (accept(payload)) {
+        return respond(payload);
+    }
+    tlm::tlm_phase phase = tlm::END_REQ;
     sc_core::sc_time delay;
-    awaits_end_response_ = from_host->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED;
+    from_host->nb_transport_bw(payload, phase, delay);
 }
 
 void BarWindow::deliver() {
@@ -84,7 +116,11 @@ void BarWindow::deliver() {
             arrival_.ring_at(in_flight_.front().arrival);
             break;
         }
-        chip_is_full_ = !to_chip.send(in_flight_.front().write);
+        if (in_flight_.front().read != nullptr) {
+            answer(*in_flight_.front().read);
+        } else {
+            chip_is_full_ = !to_chip.send(in_flight_.front().write);
+        }
         if (!chip_is_full_) {
             in_flight_.pop_front();
         }

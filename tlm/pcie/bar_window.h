@@ -10,33 +10,52 @@
 
 namespace stormsim {
 
-/// Carries the host's posted writes to the chip. A write keeps its credit until the chip takes it, and the
-/// host is stalled while no credit is left. Read completions pass stalled writes, as under relaxed ordering.
+/// Carries the host's posted writes and its reads to the chip, in order. Each keeps its credit until the chip
+/// takes it, and the host is stalled while no credit is left. The completions of the chip's own reads pass
+/// stalled writes, as under relaxed ordering.
 class BarWindow : public sc_core::sc_module {
   public:
     tlm_utils::simple_target_socket<BarWindow> from_host{"from_host"};
     Initiator<BarWrite> to_chip{"to_chip", [this](BarWrite&) { taken(); }};
 
-    /// `cross` puts a write of so many bytes on the wire and returns when it arrives.
-    BarWindow(const sc_core::sc_module_name& name, u32 credits, std::function<Duration(u32)> cross);
+    struct Wires {
+        /// Puts a request on the wire and returns when it arrives.
+        std::function<Duration(const tlm::tlm_generic_payload&)> request;
+        /// Carries the completion of a read of so many bytes, and then calls `completed`.
+        std::function<void(u32)> complete;
+    };
+
+    BarWindow(const sc_core::sc_module_name& name, u32 credits, Wires wires);
+
+    /// `read` gives the four bytes at an offset. Without it they are zeros.
+    void read_with(std::function<u32(u64)> read) { read_ = std::move(read); }
+    /// The oldest completion on its way has reached the host.
+    void completed();
 
   private:
     struct InFlight {
         Duration arrival;
         BarWrite write;
+        tlm::tlm_generic_payload* read;  ///< Null for a write
     };
 
     tlm::tlm_sync_enum nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                     sc_core::sc_time& delay);
     [[nodiscard]] bool can_accept() const { return in_flight_.size() < credits_ && !awaits_end_response_; }
-    void accept(tlm::tlm_generic_payload& payload);
+    /// False for a read, whose response is still to come.
+    bool accept(tlm::tlm_generic_payload& payload);
+    void answer(tlm::tlm_generic_payload& read);
+    void respond(tlm::tlm_generic_payload& payload);
     void resume_host();
     void deliver();
     void taken();
 
     u32 credits_;
-    std::function<Duration(u32)> cross_;
+    Wires wires_;
+    std::function<u32(u64)> read_ = [](u64 /*offset*/) { return 0U; };
     std::deque<InFlight> in_flight_;
+    std::deque<tlm::tlm_generic_payload*> answered_;  ///< Reads that the host has yet to hear of
+    u32 completed_ = 0;                               ///< So many of them have reached it
     bool chip_is_full_ = false;
     tlm::tlm_generic_payload* stalled_ = nullptr;
     Duration stalled_since_{};

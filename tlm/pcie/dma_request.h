@@ -30,6 +30,9 @@ struct DmaRequest {
     DmaRequest* next = nullptr;
 };
 
+/// Each function has one vector, and its address is the function's number times this.
+inline constexpr u32 kInterruptStride = 4;
+
 /// A write of the host's to the BAR.
 struct BarWrite {
     u64 offset = 0;

@@ -50,10 +50,13 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
           }),
       to_interrupt_("to_interrupt", interrupt,
                     [this](void* piece, bool ok) { host_answered(*static_cast<Piece*>(piece), ok); }),
-      bar_("bar", config.write_credits, [this](u32 bytes) {
-          ++counts_.tlps;
-          return cross(Direction::Inbound, tlp_.write_time(bytes), nullptr, bytes);
-      }) {
+      bar_("bar", config.write_credits,
+           {.request = [this](const tlm::tlm_generic_payload& access) { return carry_to_bar(access); },
+            .complete =
+                [this](u32 bytes) {
+                    completions_.push_back({accepted_++, bytes});
+                    launch_waiting();
+                }}) {
     for (u32 number = 0; number < clients; ++number) {
         clients_.push_back(std::make_unique<Target<DmaRequest>>(sc_core::sc_gen_unique_name("client"),
                                                                 [this, number](DmaRequest& request) {
@@ -62,6 +65,24 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
                                                                     return false;
                                                                 }));
     }
+}
+
+Duration PcieLink::carry_to_bar(const tlm::tlm_generic_payload& access) {
+    const u32 bytes = access.get_data_length();
+    ++counts_.tlps;
+    return cross(Direction::Inbound, access.is_read() ? tlp_.request_time(bytes) : tlp_.write_time(bytes),
+                 nullptr, bytes);
+}
+
+bool PcieLink::launch_completion() {
+    if (completions_.empty() || (!writes_.empty() && writes_.front().order < completions_.front().order)) {
+        return false;
+    }
+    const u32 bytes = completions_.front().bytes;
+    completions_.pop_front();
+    ++counts_.tlps;
+    completion_arrivals_.add(cross(Direction::Outbound, tlp_.completion_time(bytes), nullptr, bytes), bytes);
+    return true;
 }
 
 void PcieLink::accept(DmaRequest& request) {
@@ -77,7 +98,7 @@ void PcieLink::accept(DmaRequest& request) {
 
 void PcieLink::launch_waiting() {
     // Payload must not take the tags that a control read is short of.
-    while (launch_read(control_reads_) ||
+    while (launch_completion() || launch_read(control_reads_) ||
            ((control_reads_.empty() || !writes_.empty()) && launch_read(payload_reads_)) || launch_write()) {
     }
     starved_.set_if(!writes_.empty() || !control_reads_.empty() || !payload_reads_.empty(), now());
@@ -149,8 +170,9 @@ void PcieLink::arrive(Piece& piece) {
     if (request.kind == DmaKind::Interrupt) {
         ++counts_.interrupts;
         // A slow memory may still be working on the writes before it.
-        to_memory_.after_started([this, address, data, &piece] {
-            to_interrupt_.start(tlm::TLM_WRITE_COMMAND, address, data, &piece);
+        to_memory_.after_started([this, data, &piece] {
+            const u64 vector = u64{kInterruptStride} * raw(piece.request->object.function);
+            to_interrupt_.start(tlm::TLM_WRITE_COMMAND, vector, data, &piece);
         });
     } else {
         to_memory_.start(request.kind == DmaKind::Read ? tlm::TLM_READ_COMMAND : tlm::TLM_WRITE_COMMAND,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,8 +17,9 @@
 
 namespace stormsim {
 
-/// The link to the host: two wires, read tags, write credits and ordering. A read never passes an earlier
-/// write. A transfer moves in pieces of several TLPs, which are counted and not simulated one by one.
+/// The link to the host: two wires, read tags, write credits and ordering. Neither a read nor a
+/// completion passes an earlier write. A transfer moves in pieces of several TLPs, which are counted and not
+/// simulated one by one.
 class PcieLink : public sc_core::sc_module {
   public:
     tlm::tlm_initiator_socket<> memory{"memory"};
@@ -41,6 +43,14 @@ class PcieLink : public sc_core::sc_module {
         bool returning;
     };
 
+    /// Of a read of the BAR.
+    struct Completion {
+        u64 order;
+        u32 bytes;
+    };
+
+    Duration carry_to_bar(const tlm::tlm_generic_payload& access);
+    bool launch_completion();
     void accept(DmaRequest& request);
     void launch_waiting();
     bool launch_write();
@@ -64,6 +74,7 @@ class PcieLink : public sc_core::sc_module {
     Fifo<DmaRequest> writes_;
     Fifo<DmaRequest> control_reads_;
     Fifo<DmaRequest> payload_reads_;
+    std::deque<Completion> completions_;
     u64 accepted_ = 0;
     Pool<Piece> pieces_;
 
@@ -72,6 +83,9 @@ class PcieLink : public sc_core::sc_module {
     BaseInitiator to_interrupt_;
     BarWindow bar_;
     Calendar<Piece*> arrivals_{"arrivals", [this](Piece* piece) { arrive(*piece); }};
+    Calendar<u32> completion_arrivals_{"completion_arrivals", [this](u32 /*bytes*/) {
+                                           to_memory_.after_started([this] { bar_.completed(); });
+                                       }};
 
     PcieStatistics counts_;
     LevelMeter starved_;

@@ -20,6 +20,7 @@ class Bench : public sc_core::sc_module {
         client_.bind(link_.client(0));
         processor.bind(link_.bar().from_host);
         link_.bar().to_chip.bind(chip);
+        link_.bar().read_with([](u64 offset) { return static_cast<u32>(offset) + 1; });
     }
 
     void start(DmaKind kind, u32 bytes, Traffic traffic = Traffic::Payload) {
@@ -214,6 +215,33 @@ TEST(PcieLink, AFullChipStallsTheProcessorAndLosesNoWrite) {
     bench.chip.respond(first);
     Bench::run(1ms);
     EXPECT_EQ(bench.bar_values, (std::vector<u64>{0, 1, 2, 3}));
+}
+
+TEST(PcieLink, AReadOfTheBarTakesARoundTripAndItsCompletionPassesNoWrite) {
+    Bench bench("bench", {.write_credits = 2});
+    std::vector<Duration> answered;
+    sc_core::sc_spawn([&] {
+        for (const u32 writes : {0, 40}) {
+            for (u32 write = 0; write < writes; ++write) {
+                bench.start(DmaKind::Write, 256);
+            }
+            u32 value = 0;
+            tlm::tlm_generic_payload payload;
+            payload.set_read();
+            payload.set_address(0x8080);
+            payload.set_data_ptr(reinterpret_cast<u8*>(&value));
+            payload.set_data_length(4);
+            payload.set_streaming_width(4);
+            sc_core::sc_time delay;
+            bench.processor->b_transport(payload, delay);
+            EXPECT_EQ(value, 0x8081);
+            answered.push_back(now());
+        }
+    });
+    Bench::run(1ms);
+    EXPECT_GT(answered.at(0), PcieConfig{}.read_latency);
+    EXPECT_LT(answered.at(0), PcieConfig{}.read_latency + 20ns);
+    EXPECT_GT(answered.at(1), bench.finish_times(DmaKind::Write).at(39));
 }
 
 }  // namespace

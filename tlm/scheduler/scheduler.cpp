@@ -26,11 +26,16 @@ void Scheduler::receive(Envelope& envelope) {
     } else if (is<ResetSchedule>(message)) {
         queue.qp.epoch = qp.epoch;
         queue.rung = false;
+        queue.counted = 0;
         closed_windows_ -= std::exchange(queue.window_closed, false) ? 1 : 0;
     } else {
         queue.wants_turn = true;
         if (is<SendDoorbell>(message)) {
             queue.doorbell = message.body<SendDoorbell>().doorbell;
+            queue.rung = true;
+        } else if (is<SendCountDoorbell>(message)) {
+            queue.counted += message.body<SendCountDoorbell>().count;
+            queue.doorbell = queue.counted;
             queue.rung = true;
         }
     }

@@ -37,6 +37,7 @@ class Scheduler : public sc_core::sc_module, public TransmitBacklog {
         ObjectId qp{};
         Duration turn_began{};
         u32 doorbell = 0;
+        u32 counted = 0;  ///< The sum of the counting doorbells since the QP was created
         u32 burst_left = 0;
         u32 messages_left = 0;
         u8 traffic_class = 0;

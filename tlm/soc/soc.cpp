@@ -8,6 +8,7 @@
 #include "tlm/doorbell/doorbell_target.h"
 #include "tlm/pcie/pcie_link.h"
 #include "tlm/receive/parser.h"
+#include "tlm/registers/register_block.h"
 #include "tlm/storm/storm.h"
 #include "tlm/stream/stream_engine.h"
 #include "tlm/timers/timers.h"
@@ -26,6 +27,7 @@ struct Soc::Blocks {
     Fabric fabric;
     PcieLink pcie;
     DoorbellTarget doorbell;
+    RegisterBlock registers;
     Scheduler scheduler;
     Timers timers;
     Hmc hmc;
@@ -45,6 +47,7 @@ struct Soc::Blocks {
         : fabric("fabric", chip, probes),
           pcie("pcie", chip.pcie, kPcieClients, probes),
           doorbell("doorbell", chip, fabric),
+          registers("registers", fabric),
           scheduler("scheduler", chip.scheduler, fabric),
           timers("timers", fabric),
           hmc("hmc", chip, fabric),
@@ -78,6 +81,7 @@ struct Soc::Blocks {
 
     void connect_transmit() {
         pcie.bar().to_chip.bind(doorbell.from_pcie);
+        pcie.bar().read_with([this](u64 offset) { return registers.read(offset); });
         packet_builder.backlog.bind(scheduler);
         packet_builder.dma.bind(pcie.client(kBuilderClient));
         packet_builder.crc.bind(crc.transmit);

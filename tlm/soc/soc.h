@@ -20,11 +20,11 @@ namespace stormsim {
 /// One NIC. Its sockets obey the TLM-2.0 base protocol.
 class Soc : public Agenda {
   public:
-    /// Posted writes of four or eight bytes. The response is withheld while the chip has no room.
+    /// Posted writes and reads, of four or eight bytes. The response is withheld while the chip has no room.
     tlm::tlm_target_socket<> bar{"bar"};
     /// Host memory, at the instant when a transfer reaches the host. None crosses a 4 KiB boundary.
     tlm::tlm_initiator_socket<> dma{"dma"};
-    /// MSI-X: a four-byte write that follows the DMA writes before it.
+    /// MSI-X: a four-byte write that follows the DMA writes before it. Function N's goes to address 4 N.
     tlm::tlm_initiator_socket<> interrupt{"interrupt"};
     /// One write is one frame, without its FCS. Its time, delay included, is that of the frame's last bit.
     tlm::tlm_initiator_socket<> ethernet_out{"ethernet_out"};
