@@ -34,8 +34,8 @@ struct UstormSrqScratch {
     STORMSIM_RECORD(UstormSrqScratch);
     STORMSIM_ARRAY(u64, words, kMostHostReadBytes / 8);
     STORMSIM_FIELD(u16, offset);
-    STORMSIM_FIELD(u16, bytes);  ///< From `offset` on
-    STORMSIM_FIELD(bool, reading_producers);
+    STORMSIM_FIELD(u16, bytes);               ///< From `offset` on
+    STORMSIM_FIELD(bool, reading_producers);  ///< Or the valid bits that stand for them
     STORMSIM_ARRAY(u8, reserved, 3);
 };
 
@@ -47,9 +47,9 @@ struct UstormSrq {
     STORMSIM_FIELD(u32, elements_posted);  ///< As last read, like `requests_posted`
     STORMSIM_FIELD(u32, requests_taken);
     STORMSIM_FIELD(u32, requests_posted);
-    STORMSIM_FIELD(bool, valid);
+    STORMSIM_FIELD(bool, valid);  ///< It exists, and has producers
     STORMSIM_FIELD(bool, failed);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(u16, wqe_bytes);  ///< Unless zero it exists, and its WQEs have valid bits
     STORMSIM_FIELD(UstormSrqScratch, scratch);
 };
 

@@ -160,9 +160,9 @@ constexpr bool covers(const EventRow& row, EventSource source) {
 }
 
 /// The code and source for an event whose error lay at `origin`. The code is None if there is none, which is
-/// never so for QpError. `detail` matters to ResetSent and HostEvent.
-constexpr EventRow encode_event(AsyncEvent event, Cause cause, Nuance nuance, EventSource origin,
-                                u32 detail) {
+/// never so for QpError. `detail` matters to ResetSent and HostEvent. `rows_read` counts the work.
+constexpr EventRow encode_event(AsyncEvent event, Cause cause, Nuance nuance, EventSource origin, u32 detail,
+                                u32* rows_read = nullptr) {
     if (event == AsyncEvent::HostEvent) {
         return {.code = EventCode{static_cast<u16>(detail)},
                 .source = EventSource{static_cast<u8>((detail >> 16U) & 0xfU)},
@@ -174,6 +174,9 @@ constexpr EventRow encode_event(AsyncEvent event, Cause cause, Nuance nuance, Ev
     const bool is_error = event == AsyncEvent::QpError;
     EventRow found{.code = is_error ? EventCode::LceQpCatastrophic : EventCode::None, .event = event};
     for (const EventRow& row : kEventRows) {
+        if (rows_read != nullptr) {
+            ++*rows_read;
+        }
         if (row.event == event && (!is_error || row.cause == cause)) {
             found = row.nuance == nuance || row.nuance == Nuance::None ? row : found;
             if (row.nuance == nuance || !is_error) {

@@ -1,39 +1,36 @@
+#include "models/microcode/cstorm/cq_state.h"
 #include "models/microcode/cstorm/cstorm.h"
 #include "models/microcode/personality.h"
 
 namespace stormsim::microcode::cstorm {
 namespace {
 
-/// Any CQE that the host has not consumed counts, so one that crosses the arming doorbell is not missed.
 void notify_if_armed(CstormCq& cq, Step& step) {
-    if ((cq.armed_any && cq.producer != cq.consumer) ||
-        (cq.armed_solicited && cq.solicited_producer != cq.consumer)) {
-        cq.armed_any = cq.armed_solicited = false;
+    if (take_arming(cq)) {
         step.send_to_function(NotifyCq{cq.handle});
     }
 }
 
-void fail_cq(CstormCq& cq, AsyncEvent event, Step& step) {
-    step.took(Branch::Failed);
-    cq.failed = true;
-    step.send_to_function(RaiseEvent{cq.handle, event});
-}
-
-/// The QP cannot go on without its completions. After an error it has stopped already.
+/// After an error the QP has stopped already.
 void lose_completion(const Completion& completion, Step& step) {
     step.took(Branch::Ignored);
     if (completion.status == Status::Success) {
-        step.send_to(completion.qp,
-                     QpFault{.event = AsyncEvent::QpError,
-                             .cause = completion.is_receive ? Cause::ReceiveCqFailed : Cause::SendCqFailed});
+        fail_qp(completion.qp, completion.is_receive, step);
     }
 }
 
 }  // namespace
 
 void complete(const Completion& completion, CstormCq& cq, Step& step) {
-    if (!cq.valid || cq.failed) {
-        lose_completion(completion, step);
+    if (!cq.valid || cq.failed) [[unlikely]] {
+        if (cq.shadowed && !cq.failed) {
+            step.took(Branch::LaterPersonality);
+            Step copy = step;  // So that this handler's own can stay in registers
+            personality::complete_shadowed(completion, cq, copy);
+            step.catch_up_with(copy);
+        } else {
+            lose_completion(completion, step);
+        }
         return;
     }
     if (cq.producer - cq.consumer >= cq.entries) {
@@ -42,15 +39,7 @@ void complete(const Completion& completion, CstormCq& cq, Step& step) {
         return;
     }
     personality::write_cqe(cq, completion, step);
-    ++cq.producer;
-    if (++cq.slot == cq.entries) {
-        cq.slot = 0;
-        cq.odd_pass = !cq.odd_pass;
-    }
-    if (completion.solicited || completion.status != Status::Success) {
-        step.took(Branch::Nak);
-        cq.solicited_producer = cq.producer;
-    }
+    move_producer(cq, completion.solicited || completion.status != Status::Success, step);
     notify_if_armed(cq, step);
 }
 
@@ -64,18 +53,19 @@ void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step&
         }
         return;
     }
-    if (consumed >= cq.solicited_producer - cq.consumer) {
-        cq.solicited_producer = doorbell.consumer;
-    }
-    cq.consumer = doorbell.consumer;
+    move_consumer(cq, doorbell.consumer);
     cq.armed_any = cq.armed_any || doorbell.arm_any;
     cq.armed_solicited = cq.armed_solicited || doorbell.arm_solicited;
     notify_if_armed(cq, step);
 }
 
+void count_doorbell(const CqCountDoorbell& doorbell, CstormCq& cq, Step& step) {
+    completion_doorbell({cq.consumer + doorbell.count, doorbell.arm_any, doorbell.arm_solicited}, cq, step);
+}
+
 void create_cq(const CreateCq& command, CstormCq& cq, Step& step) {
-    step.finish_command(command.echo, cq.valid ? CommandResult::WrongState : CommandResult::Success);
-    if (!cq.valid) {
+    step.finish_command(command.echo, exists(cq) ? CommandResult::WrongState : CommandResult::Success);
+    if (!exists(cq)) {
         const CqSettings& settings = command.settings;
         cq = {.ring = settings.ring,
               .handle = settings.handle,
@@ -86,7 +76,7 @@ void create_cq(const CreateCq& command, CstormCq& cq, Step& step) {
 }
 
 void destroy_cq(const DestroyCq& command, CstormCq& cq, Step& step) {
-    step.finish_command(command.echo, cq.valid ? CommandResult::Success : CommandResult::WrongState);
+    step.finish_command(command.echo, exists(cq) ? CommandResult::Success : CommandResult::WrongState);
     cq = {};
 }
 

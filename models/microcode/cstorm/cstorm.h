@@ -8,6 +8,7 @@ namespace stormsim::microcode::cstorm {
 
 void complete(const Completion& completion, CstormCq& cq, Step& step);
 void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step& step);
+void count_doorbell(const CqCountDoorbell& doorbell, CstormCq& cq, Step& step);
 void create_cq(const CreateCq& command, CstormCq& cq, Step& step);
 void destroy_cq(const DestroyCq& command, CstormCq& cq, Step& step);
 void send_cq_marker(const SendCqMarker& marker, CstormCq& cq, Step& step);

@@ -2,6 +2,7 @@
 #include "models/microcode/cstorm/cstorm.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/i40iw/control/handlers.h"
+#include "models/microcode/i40iw/queues/handlers.h"
 #include "models/microcode/personality.h"
 
 namespace stormsim::microcode {
@@ -14,6 +15,7 @@ constexpr Room kEntryAndStatus{Lane::HostWrites, 2};
 constexpr Handler kHandlers[] = {
     handler<complete>("complete", Room{Lane::HostWrites, 1}, kEvent),
     handler<completion_doorbell>("completion_doorbell", kEvent),
+    handler<count_doorbell>("count_doorbell", kEvent),
     handler<create_cq>("create_cq", kEvent),
     handler<destroy_cq>("destroy_cq", kEvent),
     handler<send_cq_marker>("send_cq_marker"),
@@ -36,6 +38,6 @@ constexpr Handler kHandlers[] = {
 }  // namespace cstorm
 
 constexpr HandlerTable kCstormHandlers(cstorm::kHandlers, datagram::kCstormHandlers,
-                                       i40iw_control::kCstormHandlers);
+                                       i40iw_control::kCstormHandlers, i40iw_queues::kCstormHandlers);
 
 }  // namespace stormsim::microcode

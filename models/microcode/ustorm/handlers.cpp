@@ -2,6 +2,7 @@
 #include "models/microcode/datagram/handlers.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/i40iw/control/handlers.h"
+#include "models/microcode/i40iw/queues/handlers.h"
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
 #include "models/microcode/spill_queue.h"
@@ -100,6 +101,6 @@ void place(FrameHandle frame, Gathering& gathering, Step& step) {
 }  // namespace ustorm
 
 constexpr HandlerTable kUstormHandlers(ustorm::kHandlers, iwarp::ustorm::kHandlers, datagram::kUstormHandlers,
-                                       i40iw_control::kUstormHandlers);
+                                       i40iw_control::kUstormHandlers, i40iw_queues::kUstormHandlers);
 
 }  // namespace stormsim::microcode

@@ -1,6 +1,9 @@
 // Hands an SRQ's receives to its QPs, in the order in which they ask.
 
+#include "models/microcode/ustorm/shared_receives.h"
+
 #include "models/hsi/shared_ring.h"
+#include "models/microcode/personality.h"
 #include "models/microcode/ustorm/objects.h"
 
 namespace stormsim::microcode::ustorm {
@@ -14,16 +17,11 @@ using shared_ring::SharedSge;
 u32 receives_left(const UstormSrq& srq) { return srq.requests_posted - srq.requests_taken; }
 u32 elements_left(const UstormSrq& srq) { return srq.elements_posted - srq.elements_taken; }
 
-void refuse_claim(Cause cause, Step& step) {
-    step.took(Branch::Refused);
-    step.send(ReceiveClaimed{.cause = cause});
-}
-
 /// The next WQE cannot be found, so no later one can.
 void fail_srq(UstormSrq& srq, Step& step) {
     step.took(Branch::Failed);
     srq.failed = true;
-    step.send(SrqEvent{{srq.settings.handle, AsyncEvent::SrqError, Cause::SrqFailed}});
+    raise_srq_event(srq, AsyncEvent::SrqError, Cause::SrqFailed, step);
     refuse_claim(Cause::SrqFailed, step);
 }
 
@@ -52,7 +50,7 @@ void reply_with_receive(const u8* wqe, u32 sges, PdNumber pd, Step& step) {
 }
 
 void move_past(UstormSrq& srq, u32 elements, Step& step) {
-    SrqSettings& settings = srq.settings;
+    const SrqSettings& settings = srq.settings;
     const u32 bytes = elements * kSharedElementBytes;
     srq.scratch.offset = static_cast<u16>(srq.scratch.offset + bytes);
     srq.scratch.bytes = static_cast<u16>(srq.scratch.bytes - bytes);
@@ -63,8 +61,7 @@ void move_past(UstormSrq& srq, u32 elements, Step& step) {
     srq.elements_taken += elements;
     ++srq.requests_taken;
     if (receives_left(srq) < settings.limit) {
-        settings.limit = 0;
-        step.send(SrqEvent{{settings.handle, AsyncEvent::SrqLimit}});
+        pass_limit(srq, step);
     }
 }
 
@@ -100,7 +97,7 @@ void take_producers(const u8* producers, UstormSrq& srq, Step& step) {
 }  // namespace
 
 void create_srq(const CreateSrq& command, UstormSrq& srq, Step& step) {
-    if (admits_command(!srq.valid, command.echo, step)) {
+    if (admits_command(!exists(srq), command.echo, step)) {
         srq.settings = command.settings;
         srq.valid = true;
         step.finish_command(command.echo);
@@ -108,14 +105,14 @@ void create_srq(const CreateSrq& command, UstormSrq& srq, Step& step) {
 }
 
 void modify_srq(const ModifySrq& command, UstormSrq& srq, Step& step) {
-    if (admits_command(srq.valid && !srq.failed, command.echo, step)) {
+    if (admits_command(exists(srq) && !srq.failed, command.echo, step)) {
         srq.settings.limit = command.settings.limit;
         step.finish_command(command.echo);
     }
 }
 
 void destroy_srq(const DestroySrq& command, UstormSrq& srq, Step& step) {
-    if (admits_command(srq.valid, command.echo, step)) {
+    if (admits_command(exists(srq), command.echo, step)) {
         __builtin_memset(&srq, 0, sizeof srq);
         step.finish_command(command.echo);
     }
@@ -126,8 +123,15 @@ void srq_event(const SrqEvent& event, UstormSrq& /*srq*/, Step& step) {
 }
 
 void claim_receive(const ClaimReceive& /*call*/, UstormSrq& srq, Step& step) {
-    if (!srq.valid || srq.failed) {
-        refuse_claim(Cause::SrqFailed, step);
+    if (!srq.valid || srq.failed) [[unlikely]] {
+        if (exists(srq) && !srq.failed) {
+            step.took(Branch::LaterPersonality);
+            Step copy = step;  // So that this handler's own can stay in registers
+            personality::claim_polled_receive(srq, copy);
+            step.catch_up_with(copy);
+        } else {
+            refuse_claim(Cause::SrqFailed, step);
+        }
     } else if (receives_left(srq) <= srq.settings.limit) {
         // By the last count the SRQ is empty or about to pass its limit, but the host may have posted since.
         step.took(Branch::Waiting);
@@ -144,7 +148,14 @@ void shared_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step) {
         fail_srq(srq, step);
     } else if (scratch.reading_producers) {
         scratch.reading_producers = false;
-        take_producers(bytes_in(reply.words), srq, step);
+        if (srq.valid) [[likely]] {
+            take_producers(bytes_in(reply.words), srq, step);
+        } else {
+            step.took(Branch::LaterPersonality);
+            Step copy = step;
+            personality::polled_ring_arrived(reply, srq, copy);
+            step.catch_up_with(copy);
+        }
     } else {
         copy_words(scratch.words, reply.words, reply.bytes / 8, step);
         scratch.offset = 0;

@@ -78,7 +78,9 @@ class I40iwWorkQueues final : public WorkQueues {
     u32 push_send(u8* wqe, u32 body_bytes);
     void ring_doorbell(u64 old_head) const;
     void flush_if_late(Ring& ring);
-    Reaped reap_flush(Ring& ring, const u8* cqe);
+    static Reaped reap_flush(Ring& ring, const u8* cqe);
+    /// Retires the oldest request.
+    static Completion report(Ring& ring, const u8* cqe);
 
     const QueueHost& shared_;
     u32 index_;
@@ -90,9 +92,5 @@ class I40iwWorkQueues final : public WorkQueues {
     Ring send_;
     Ring receive_;
 };
-
-/// Fills a receive WQE but for its valid bit, and stores it with the header last.
-void store_receive(SparseMemory& memory, HostAddress address, std::span<const Sge> sges, u64 context,
-                   bool valid);
 
 }  // namespace stormsim::i40iw

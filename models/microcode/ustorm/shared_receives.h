@@ -1,0 +1,28 @@
+#pragma once
+
+// What SRQs of every format have in common.
+
+#include "models/microcode/step.h"
+
+namespace stormsim::microcode::ustorm {
+
+inline bool exists(const UstormSrq& srq) { return srq.valid || srq.wqe_bytes != 0; }
+
+inline void refuse_claim(Cause cause, Step& step) {
+    step.took(Branch::Refused);
+    step.send(ReceiveClaimed{.cause = cause});
+}
+
+inline void raise_srq_event(const UstormSrq& srq, AsyncEvent event, Cause cause, Step& step) {
+    step.send(SrqEvent{{.handle = srq.settings.handle,
+                        .event = event,
+                        .cause = cause,
+                        .index = static_cast<u16>(step.object().index)}});
+}
+
+inline void pass_limit(UstormSrq& srq, Step& step) {
+    srq.settings.limit = 0;
+    raise_srq_event(srq, AsyncEvent::SrqLimit, Cause::None, step);
+}
+
+}  // namespace stormsim::microcode::ustorm
