@@ -261,7 +261,7 @@ struct StagCommand : ControlFormat {
     STORMSIM_BITS(address_based, u32, 28, 27, 1);
     STORMSIM_BITS(use_function, u32, 28, 28, 1);
     STORMSIM_BITS(use_pf_requester, u32, 28, 29, 1);
-    STORMSIM_BITS(physical_address, u64, 32);  ///< Of a contiguous region's first byte
+    STORMSIM_BITS(physical_address, u64, 32);  ///< Of a contiguous region's first page
     STORMSIM_BITS(function, u32, 40, 0, 6);
     STORMSIM_BITS(first_page, u32, 48, 0, 28);
 };
@@ -277,7 +277,7 @@ struct StagReport : ControlFormat {
     STORMSIM_BITS(pd, u32, 0, 16, 15);
 };
 
-inline constexpr u32 kLocalAddresses = 64;
+inline constexpr u32 kLocalAddresses = 16;  ///< Of a function; assumed
 
 /// Sets or frees an entry whose index AllocateLocalAddress returned. Linux sets only the MAC address, so the
 /// word offsets of the others are ours.

@@ -4,6 +4,7 @@
 // that they count. The real chip's sizes and limits are not public, so these follow from our own objects.
 
 #include "models/hsi/hmc.h"
+#include "models/hsi/i40iw/tables.h"
 #include "models/hsi/verbs.h"
 
 namespace stormsim::i40iw::fpm {
@@ -52,7 +53,7 @@ inline constexpr TypeFacts kFacts[kTypes] = {
     {2 * kMostReads * kMostQps, hmc::bytes_of(hmc::Object::InboundRead)},
     {2 * kMostReads * kMostQps, 4},
     {kMostQps, 64},
-    {8192, hmc::bytes_of(hmc::Object::MulticastGroup)},
+    {kMostMulticastGroups, hmc::bytes_of(hmc::Object::MulticastGroup)},
     {65536, hmc::bytes_of(hmc::Object::AddressVector)},
     {1U << 28U, hmc::bytes_of(hmc::Object::PageAddress)},
 };
@@ -62,6 +63,9 @@ constexpr const TypeFacts& facts_of(Type type) { return kFacts[raw(type)]; }
 /// It needs at least these. Its ORD is at most a quarter of the first part, and its IRD half of the second.
 inline constexpr u32 kFewestFifoEntries = 4 * hmc::kRingGranule;
 inline constexpr u32 kFewestInboundReads = hmc::kRingGranule;
+
+/// A VF's page lists start on a segment and take at most so many, since the chip remembers each. Assumed.
+inline constexpr u32 kMostVfListSegments = 16;
 
 // Assumed: the driver only multiplies or divides by these.
 inline constexpr u32 kFreeListBlock = 64;
