@@ -27,8 +27,8 @@ bool for_each_line(PrivateAddress address, std::size_t size, Visitor visit) {
 
 }  // namespace
 
-PrivateMemory::PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways)
-    : lines_(cache_size.count() / kLineBytes, ways), pages_(descriptor_entries, ways) {}
+PrivateMemory::PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways, Replacement policy)
+    : lines_(cache_size.count() / kLineBytes, ways, policy), pages_(descriptor_entries, ways, policy) {}
 
 void PrivateMemory::set(FunctionId function, const SetSegment& setting) {
     if (raw(function) >= kFunctions || setting.segment >= hmc::kMostSegments) {

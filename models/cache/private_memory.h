@@ -32,7 +32,7 @@ class PrivateMemory {
         HostAddress address;  ///< Of the object, or of the missing page descriptor
     };
 
-    PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways);
+    PrivateMemory(Bytes cache_size, u32 descriptor_entries, u32 ways, Replacement policy = Replacement::Lru);
 
     /// A setting for a function, segment or type that does not exist does nothing.
     void set(FunctionId function, const SetSegment& setting);

@@ -105,7 +105,6 @@ class FifoPolicy final : public ReplacementPolicy {
     u64 fills_ = 0;
 };
 
-/// Draws with Marsaglia's xorshift32, which takes few gates.
 class RandomPolicy final : public ReplacementPolicy {
   public:
     explicit RandomPolicy(u32 seed) : state_(seed) {}
@@ -135,9 +134,7 @@ class RandomPolicy final : public ReplacementPolicy {
             return std::nullopt;
         }
         const u32 entry = candidates_[(u64{state_} * candidates_.size()) >> 32U];
-        state_ ^= state_ << 13U;
-        state_ ^= state_ >> 17U;
-        state_ ^= state_ << 5U;
+        state_ = xorshift32(state_);
         locked(entry);
         return entry;
     }

@@ -9,6 +9,13 @@ namespace stormsim {
 
 enum class Replacement : u8 { Lru, Fifo, Random };
 
+/// Marsaglia's generator, which takes few gates.
+constexpr u32 xorshift32(u32 state) {
+    state ^= state << 13U;
+    state ^= state >> 17U;
+    return state ^ (state << 5U);
+}
+
 /// Chooses which entry of a fully associative cache to evict. Entries are small numbers, which the cache
 /// reuses. An entry is a candidate only between `released` and its next `locked`.
 class ReplacementPolicy {

@@ -15,7 +15,8 @@ struct UstormKeyScratch {
     STORMSIM_FIELD(Echo, echo);
     STORMSIM_FIELD(bool, commanded);  ///< Whether a command or a call waits for the pins to go
     STORMSIM_FIELD(bool, was_bound);
-    STORMSIM_FIELD(u16, reserved);
+    STORMSIM_FIELD(PageSource, source);
+    STORMSIM_FIELD(u8, reserved);
 };
 
 struct UstormKey {

@@ -18,10 +18,11 @@ inline void start_key_work(KeyWork& work, const KeyOrder& order, KeyCaller calle
     }
 }
 
-/// True once the work has finished, with `work.cause`. Otherwise another call has been made.
+/// True once the work has finished, with `work.cause` and its nuance. Otherwise another call has been made.
 inline bool continue_key_work(KeyWork& work, const KeyChanged& reply, Step& step) {
     if (reply.cause != Cause::None) {
         work.cause = reply.cause;
+        work.nuance = reply.nuance;
     }
     switch (reply.sequel) {
         case KeySequel::Open: step.send_to(reply.window.key, OpenWindow{reply.window, reply.region}); break;

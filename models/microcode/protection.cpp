@@ -3,6 +3,29 @@
 namespace stormsim::microcode {
 namespace {
 
+/// The cursor ends with its leaf, so that within one it moves as in a list of one level.
+Progress seek_leaf(Translation& translation, bool may_wait, Step& step) {
+    step.took(Branch::Refilled);
+    const KeyContext& region = translation.region;
+    PageCursor& cursor = translation.cursor;
+    const u32 place = place_in_leaves(region, cursor.page - region.first_page);
+    const u32 root_entry = region.first_page + place / hmc::kLeafPages;
+    if (!translation.has_leaf || translation.root_entry != root_entry) {
+        lose_place(translation);
+        if (may_wait) {
+            translation.root_entry = root_entry;
+            translation.has_leaf = false;
+            translation.awaits_leaf = true;
+            step.send(ReadHmc{.index = root_entry, .type = hmc::Object::PageAddress, .count = 1});
+        }
+        return Progress::Waiting;
+    }
+    const u32 in_leaf = place % hmc::kLeafPages;
+    cursor.page = translation.leaf + in_leaf;
+    cursor.left = lesser(cursor.left, ((hmc::kLeafPages - in_leaf) << region.page_log2) - cursor.in_page);
+    return Progress::Done;
+}
+
 /// Checks the SGE that holds `offset`, and puts the cursor there.
 Progress seek(Translation& translation, const Sge* sge, u32 offset, Claim claim, Step& step) {
     step.looped();
@@ -20,8 +43,30 @@ Progress seek(Translation& translation, const Sge* sge, u32 offset, Claim claim,
             .left = sge->bytes - in_sge,
             .page = region.first_page + static_cast<u32>(from_first_page >> region.page_log2),
             .in_page = offset_in_page(from_first_page, region.page_log2)};
+        if (has_leaves(region)) [[unlikely]] {
+            return seek_leaf(translation, claim.may_wait, step);
+        }
     }
     return progress;
+}
+
+/// Whether the pages are there at once, as a contiguous key's are.
+bool load_window(Translation& translation, u32 window, bool may_wait, Step& step) {
+    if (levels_of(translation.region) == PageLevels::None) [[unlikely]] {
+        step.copied(kWindowPages);
+        for (u32 page = 0; page < kWindowPages; ++page) {
+            translation.pages[page] = HostAddress{u64{window + page} << kLargestPageLog2};
+        }
+        translation.window = window;
+        translation.has_pages = true;
+        return true;
+    }
+    if (may_wait) {
+        translation.window = window;
+        translation.has_pages = false;
+        step.send(ReadHmc{.index = window, .type = hmc::Object::PageAddress, .count = kWindowPages});
+    }
+    return false;
 }
 
 /// Adds the fragment at the cursor, or asks for its page.
@@ -29,12 +74,8 @@ Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_b
                       Step& step) {
     PageCursor& cursor = translation.cursor;
     const u32 window = cursor.page - cursor.page % kWindowPages;
-    if (!translation.has_pages || translation.window != window) {
-        if (may_wait) {
-            translation.window = window;
-            translation.has_pages = false;
-            step.send(ReadHmc{.index = window, .type = hmc::Object::PageAddress, .count = kWindowPages});
-        }
+    if ((!translation.has_pages || translation.window != window) &&
+        !load_window(translation, window, may_wait, step)) {
         return Progress::Waiting;
     }
     step.copied(4);
@@ -49,6 +90,28 @@ Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_b
     return Progress::Done;
 }
 
+void change_key(Translation& translation, Key key, Step& step) {
+    translation.key = key;
+    translation.generation = step.key_generation();
+    translation.has_region = translation.has_pages = translation.has_leaf = translation.awaits_leaf = false;
+    lose_place(translation);
+}
+
+/// The region stands for all host memory. It is not kept, for the next claim may be the peer's.
+Progress check_physical(Translation& translation, const Sge& sge, Claim claim, Step& step) {
+    step.copied(sizeof(KeyContext) / 8);
+    change_key(translation, Key{}, step);
+    translation.region = {.bytes = kContiguousLimit, .pd = claim.pd, .access = claim.needed, .valid = true};
+    set_start(translation.region, contiguous_from(HostAddress{}));
+    return spans(translation.region, sge.address, sge.bytes) ? Progress::Done : Progress::Refused;
+}
+
+/// A key whose page list has no backing grants nothing.
+void disown(Translation& translation) {
+    translation.region.valid = translation.region.bound = false;
+    lose_place(translation);
+}
+
 }  // namespace
 
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step) {
@@ -57,13 +120,13 @@ Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step
         return permits(translation.region, sge, claim.pd, claim.needed, step.object()) ? Progress::Done
                                                                                        : Progress::Refused;
     }
+    if (sge.key == Key{} && claim.physical) [[unlikely]] {
+        return check_physical(translation, sge, claim, step);
+    }
     if (claim.may_wait) {
         step.took(Branch::AskedForKey);
         // The generation is that of the request: the key may be invalidated before the reply is handled.
-        translation.key = sge.key;
-        translation.generation = step.key_generation();
-        translation.has_region = translation.has_pages = false;
-        lose_place(translation);
+        change_key(translation, sge.key, step);
         step.send(ReadKey{sge.key});
     }
     return Progress::Waiting;
@@ -117,12 +180,21 @@ void accept(Translation& translation, const KeySnapshot& reply) {
 }
 
 void accept(Translation& translation, const HmcData& reply, Step& step) {
+    if (translation.awaits_leaf) [[unlikely]] {
+        step.took(Branch::Refilled);
+        translation.awaits_leaf = false;
+        translation.has_leaf = reply.bytes != 0 && reply.words[0] < kMostListedPages;
+        if (translation.has_leaf) {
+            translation.leaf = static_cast<u32>(reply.words[0]);
+        } else {
+            disown(translation);
+        }
+        return;
+    }
     copy_words(translation.pages, reply.words, reply.bytes / 8, step);
     translation.has_pages = reply.bytes != 0;
     if (!translation.has_pages) {
-        // A key whose page list has no backing grants nothing.
-        translation.region.valid = translation.region.bound = false;
-        lose_place(translation);
+        disown(translation);
     }
 }
 

@@ -3,6 +3,8 @@
 // The one check of key, bounds, rights and PD, and the translation that follows it. Ustorm and Xstorm
 // both use it.
 
+#include "models/hsi/offload.h"
+#include "models/microcode/page_lists.h"
 #include "models/microcode/step.h"
 
 namespace stormsim::microcode {
@@ -15,23 +17,6 @@ constexpr bool is_remote(Access access) { return (raw(access) & raw(kRemoteRight
 constexpr bool are_region_rights(Access access) {
     return allows(Access::All | Access::Bind, access) &&
            (allows(access, Access::LocalWrite) || !allows(access, Access::RemoteWrite));
-}
-
-constexpr u32 offset_in_page(u64 offset, u8 page_log2) {
-    return static_cast<u32>(offset) & ((1U << page_log2) - 1);
-}
-
-constexpr u32 skew_for(VirtualAddress address, u32 first_offset, u8 page_log2) {
-    return offset_in_page(first_offset - raw(address), page_log2);
-}
-
-constexpr u32 first_offset_of(const KeyContext& region) {
-    return offset_in_page(raw(region.address) + region.skew, region.page_log2);
-}
-
-/// How far an address of the region lies from the start of its first page.
-constexpr u64 offset_in_list(const KeyContext& region, VirtualAddress address) {
-    return raw(address) - raw(region.address) + first_offset_of(region);
 }
 
 /// Written without adding to an address, which could wrap.
@@ -52,8 +37,13 @@ constexpr bool permits(const KeyContext& region, const Sge& sge, PdNumber pd, Ac
 struct Claim {
     PdNumber pd;
     Access needed;
-    bool may_wait = true;  ///< If not, Waiting means that something is missing and was not asked for
+    bool may_wait = true;   ///< If not, Waiting means that something is missing and was not asked for
+    bool physical = false;  ///< Key zero makes an address the host's own; see QpPolicy::physical_key
 };
+
+constexpr bool has_physical_key(const QpPolicy& policy, QpRights rights) {
+    return policy.physical_key && allows(rights, QpRights::Privileged);
+}
 
 /// Checks the whole of one SGE. While Waiting, the reply goes to `accept`.
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step);

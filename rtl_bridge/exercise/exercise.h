@@ -16,6 +16,7 @@ struct Exercise {
     Random& random;
     u32 steps;
     bool iwarp_doorbells = true;  ///< Whether the doorbell target has them
+    bool forgets_pages = true;    ///< Whether the HMC does
 };
 
 void exercise_context_cache(const Exercise& exercise);

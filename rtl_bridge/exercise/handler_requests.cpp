@@ -156,6 +156,13 @@ class RequestMaker {
         region.valid = !seldom();
         region.bound = !region.valid && below(2) == 0;
         region.skew = below(4) == 0 ? below(page) : 0;
+        if (below(8) == 0) {
+            const bool has_leaves = region.page_log2 <= kLargestLeafPageLog2;
+            region.skew |= u32{raw(has_leaves ? PageLevels::Two : PageLevels::None)}
+                           << microcode::kLevelsShift;
+            held.has_leaf = has_leaves && below(2) == 0;
+            held.root_entry = region.first_page;
+        }
         held.key = spoiled(target.key);
         held.generation = spoiled(generation);
         held.has_region = !seldom();

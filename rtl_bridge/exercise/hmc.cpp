@@ -9,7 +9,7 @@ namespace {
 class HmcExercise : HmcDriver {
   public:
     HmcExercise(const Exercise& exercise, Boundary& rtl)
-        : HmcDriver(exercise, rtl), config_(exercise.chip.hmc) {}
+        : HmcDriver(exercise, rtl), config_(exercise.chip.hmc), forgets_pages_(exercise.forgets_pages) {}
 
     /// Nothing may be left of what the memories held before reset.
     void probe_segments() {
@@ -33,6 +33,8 @@ class HmcExercise : HmcDriver {
             crowd_a_set();
         } else if (choice < 30) {
             do_odd_things();
+        } else if (choice < 33 && forgets_pages_) {
+            forget_page();
         } else if (choice < 55 && !host_reads_.empty()) {
             answer_as_host();
         } else {
@@ -119,6 +121,29 @@ class HmcExercise : HmcDriver {
         }
     }
 
+    /// Caches lines and descriptors at both ends of a page and beyond them, and sees which outlive it.
+    void forget_page() {
+        const u64 first = near_recent().address / hmc::kPageBytes * hmc::kPageBytes;
+        std::vector<Place> probes;
+        for (const u64 offset : {~u64{0}, u64{0}, random_.below(hmc::kPageBytes), u64{hmc::kPageBytes} - 1,
+                                 u64{hmc::kPageBytes}}) {
+            probes.push_back({(first + offset) % kAllBytes, 1});
+            store(probes.back());
+        }
+        // At times a field is just so far out of range that dropping its top bit would name the page.
+        const auto beyond = [&](u32 limit) { return one_in(8) ? limit : 0; };
+        HmcCommand command = noise(HmcOp::ForgetPage);
+        command.function_id = FunctionId(first / kFunctionBytes + beyond(PrivateMemory::kFunctions));
+        command.index =
+            static_cast<u32>(first % kFunctionBytes / hmc::kSegmentBytes) + beyond(hmc::kMostSegments);
+        command.first_page =
+            static_cast<u32>(first % hmc::kSegmentBytes / hmc::kPageBytes) + beyond(hmc::kPagesPerSegment);
+        run(command);
+        for (const Place& probe : probes) {
+            access(among({HmcOp::Read, HmcOp::Translate}), probe);
+        }
+    }
+
     /// Uses more lines, or pages, of one set than it has ways, in random order, so that each answer depends
     /// on which uses counted. Then it may replace a segment.
     void crowd_a_set() {
@@ -154,7 +179,7 @@ class HmcExercise : HmcDriver {
 
     /// Commands that must do nothing, and at times more Locates than can wait inside.
     void do_odd_things() {
-        run(noise(HmcOp(raw(HmcOp::Fill) + 1 + random_.below(248))));
+        run(noise(HmcOp(raw(HmcOp::ForgetPage) + 1 + random_.below(247))));
         const Place place = any_of(recent_);
         HmcCommand command = noise(HmcOp::SetSegment);
         const bool bad_function = one_in(2);
@@ -178,6 +203,7 @@ class HmcExercise : HmcDriver {
     }
 
     const HmcConfig& config_;
+    bool forgets_pages_;
     std::deque<HmcCommand> ranges_;
 };
 

@@ -25,8 +25,8 @@ class HmcDriver {
     HmcDriver(const Exercise& exercise, Boundary& rtl)
         : random_(exercise.random),
           rtl_(rtl),
-          memory_(exercise.chip.hmc.cache_size, exercise.chip.hmc.descriptor_entries,
-                  exercise.chip.hmc.ways) {}
+          memory_(exercise.chip.hmc.cache_size, exercise.chip.hmc.descriptor_entries, exercise.chip.hmc.ways,
+                  exercise.chip.hmc.policy) {}
 
     bool one_in(u64 times) { return random_.below(times) == 0; }
 

@@ -24,7 +24,7 @@ const std::vector<std::string> kManifestKeys = {
     "include_dirs", "defines",    "verilator_flags", "compiler_flags",
     "clock",        "reset.port", "reset.active",    "ports",
     "narrow",       "tie",        "settings",        "settle_cycles",
-    "traps",        "data",       "doorbells"};
+    "traps",        "data",       "doorbells",       "forgets"};
 
 [[noreturn]] void refuse_entry(const Entry& entry, std::string_view cause) {
     throw InputError(fmt::format("{}: {}: {}", entry.place, entry.key, cause));
@@ -211,6 +211,12 @@ class ManifestReader {
                 refuse_entry(entry, "this is for the doorbell target, and is roce or all");
             }
             manifest_.has_iwarp_doorbells = doorbells == "all";
+        } else if (group == "forgets") {
+            const std::string forgets = lower_case(entry.text);
+            if (manifest_.block != "hmc" || (forgets != "objects" && forgets != "all")) {
+                refuse_entry(entry, "this is for the HMC, and is objects or all");
+            }
+            manifest_.forgets_pages = forgets == "all";
         } else if (group == "ports") {
             require_known(entry, rest, signals_, "a signal of " + manifest_.interface->name);
             manifest_.ports[rest] = entry.text == "null" ? "" : entry.text;

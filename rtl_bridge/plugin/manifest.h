@@ -44,6 +44,7 @@ struct Manifest {
     bool has_bit_manipulation = true;  ///< A storm's Zba and Zbb
     bool has_exact_traps = true;       ///< Whether a storm tells each trap's cause and place
     bool has_iwarp_doorbells = false;  ///< Whether a doorbell target decodes more than qed's for RoCE
+    bool forgets_pages = false;        ///< Whether an HMC has ForgetPage
 
     std::string top;
     std::vector<RtlSource> sources;

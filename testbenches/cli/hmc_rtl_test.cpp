@@ -11,7 +11,8 @@ TEST(HmcRtl, AgreesWithTheModelOnRandomCommandsUnderPressure) {
     const Workspace workspace;
     for (const std::string settings :
          {"", "--set hmc.latency=0 --set rtl.initial_state=ones", "--set hmc.latency=100",
-          "--set hmc.cache_size=512 --set hmc.descriptor_entries=8 --set hmc.ways=4"}) {
+          "--set hmc.cache_size=512 --set hmc.descriptor_entries=8 --set hmc.ways=4", "--set hmc.policy=fifo",
+          "--set hmc.policy=random"}) {
         const auto result =
             workspace.result("exercise --rtl hmc --set rtl.stall=0.3 --set rtl.resets=2 " + settings);
         EXPECT_GT(result["cosim"]["blocks"]["hmc"]["compared"], 4000) << settings;

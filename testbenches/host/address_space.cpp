@@ -47,7 +47,7 @@ HostAddress AddressSpace::translate(VirtualAddress address) const {
     const Buffer& buffer = buffers_[raw(address) / kSpacing];
     const u64 in_page = raw(address) & (page_bytes_ - 1);
     const u64 page_start = raw(address) % kSpacing - in_page;
-    return buffer.base + (buffer.bytes - page_bytes_ - page_start + in_page);
+    return buffer.base + ((contiguous_ ? page_start : buffer.bytes - page_bytes_ - page_start) + in_page);
 }
 
 void AddressSpace::read(VirtualAddress address, std::span<u8> bytes) const {

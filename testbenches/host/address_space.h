@@ -9,10 +9,12 @@
 namespace stormsim {
 
 /// An application's virtual memory. A buffer's pages lie in host memory in reverse order, so a device
-/// that runs on from one page without asking the page list gets the wrong bytes.
+/// that runs on from one page without asking the page list gets the wrong bytes. If `contiguous`, they lie in
+/// order.
 class AddressSpace {
   public:
-    AddressSpace(SparseMemory& memory, u64 page_bytes) : memory_(memory), page_bytes_(page_bytes) {}
+    AddressSpace(SparseMemory& memory, u64 page_bytes, bool contiguous = false)
+        : memory_(memory), page_bytes_(page_bytes), contiguous_(contiguous) {}
 
     /// A zeroed buffer that starts a page. It costs nothing until it is written.
     VirtualAddress allocate(u64 bytes);
@@ -50,6 +52,7 @@ class AddressSpace {
 
     SparseMemory& memory_;
     u64 page_bytes_;
+    bool contiguous_;
     std::vector<Buffer> buffers_{1};  ///< Spaced like mappings; the first stays empty
 };
 

@@ -16,6 +16,7 @@ struct DriverSettings {
     MacAddress mac{};
     Ipv4Address ip{};
     HmcDescriptors descriptors = HmcDescriptors::Direct;
+    PageLevels page_levels = PageLevels::One;
     Duration poll_latency{};
     Personality personality = Personality::Qed;
     Protocol protocol = Protocol::Roce;

@@ -6,6 +6,24 @@
 #include "testbenches/host/verbs_driver.h"
 
 namespace stormsim {
+namespace {
+
+using PageFinder = std::function<HostAddress(u32)>;
+
+/// The leaves follow the root in reverse order, so that its entries matter.
+void write_two_levels(PrivateSpace& space, u32 root, u32 pages, const PageFinder& page) {
+    const u32 leaves = divide_up(pages, hmc::kLeafPages);
+    const auto end_of = [&](u32 leaf) { return std::min((leaf + 1) * hmc::kLeafPages, pages); };
+    const auto place_of = [&](u32 leaf) { return root + leaves + pages - end_of(leaf); };
+    space.write_page_list(root, leaves, [&](u32 leaf) { return HostAddress{place_of(leaf)}; });
+    for (u32 leaf = 0; leaf < leaves; ++leaf) {
+        const u32 first = leaf * hmc::kLeafPages;
+        space.write_page_list(place_of(leaf), end_of(leaf) - first,
+                              [&](u32 entry) { return page(first + entry); });
+    }
+}
+
+}  // namespace
 
 std::shared_ptr<Lease> VerbsDriver::lease_pages(u64 count) {
     return std::make_shared<Lease>(core_.lease(hmc::Object::PageAddress, page_lists_, count));
@@ -33,24 +51,34 @@ Key VerbsDriver::register_region(const RegionAttributes& attributes) {
     require(application.contains(attributes.address, backed), "a region must lie in one buffer");
     const u64 page_bytes = application.page_bytes();
     const auto in_page = static_cast<u32>(raw(attributes.address) % page_bytes);
-    std::shared_ptr<Lease> pages = lease_pages(divide_up(in_page + backed, page_bytes));
-    const auto first_page = static_cast<u32>(pages->first());
-    const auto count = static_cast<u32>(pages->count());
-    core_.private_memory.write_page_list(first_page, count, [&](u32 page) {
-        return application.translate(VirtualAddress{raw(attributes.address) - in_page} + page * page_bytes);
-    });
-
-    const RegionSettings settings{.address = attributes.io_address.value_or(attributes.address),
-                                  .bytes = attributes.bytes,
-                                  .first_page = first_page,
-                                  .key = reserve_key(attributes.key),
-                                  .pd = attributes.pd,
-                                  .access = attributes.access,
-                                  .page_log2 = static_cast<u8>(std::countr_zero(page_bytes))};
+    const u64 count = divide_up(in_page + backed, page_bytes);
+    const PageFinder page = [&](u32 number) {
+        return application.translate(VirtualAddress{raw(attributes.address) - in_page} + number * page_bytes);
+    };
+    RegionSettings settings{.address = attributes.io_address.value_or(attributes.address),
+                            .bytes = attributes.bytes,
+                            .pd = attributes.pd,
+                            .access = attributes.access,
+                            .page_log2 = static_cast<u8>(std::countr_zero(page_bytes)),
+                            .levels = settings_.page_levels};
+    std::shared_ptr<Lease> pages;
+    if (settings.levels == PageLevels::None) {
+        make_contiguous(settings, page(0));
+    } else {
+        const bool has_root = settings.levels == PageLevels::Two;
+        pages = lease_pages(count + (has_root ? divide_up<u64>(count, hmc::kLeafPages) : 0));
+        settings.first_page = static_cast<u32>(pages->first());
+        if (has_root) {
+            write_two_levels(core_.private_memory, settings.first_page, static_cast<u32>(count), page);
+        } else {
+            core_.private_memory.write_page_list(settings.first_page, static_cast<u32>(pages->count()), page);
+        }
+    }
+    settings.key = reserve_key(attributes.key);
     if (attributes.io_address || attributes.key || attributes.shared) {
         return create_key({.region = settings,
                            .first_offset = in_page,
-                           .page_capacity = count,
+                           .page_capacity = static_cast<u32>(count),
                            .kind = attributes.shared ? KeyKind::SharedRegion : KeyKind::Region,
                            .valid = true},
                           std::move(pages));

@@ -53,10 +53,12 @@ TEST(Docs, StatisticTablesMatchTheDeclarations) {
 
     std::string blocks = heading;
     for (const Statistic& statistic : list_statistics(ChipStatistics{})) {
-        if (statistic.block == "tstorm" || !statistic.block.ends_with("storm")) {
-            blocks += fmt::format("| `{}.{}` | {} | {} |\n",
-                                  statistic.block == "tstorm" ? "STORM" : statistic.block, statistic.name,
-                                  statistic.unit, statistic.meaning);
+        const std::string block = statistic.block == "tstorm"   ? "STORM"
+                                  : statistic.block == "hmc_qp" ? "hmc_TYPE"
+                                                                : statistic.block;
+        if (block == "hmc_TYPE" || !(block.ends_with("storm") || block.starts_with("hmc_"))) {
+            blocks += fmt::format("| `{}.{}` | {} | {} |\n", block, statistic.name, statistic.unit,
+                                  statistic.meaning);
         }
     }
     expect_generated("results.md", "block statistics", blocks);

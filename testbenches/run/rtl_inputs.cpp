@@ -100,6 +100,12 @@ void require_protocol(const Manifest& manifest, const SystemConfig& config) {
         manifest.refuse(R"(protocol is iwarp in the scenario, and this RTL decodes only RoCE's doorbells, )"
                         R"(unless it says "doorbells": "all")");
     }
+    if (manifest.block == "hmc" && !manifest.forgets_pages &&
+        std::ranges::count(config.nodes, Personality::I40iw, &NodeConfig::personality) != 0) {
+        manifest.refuse(
+            R"(personality is i40iw in the scenario, and this RTL cannot forget a page descriptor, )"
+            R"(unless it says "forgets": "all")");
+    }
 }
 
 void prepare_rtl(const RunRequest& request, const SystemConfig& config) {

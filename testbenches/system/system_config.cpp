@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "models/base/input_error.h"
+#include "models/hsi/object_control.h"
 #include "models/wire/frame.h"
 #include "models/wire/segment.h"
 #include "testbenches/system/idle_keys.h"
@@ -79,6 +80,11 @@ std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan
     std::vector<std::string> warnings = idle_settings(plan.config);
     std::ranges::move(idle_keys(config), std::back_inserter(warnings));
     for (u32 node = 0; node < kNodes; ++node) {
+        const HostConfig& host = config.nodes[node].host;
+        if (host.page_list_levels == 2 && host.page_size.count() > 1U << kLargestLeafPageLog2) {
+            throw InputError(fmt::format(
+                "host.page_list_levels: 2, on node {}, takes a host.page_size of at most 2MiB", node));
+        }
         const Bytes size = config.nodes[node].chip.rx_buffer.size;
         const Bytes headroom = pause_headroom(config.nodes[node].chip.mac, config.link);
         if (size <= headroom) {

@@ -42,12 +42,17 @@ class WatchedCore final : public StormCore {
     std::exception_ptr& kept_;
 };
 
+PageLevels page_levels(const HostConfig& host) {
+    return std::array{PageLevels::None, PageLevels::One, PageLevels::Two}.at(host.page_list_levels);
+}
+
 /// A locally administered MAC address, and IP addresses from the ranges for documentation.
 DriverSettings driver_settings(u32 node, const SystemConfig& system) {
     const NodeConfig& config = system.nodes[node];
     DriverSettings settings{.mac = MacAddress{0x020000000001U + node},
                             .ip = Ipv4Address{0xc0000201U + node},
                             .descriptors = config.chip.hmc.descriptors,
+                            .page_levels = page_levels(config.host),
                             .poll_latency = config.host.poll_latency,
                             .personality = config.personality,
                             .protocol = system.protocol,
@@ -65,7 +70,8 @@ DriverSettings driver_settings(u32 node, const SystemConfig& system) {
 
 struct Node {
     Node(u32 index, const SystemConfig& system, const StormCoreFactory& make_core)
-        : application(memory, system.nodes[index].host.page_size.count()),
+        : application(memory, system.nodes[index].host.page_size.count(),
+                      page_levels(system.nodes[index].host) == PageLevels::None),
           host(fmt::format("host{}", index).c_str(), system.nodes[index].host, memory),
           soc(fmt::format("nic{}", index).c_str(), NodeId{index}, system.nodes[index].chip, system.link,
               system.seed, make_core),

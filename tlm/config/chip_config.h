@@ -103,6 +103,9 @@ struct HmcConfig {
     STORMSIM_PARAMETER(u32, ways, 8, .min = 1, .max = 64, .power_of_two = true,
                        .meaning = "Associativity of both HMC caches, as far as their size allows",
                        .source = "assumed");
+    STORMSIM_PARAMETER(Replacement, policy, Replacement::Lru, .choices = {"lru", "fifo", "random"},
+                       .meaning = "Which way of a full set is evicted, in both HMC caches",
+                       .source = "assumed");
     STORMSIM_PARAMETER(u32, descriptor_entries, 256, .min = 1, .max = 1U << 21U, .power_of_two = true,
                        .meaning = "Page descriptors cached", .source = "assumed");
     STORMSIM_PARAMETER(Cycles, latency, 8_cycles, .min = 0_cycles, .max = 10000_cycles,

@@ -105,7 +105,10 @@ void ContextCache::submit_lock(ContextRequest& request, u16 tag) {
 void ContextCache::hand_over(ContextRequest& request, u32 number) {
     Side& side = side_of(request.object.type);
     ContextEntry& entry = *side.entries[number];
-    side.hits += std::exchange(entry.granted, true) ? 1 : 0;  // One lock for each load has counted as a miss
+    if (std::exchange(entry.granted, true)) {  // One lock for each load has counted as a miss
+        ++side.hits;
+        ++hits_[raw(stored_as(request.object.type))];
+    }
     ++entry.users;
     ++held_;
     request.entry = &entry;

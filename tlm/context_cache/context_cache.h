@@ -32,6 +32,7 @@ class ContextCache : public sc_core::sc_module {
     void use_rtl(const BoundaryFactory& make);
 
     [[nodiscard]] ContextCacheStatistics statistics() const;
+    [[nodiscard]] const ContextHits& hits() const { return hits_; }
     [[nodiscard]] std::string waiting() const;
 
   private:
@@ -98,6 +99,7 @@ class ContextCache : public sc_core::sc_module {
     RtlClock clock_;
 
     u64 write_backs_ = 0;
+    ContextHits hits_{};
     LevelMeter congested_;
 };
 

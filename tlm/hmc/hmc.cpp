@@ -1,5 +1,7 @@
 #include "tlm/hmc/hmc.h"
 
+#include <stdexcept>
+
 #include "tlm/hmc/hmc_mirror.h"
 
 namespace stormsim {
@@ -8,6 +10,30 @@ namespace {
 void count_lookup(Ratio& miss_rate, bool missed) {
     miss_rate.part += missed ? 1 : 0;
     miss_rate.whole += 1;
+}
+
+/// The type must exist.
+HmcObjectStatistics& counts_of(hmc::Object type, HmcStatistics& counts) {
+    using enum hmc::Object;
+    switch (type) {
+        case Qp: return counts.hmc_qp;
+        case IwarpQp: return counts.hmc_iwarp_qp;
+        case Cq: return counts.hmc_cq;
+        case Srq: return counts.hmc_srq;
+        case Key:
+        case WideKey: return counts.hmc_key;
+        case PageAddress: return counts.hmc_page_address;
+        case SentRequest: return counts.hmc_sent_request;
+        case OutboundRead: return counts.hmc_outbound_read;
+        case InboundRead: return counts.hmc_inbound_read;
+        case QpImage: return counts.hmc_qp_image;
+        case HashEntry: return counts.hmc_hash_entry;
+        case ArpEntry: return counts.hmc_arp_entry;
+        case PortBits: return counts.hmc_port_bits;
+        case MulticastGroup: return counts.hmc_multicast_group;
+        case AddressVector: return counts.hmc_address_vector;
+    }
+    throw std::invalid_argument("no such type of object");
 }
 
 /// Zero for a type that does not exist.
@@ -29,10 +55,18 @@ HmcCommand Hmc::Job::command(HmcOp op) const {
 Hmc::Hmc(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric)
     : sc_module(name),
       latency_(config.hmc.latency / config.core.clock),
-      memory_(config.hmc.cache_size, config.hmc.descriptor_entries, config.hmc.ways),
+      memory_(config.hmc.cache_size, config.hmc.descriptor_entries, config.hmc.ways, config.hmc.policy),
       port_(fabric, {Lane::HmcReads, Lane::HmcWrites, Lane::HmcControl},
             [this](Envelope& envelope) { receive(envelope); }),
       clock_("clock", config.core.clock, [this] { return tick(); }) {}
+
+HmcStatistics Hmc::statistics(const ContextHits& context_hits) const {
+    HmcStatistics counts = counts_;
+    for (u8 type = 0; type < hmc::kObjectTypes; ++type) {
+        counts_of(hmc::Object{type}, counts).hits += context_hits[type];
+    }
+    return counts;
+}
 
 void Hmc::receive(Envelope& envelope) {
     Message& message = envelope.message;
@@ -165,7 +199,7 @@ void Hmc::locate(Job& job) {
 }
 
 void Hmc::admit(Job& job, const HmcLocation& location) {
-    if (location.found == 0) {
+    if (location.found == 0 || raw(job.request->type) >= hmc::kObjectTypes) {
         fault(job);
         return;
     }
@@ -199,7 +233,11 @@ void Hmc::look_up(Job& job) {
 void Hmc::proceed(Job& job, const HmcAnswer& answer) {
     using enum HmcOutcome;
     const HmcRequest& request = *job.request;
+    HmcObjectStatistics& of_type = counts_of(request.type, counts_);
     if (!job.fetching_descriptor) {
+        if (!request.is_write) {
+            ++(answer.outcome == Hit ? of_type.hits : of_type.misses);
+        }
         if (job.is_cached_read()) {
             count_lookup(counts_.miss_rate, answer.outcome != Hit);
         }
@@ -214,6 +252,7 @@ void Hmc::proceed(Job& job, const HmcAnswer& answer) {
         finish(job);
     } else if (job.fetching_descriptor) {
         ++counts_.host_reads;
+        ++of_type.host_reads;
         job.transfer = {DmaKind::Read,
                         Traffic::Hmc,
                         HostAddress{answer.address},
@@ -222,6 +261,7 @@ void Hmc::proceed(Job& job, const HmcAnswer& answer) {
         dma.send(job.transfer);
     } else {
         ++(request.is_write ? counts_.host_writes : counts_.host_reads);
+        of_type.host_reads += request.is_write ? 0 : 1;
         job.transfer = {request.is_write ? DmaKind::Write : DmaKind::Read,
                         job.is_cached() ? Traffic::Hmc : Traffic::Context, HostAddress{answer.address},
                         request.data, &job};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <memory>
 #include <optional>
@@ -26,6 +27,9 @@ struct HmcRequest {
     bool ok = true;
 };
 
+/// Lookups that the context cache has served without the HMC, by hmc::Object.
+using ContextHits = std::array<u64, hmc::kObjectTypes>;
+
 /// The Host Memory Cache. It turns an object's index into a host address through segment and page
 /// descriptors. Page lists and spilled queues go through its write-through cache; contexts, which have a
 /// cache of their own, only use the translation. Requests for the same bytes act in order.
@@ -45,7 +49,7 @@ class Hmc : public sc_core::sc_module {
 
     void use_rtl(const BoundaryFactory& make);
 
-    [[nodiscard]] HmcStatistics statistics() const { return counts_; }
+    [[nodiscard]] HmcStatistics statistics(const ContextHits& context_hits = {}) const;
 
   private:
     struct Job {

@@ -75,6 +75,13 @@ struct ContextCacheStatistics {
     STORMSIM_STATISTIC(u64, write_backs, "Contexts written back");
 };
 
+struct HmcObjectStatistics {
+    STORMSIM_RECORD(HmcObjectStatistics);
+    STORMSIM_STATISTIC(u64, hits, "Reads that found the object on chip; a context, in the context cache");
+    STORMSIM_STATISTIC(u64, misses, "Reads that did not");
+    STORMSIM_STATISTIC(u64, host_reads, "Reads of host memory for these objects, page descriptors included");
+};
+
 struct HmcStatistics {
     STORMSIM_RECORD(HmcStatistics);
     STORMSIM_STATISTIC(Ratio, miss_rate, "Reads of page lists and spilled queues that went to the host");
@@ -83,6 +90,21 @@ struct HmcStatistics {
     STORMSIM_STATISTIC(u64, host_reads, "Reads of host memory, page descriptors included");
     STORMSIM_STATISTIC(u64, host_writes, "Writes to host memory");
     STORMSIM_STATISTIC(u64, faults, "Requests for an object that is out of range or has no backing");
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_qp);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_iwarp_qp);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_cq);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_srq);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_key);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_page_address);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_sent_request);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_outbound_read);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_inbound_read);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_qp_image);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_hash_entry);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_arp_entry);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_port_bits);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_multicast_group);
+    STORMSIM_FIELD(HmcObjectStatistics, hmc_address_vector);
 };
 
 struct PacketBuilderStatistics {

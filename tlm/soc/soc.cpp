@@ -139,7 +139,7 @@ ChipStatistics Soc::statistics() const {
                         .xstorm = storm(StormId::X),
                         .cstorm = storm(StormId::C),
                         .context_cache = blocks.context_cache.statistics(),
-                        .hmc = blocks.hmc.statistics(),
+                        .hmc = blocks.hmc.statistics(blocks.context_cache.hits()),
                         .packet_builder = blocks.packet_builder.statistics(),
                         .crc = blocks.crc.statistics(),
                         .mac = blocks.mac.statistics(),

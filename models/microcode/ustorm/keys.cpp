@@ -6,25 +6,70 @@
 namespace stormsim::microcode::ustorm {
 namespace {
 
+constexpr bool has_valid_levels(const KeySettings& settings) {
+    const RegionSettings& region = settings.region;
+    switch (region.levels) {
+        case PageLevels::One: return true;
+        case PageLevels::None: return fits_host(first_page_of(region), settings.first_offset, region.bytes);
+        case PageLevels::Two:
+            return region.page_log2 <= kLargestLeafPageLog2 &&
+                   region.bytes >> region.page_log2 < kMostListedPages;
+        default: return false;
+    }
+}
+
+void refuse_parameter(Echo echo, Step& step) {
+    step.took(Branch::Failed);
+    step.finish_command(echo, CommandResult::BadParameter);
+}
+
 void make_key_context(const KeySettings& settings, Echo echo, UstormKey& key, Step& step) {
+    if (!has_valid_levels(settings)) {
+        refuse_parameter(echo, step);
+        return;
+    }
     if (!admits_command(key.region.kind == KeyKind::Free, echo, step)) {
         return;
     }
     const RegionSettings& region = settings.region;
     key = {.region = {.address = region.address,
                       .bytes = region.bytes,
-                      .first_page = region.first_page,
                       .key = region.key,
                       .pd = region.pd,
                       .access = region.access,
-                      .page_log2 = region.page_log2,
                       .valid = settings.valid,
                       .kind = settings.kind,
-                      .zero_based = region.address == VirtualAddress{},
-                      .skew = skew_for(region.address, settings.first_offset, region.page_log2)},
+                      .zero_based = region.address == VirtualAddress{}},
            .page_capacity = settings.page_capacity,
            .may_be_remote = is_remote(region.access)};
+    if (region.levels == PageLevels::None) {
+        step.took(Branch::Inline);
+        set_start(key.region, contiguous_from(first_page_of(region) + settings.first_offset));
+    } else {
+        set_start(key.region, {region.levels, region.page_log2, region.first_page, settings.first_offset});
+        if (settings.list_is_new) {
+            step.send(stale_entries(region.levels, region.first_page,
+                                    pages_spanned(settings.first_offset, region.bytes, region.page_log2)));
+        }
+    }
     step.finish_command(echo);
+}
+
+/// Gives `sharer` the length and the pages of the region.
+void copy_pages(const KeyContext& region, KeySettings& sharer) {
+    RegionSettings& settings = sharer.region;
+    settings.bytes = region.bytes;
+    settings.first_page = region.first_page;
+    settings.page_log2 = region.page_log2;
+    settings.levels = levels_of(region);
+    sharer.first_offset = first_offset_of(region);
+    sharer.list_is_new = false;
+    if (settings.levels == PageLevels::None) {
+        make_contiguous(settings,
+                        HostAddress{(u64{region.first_page} << kLargestPageLog2) + sharer.first_offset});
+        settings.page_log2 = kSmallestPageLog2;
+        sharer.first_offset = offset_in_page(sharer.first_offset, kSmallestPageLog2);
+    }
 }
 
 /// The key grants nothing from now on, but DMA that it has granted may still be under way.
@@ -35,25 +80,30 @@ void revoke(UstormKey& key, Step& step) {
 }
 
 /// Why a peer may not invalidate the key. An invalid one has no tag and no rights to check.
-Cause invalidation_fault(const KeyCall& call, const UstormKey& key) {
+KeyFault invalidation_fault(const KeyCall& call, const UstormKey& key) {
     const KeyContext& region = key.region;
-    if (!has_index(key, call.order.key) || region.kind == KeyKind::SharedRegion ||
-        ((region.valid || region.bound) && region.key != call.order.key)) {
-        return Cause::RemoteInvalidateKey;
+    if (!has_index(key, call.order.key)) {
+        return {Cause::RemoteInvalidateKey, absence_of(call.order.key)};
+    }
+    if (region.kind == KeyKind::SharedRegion) {
+        return {Cause::RemoteInvalidateKey, Nuance::KeyShared};
+    }
+    if ((region.valid || region.bound) && region.key != call.order.key) {
+        return {Cause::RemoteInvalidateKey, Nuance::KeyTag};
     }
     if (region.pd != call.caller.pd) {
-        return Cause::RemoteInvalidatePd;
+        return {Cause::RemoteInvalidatePd};
     }
     if (region.bound && region.owner != call.qp) {
-        return Cause::RemoteInvalidateQp;
+        return {Cause::RemoteInvalidateQp, Nuance::KeyOfOtherQp};
     }
     if (key.windows > 0) {
-        return Cause::RemoteInvalidateBound;
+        return {Cause::RemoteInvalidateBound, Nuance::KeyHasWindows};
     }
     const bool is_local =
         region.kind == KeyKind::Region && !(region.valid ? is_remote(region.access) : key.may_be_remote);
-    return is_local && call.caller.action == KeyAction::RemoteInvalidate ? Cause::RemoteInvalidateAccess
-                                                                         : Cause::None;
+    return {is_local && call.caller.action == KeyAction::RemoteInvalidate ? Cause::RemoteInvalidateAccess
+                                                                          : Cause::None};
 }
 
 }  // namespace
@@ -80,16 +130,12 @@ void share_region(const ShareRegion& command, UstormKey& source, Step& step) {
         return;
     }
     CreateSharer onward{command};
-    RegionSettings& sharer = onward.settings.region;
-    sharer.bytes = region.bytes;
-    sharer.first_page = region.first_page;
-    sharer.page_log2 = region.page_log2;
-    onward.settings.first_offset = first_offset_of(region);
+    copy_pages(region, onward.settings);
+    const RegionSettings& sharer = onward.settings.region;
     const u64 address = raw(sharer.address);
     if (sharer.bytes > ~address ||
-        (address != 0 && offset_in_page(address, region.page_log2) != onward.settings.first_offset)) {
-        step.took(Branch::Failed);
-        step.finish_command(command.echo, CommandResult::BadParameter);
+        (address != 0 && offset_in_page(address, sharer.page_log2) != onward.settings.first_offset)) {
+        refuse_parameter(command.echo, step);
         return;
     }
     region.kind = KeyKind::SharedRegion;
@@ -109,12 +155,13 @@ void deregister_region(const DeregisterRegion& command, UstormKey& key, Step& st
 }
 
 void invalidate_key(const InvalidateKey& call, UstormKey& key, Step& step) {
-    Cause cause = invalidation_fault(call, key);
-    if (cause != Cause::None && call.caller.action != KeyAction::RemoteInvalidate) {
-        cause = cause == Cause::RemoteInvalidateKey ? Cause::InvalidateKey : Cause::InvalidateDenied;
+    KeyFault fault = invalidation_fault(call, key);
+    if (fault.cause != Cause::None && call.caller.action != KeyAction::RemoteInvalidate) {
+        fault.cause =
+            fault.cause == Cause::RemoteInvalidateKey ? Cause::InvalidateKey : Cause::InvalidateDenied;
     }
-    if (cause != Cause::None || !(key.region.valid || key.region.bound)) {
-        answer_key_call(cause, step);
+    if (fault.cause != Cause::None || !(key.region.valid || key.region.bound)) {
+        answer_key_call(fault, step);
         return;
     }
     key.scratch.commanded = false;
@@ -125,8 +172,7 @@ void invalidate_key(const InvalidateKey& call, UstormKey& key, Step& step) {
 void keys_retired(const KeysRetired& /*reply*/, UstormKey& key, Step& step) {
     const UstormKeyScratch& scratch = key.scratch;
     if (!scratch.commanded) {
-        answer_key_call(Cause::None, step, scratch.was_bound ? KeySequel::Detach : KeySequel::None,
-                        key.parent);
+        answer_key_call({}, step, scratch.was_bound ? KeySequel::Detach : KeySequel::None, key.parent);
     } else if (scratch.was_bound) {
         step.took(Branch::Destroyed);
         step.send_to(key.parent, WindowFreed{{scratch.echo}});

@@ -36,12 +36,23 @@ inline bool has_index(const UstormKey& context, Key key) {
     return context.region.kind != KeyKind::Free && index_of(context.region.key) == index_of(key);
 }
 
+/// Why a key refuses a call, if it does.
+struct KeyFault {
+    Cause cause = Cause::None;
+    Nuance nuance = Nuance::None;
+};
+
+/// Of a key that names no context.
+constexpr Nuance absence_of(Key key) {
+    return key == Key{} ? Nuance::KeyZero : index_of(key) >= kMostKeys ? Nuance::KeyIndex : Nuance::KeyFree;
+}
+
 /// Ends a call to a key. `region` is for the sequel.
-inline void answer_key_call(Cause cause, Step& step, KeySequel sequel = KeySequel::None, Key region = {}) {
-    if (cause != Cause::None) {
+inline void answer_key_call(KeyFault fault, Step& step, KeySequel sequel = KeySequel::None, Key region = {}) {
+    if (fault.cause != Cause::None) {
         step.took(Branch::Refused);
     }
-    step.send(KeyChanged{.region = region, .cause = cause, .sequel = sequel});
+    step.send(KeyChanged{.region = region, .cause = fault.cause, .sequel = sequel, .nuance = fault.nuance});
 }
 
 /// Whether the object is in the state that a command needs. If not, the command has been refused.

@@ -7,92 +7,91 @@
 namespace stormsim::microcode::ustorm {
 namespace {
 
-Cause attachment_fault(const KeyCall& call, const UstormKey& key) {
+KeyFault attachment_fault(const KeyCall& call, const UstormKey& key) {
     const KeyOrder& order = call.order;
     const KeyContext& region = key.region;
     if (!allows(call.caller.rights, QpRights::Bind)) {
-        return Cause::QpCannotBind;
+        return {Cause::QpCannotBind};
     }
-    if (!has_index(key, order.region) || region.kind == KeyKind::Window) {
-        return Cause::BadRegionKey;
+    if (!has_index(key, order.region)) {
+        return {Cause::BadRegionKey, absence_of(order.region)};
+    }
+    if (region.kind == KeyKind::Window) {
+        return {Cause::BadRegionKey, Nuance::ParentIsWindow};
     }
     if (region.pd != call.caller.pd) {
-        return Cause::KeyPd;
+        return {Cause::KeyPd};
     }
     if (!region.valid) {
-        return Cause::RegionNotValid;
+        return {Cause::RegionNotValid, Nuance::KeyInvalid};
     }
     if (region.key != order.region) {
-        return Cause::RegionTagMismatch;
+        return {Cause::RegionTagMismatch, Nuance::KeyTag};
     }
     if (!allows(region.access, Access::Bind)) {
-        return Cause::RegionCannotBind;
+        return {Cause::RegionCannotBind};
     }
     if (region.zero_based) {
-        return Cause::RegionZeroBased;
+        return {Cause::RegionZeroBased};
     }
     const Access grantable = allows(region.access, Access::LocalWrite) ? kRemoteRights : Access::RemoteRead;
     if (order.access == Access::None || !allows(grantable, order.access)) {
-        return Cause::WindowRights;
+        return {Cause::WindowRights};
     }
     if (order.bytes > ~raw(order.address)) {
-        return Cause::LocalWrap;
+        return {Cause::LocalWrap};
     }
-    return spans(region, order.address, order.bytes) ? Cause::None : Cause::WindowBounds;
+    return {spans(region, order.address, order.bytes) ? Cause::None : Cause::WindowBounds};
 }
 
-Cause opening_fault(const KeyContext& wanted, const UstormKey& key) {
-    if (!has_index(key, wanted.key) || key.region.kind != KeyKind::Window) {
-        return Cause::BadWindowKey;
+KeyFault opening_fault(const KeyContext& wanted, const UstormKey& key) {
+    if (!has_index(key, wanted.key)) {
+        return {Cause::BadWindowKey, absence_of(wanted.key)};
+    }
+    if (key.region.kind != KeyKind::Window) {
+        return {Cause::BadWindowKey, Nuance::KeyIsRegion};
     }
     if (key.region.pd != wanted.pd) {
-        return Cause::KeyPd;
+        return {Cause::KeyPd};
     }
-    return key.region.bound ? Cause::KeyNotInvalid : Cause::None;
+    return key.region.bound ? KeyFault{Cause::KeyNotInvalid, Nuance::KeyIsWindow} : KeyFault{};
 }
 
 }  // namespace
 
 void attach_window(const AttachWindow& call, UstormKey& region, Step& step) {
-    if (const Cause cause = attachment_fault(call, region); cause != Cause::None) {
-        answer_key_call(cause, step);
+    if (const KeyFault fault = attachment_fault(call, region); fault.cause != Cause::None) {
+        answer_key_call(fault, step);
         return;
     }
     ++region.windows;
     const KeyOrder& order = call.order;
-    const u8 page_log2 = region.region.page_log2;
-    const u64 start = offset_in_list(region.region, order.address);
-    const VirtualAddress base = order.zero_based ? VirtualAddress{} : order.address;
-    step.send(
-        KeyChanged{.region = order.region,
-                   .sequel = KeySequel::Open,
-                   .window = {.address = base,
-                              .bytes = order.bytes,
-                              .first_page = region.region.first_page + static_cast<u32>(start >> page_log2),
-                              .key = order.key,
-                              .pd = call.caller.pd,
-                              .access = order.access,
-                              .page_log2 = page_log2,
-                              .bound = true,
-                              .kind = KeyKind::Window,
-                              .zero_based = order.zero_based,
-                              .skew = skew_for(base, offset_in_page(start, page_log2), page_log2),
-                              .owner = call.qp}});
+    KeyContext window{.address = order.zero_based ? VirtualAddress{} : order.address,
+                      .bytes = order.bytes,
+                      .key = order.key,
+                      .pd = call.caller.pd,
+                      .access = order.access,
+                      .bound = true,
+                      .kind = KeyKind::Window,
+                      .zero_based = order.zero_based,
+                      .owner = call.qp};
+    set_start(window, start_at(region.region, order.address));
+    step.send(KeyChanged{.region = order.region, .sequel = KeySequel::Open, .window = window});
 }
 
 void open_window(const OpenWindow& call, UstormKey& window, Step& step) {
-    if (const Cause cause = opening_fault(call.window, window); cause != Cause::None) {
-        answer_key_call(cause, step, KeySequel::Detach, call.region);
+    if (const KeyFault fault = opening_fault(call.window, window); fault.cause != Cause::None) {
+        answer_key_call(fault, step, KeySequel::Detach, call.region);
         return;
     }
     window.region = call.window;
     window.parent = call.region;
-    answer_key_call(Cause::None, step);
+    answer_key_call({}, step);
 }
 
 void detach_window(const DetachWindow& /*call*/, UstormKey& region, Step& step) {
     --region.windows;
-    answer_key_call(Cause::None, step);
+    answer_key_call({}, step);
 }
 
 void window_freed(const WindowFreed& command, UstormKey& region, Step& step) {

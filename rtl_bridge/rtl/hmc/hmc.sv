@@ -11,6 +11,7 @@ module hmc
   input  logic          clk_i,
   input  logic          rst_ni,
   input  logic [15:0]   latency_i,  // From a Locate to the answer to the access that follows it
+  input  logic [1:0]    policy_i,
   output logic          idle_o,
 
   input  logic          command_valid_i,
@@ -84,6 +85,13 @@ module hmc
     .data_o (location_o)
   );
 
+  address_t segment_start;
+  logic has_segment;
+
+  assign has_segment   = 64'(command_i.function_id) < Functions && 64'(command_i.index) < Segments;
+  assign segment_start = address_t'(command_i.function_id) << FunctionBits |
+                         address_t'(command_i.index) << SegmentBits;
+
   always_comb begin
     job = '{
       op:         op,
@@ -100,15 +108,19 @@ module hmc
     };
     case (op)
       SetSegment: begin
-        is_job    = 64'(command_i.function_id) < Functions && 64'(command_i.index) < Segments;
-        job.first = address_t'(command_i.function_id) << FunctionBits |
-                    address_t'(command_i.index) << SegmentBits;
+        is_job    = has_segment;
+        job.first = segment_start;
         job.last  = line_of(job.first | address_t'({SegmentBits{1'b1}}));
       end
       Forget: begin
         is_job    = found && command_i.count != 0;
         job.first = first_object;
         job.last  = line_of(last_object);
+      end
+      ForgetPage: begin
+        is_job    = has_segment && 64'(command_i.first_page) < PagesPerSegment;
+        job.first = segment_start | address_t'(command_i.first_page) << PageBits;
+        job.last  = line_of(job.first | address_t'({PageBits{1'b1}}));
       end
       default: is_job = op inside {Read, Write, Translate, Fill};
     endcase
@@ -117,11 +129,12 @@ module hmc
   hmc_engine #(.Lines(CacheBytes / int'(LineBytes)), .Pages(DescriptorEntries), .Ways(Ways)) u_engine (
     .clk_i,
     .rst_ni,
-    .idle_o (engine_idle),
-    .start_i(taken && is_job),
-    .ready_o(engine_ready),
-    .job_i  (job),
-    .data_i (command_data_i),
+    .policy_i(policy_e'(policy_i)),
+    .idle_o  (engine_idle),
+    .start_i (taken && is_job),
+    .ready_o (engine_ready),
+    .job_i   (job),
+    .data_i  (command_data_i),
     .answer_valid_o,
     .answer_ready_i,
     .answer_o,

@@ -1,6 +1,9 @@
-// A set-associative cache with true LRU replacement, which does one operation a cycle. The low bits of a
-// key choose its set. key_i comes straight from a register, which serves as the memories' address register.
-module hmc_cache #(
+// A set-associative cache, which does one operation a cycle. The low bits of a key choose its set. key_i
+// comes straight from a register, which serves as the memories' address register.
+module hmc_cache
+  import hmc_pkg::*;
+  import hmc_layout_pkg::FirstRandomState;
+#(
   parameter int Sets      = 1,
   parameter int Ways      = 1,
   parameter int KeyBits   = 1,
@@ -8,6 +11,7 @@ module hmc_cache #(
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,
+  input  policy_e              policy_i,
   input  logic                 clear_i,
   input  int unsigned          clear_row_i,
 
@@ -16,7 +20,7 @@ module hmc_cache #(
   output logic [ValueBits-1:0] value_o,
 
   input  logic                 touch_i,  // A hit counts as a use
-  input  logic                 write_i,  // A use too. On a miss it takes a free way, or else the oldest
+  input  logic                 write_i,  // A use too. On a miss it takes a free way, or else evicts
   input  logic [ValueBits-1:0] value_i,
 
   input  logic                 erase_i,  // Drops the keys from first_i to last_i that are in key_i's set
@@ -30,7 +34,7 @@ module hmc_cache #(
   typedef logic [KeyBits-SetBits-1:0] tag_t;
   typedef logic [Ways-1:0] ways_t;
   // Bit b of row a says that way a was used after way b. A use sets all that concerns its way, so the
-  // order is known by the time a set is full, and needs no reset.
+  // order is known by the time a set is full, and needs no reset. Only Lru counts a hit as a use.
   typedef ways_t [Ways-1:0] order_t;
 
   tag_t [Ways-1:0] tags_q[Sets];
@@ -38,7 +42,9 @@ module hmc_cache #(
   order_t order_q[Sets];
 
   int unsigned set, way;
-  ways_t valid, matching, doomed, oldest, candidates, chosen;
+  ways_t valid, matching, doomed, oldest, victim, candidates, chosen;
+  logic [31:0] random_q;
+  logic fills;
 
   function automatic order_t after_use(order_t order, ways_t used);
     for (int w = 0; w < Ways; w++) order[w] = (used[w] ? '1 : order[w]) & ~used;
@@ -57,7 +63,9 @@ module hmc_cache #(
   end
 
   assign hit_o      = |matching;
-  assign candidates = hit_o ? matching : &valid ? oldest : ~valid;
+  assign fills      = write_i && !hit_o;
+  assign victim     = policy_i == Random ? ways_t'(1) << (random_q % Ways) : oldest;
+  assign candidates = hit_o ? matching : &valid ? victim : ~valid;
   assign chosen     = candidates & -candidates;  // The lowest
   assign way        = $countones(ways_t'(chosen - 1'b1));
   assign value_o    = values_q[set][way];
@@ -67,7 +75,11 @@ module hmc_cache #(
       tags_q[set][way]   <= tag_t'(key_i >> SetBits);
       values_q[set][way] <= value_i;
     end
-    if (write_i || (touch_i && hit_o)) order_q[set] <= after_use(order_q[set], chosen);
+    if (fills || (policy_i == Lru && hit_o && (write_i || touch_i)))
+      order_q[set] <= after_use(order_q[set], chosen);
+
+    if (!rst_ni) random_q <= 32'(FirstRandomState);
+    else if (fills && &valid) random_q <= xorshift32(random_q);
   end
 
   hmc_flags #(.Words(Sets), .Width(Ways)) u_valid (

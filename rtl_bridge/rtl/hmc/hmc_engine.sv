@@ -10,6 +10,7 @@ module hmc_engine
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,
+  input  policy_e     policy_i,
   output logic        idle_o,
 
   input  logic        start_i,
@@ -61,7 +62,7 @@ module hmc_engine
   line_data_t [WindowLines-1:0] data_q;  // From the present line on
   line_mask_t [WindowLines-1:0] mask_q;
   int unsigned steps;
-  logic busy_q, step, last_step, sweeps, walks, stores, reads;
+  logic busy_q, step, last_step, remaps, sweeps, walks, stores, reads;
 
   descriptor_t segment;
   line_t line, merged;
@@ -73,8 +74,9 @@ module hmc_engine
   assign reads  = job_q.op == Read && line_hit && (mask_q[0] & ~line.known) == '0;
   assign walks  = job_q.op inside {Read, Write, Translate} && !reads;
   assign stores = job_q.op == Fill || (job_q.op == Write && outcome inside {Direct, Paged});
+  assign remaps = job_q.op inside {SetSegment, ForgetPage};
   // Nothing is cached from a segment that was not valid.
-  assign sweeps = job_q.op == Forget || (job_q.op == SetSegment && segment.valid);
+  assign sweeps = job_q.op == Forget || (remaps && segment.valid);
 
   assign steps     = 32'(line_q) - 32'(line_of(job_q.first));
   assign step      = busy_q && (!answer_valid_o || answer_ready_i);
@@ -135,6 +137,7 @@ module hmc_engine
   ) u_pages (
     .clk_i,
     .rst_ni,
+    .policy_i,
     .clear_i    (clearing),
     .clear_row_i(clear_row_q),
     .key_i      (page_q),
@@ -143,7 +146,7 @@ module hmc_engine
     .touch_i    (step && walks && !job_q.fetched),
     .write_i    (step && job_q.fetched && job_q.descriptor.valid),
     .value_i    (job_q.descriptor.frame),
-    .erase_i    (step && job_q.op == SetSegment),
+    .erase_i    (step && remaps),
     .first_i    (page_of(line_of(job_q.first))),
     .last_i     (page_of(job_q.last))
   );
@@ -174,6 +177,7 @@ module hmc_engine
   ) u_lines (
     .clk_i,
     .rst_ni,
+    .policy_i,
     .clear_i    (clearing),
     .clear_row_i(clear_row_q),
     .key_i      (line_q),

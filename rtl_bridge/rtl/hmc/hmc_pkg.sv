@@ -28,8 +28,15 @@ package hmc_pkg;
     Read       = 8'(OpRead),
     Write      = 8'(OpWrite),
     Translate  = 8'(OpTranslate),
-    Fill       = 8'(OpFill)
+    Fill       = 8'(OpFill),
+    ForgetPage = 8'(OpForgetPage)
   } op_e;
+
+  typedef enum logic [1:0] {
+    Lru    = 2'(PolicyLru),
+    Fifo   = 2'(PolicyFifo),
+    Random = 2'(PolicyRandom)
+  } policy_e;
 
   typedef enum logic [7:0] {
     Fault             = 8'(OutcomeFault),
@@ -63,6 +70,12 @@ package hmc_pkg;
 
   function automatic page_number_t page_of(line_number_t line);
     return page_number_t'(line >> (PageBits - LineBits));
+  endfunction
+
+  function automatic logic [31:0] xorshift32(logic [31:0] state);
+    state ^= state << 13;
+    state ^= state >> 17;
+    return state ^ (state << 5);
   endfunction
 
   function automatic int least(int a, int b);

@@ -56,6 +56,12 @@ class Execution {
     }
 
   private:
+    [[nodiscard]] Claim local_claim(PdNumber pd) const {
+        return {.pd = pd,
+                .needed = Access::LocalWrite,
+                .physical = has_physical_key(personality::policy_of(qp_.ring.personality), qp_.rights)};
+    }
+
     /// `first` is the cause that blames the key.
     Cause blame(Cause first, const Translation& pages, const Sge* sges, u32 count, Claim claim) {
         const Violation found = violation(pages, sges, count, claim, step_);
@@ -109,7 +115,7 @@ class Execution {
             refuse(Cause::WritesDisabled);
             return Progress::Refused;
         }
-        const Claim claim{qp_.common.pd, needed};
+        const Claim claim = is_remote(needed) ? Claim{qp_.common.pd, needed} : local_claim(qp_.common.pd);
         const Progress progress = place(pages, &target, offset, claim);
         if (progress == Progress::Refused) {
             refuse(blame(Cause::TaggedKey, pages, &target, 1, claim));
@@ -213,7 +219,7 @@ class Execution {
         if (header_.message_offset > receive.bytes || bytes_ > receive.bytes - header_.message_offset) {
             return refuse_send(Cause::SendTooLong);
         }
-        const Claim claim{shared ? qp_.shared.pd : qp_.common.pd, Access::LocalWrite};
+        const Claim claim = local_claim(shared ? qp_.shared.pd : qp_.common.pd);
         const Progress progress =
             place(scratch_.responder_pages, receive.sges, header_.message_offset, claim);
         if (progress != Progress::Done) {

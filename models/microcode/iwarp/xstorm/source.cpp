@@ -177,7 +177,9 @@ u32 Source::fpdu_bytes_at(const FpduPlace& place) const {
 }
 
 Claim Source::claim(bool may_wait) const {
-    return {qp_.common.pd, kind_ == Outgoing::Response ? Access::RemoteRead : Access::None, may_wait};
+    const bool is_local = kind_ != Outgoing::Response;
+    return {qp_.common.pd, is_local ? Access::None : Access::RemoteRead, may_wait,
+            is_local && has_physical_key(qp_.policy, qp_.rights)};
 }
 
 Translation& Source::pages() const {
