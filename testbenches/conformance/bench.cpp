@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "rtl_bridge/bridge.h"
-#include "tlm/storm/model_core.h"
+#include "testbenches/system/testing/lock_step.h"
 
 namespace stormsim::conformance {
 
@@ -17,12 +16,15 @@ SystemConfig Bench::default_config() {
 }
 
 void Bench::run(const SystemConfig& config, const std::function<void(Bench&)>& software, bool lock_step) {
-    const auto bridge = lock_step ? std::make_unique<Bridge>(BridgeOptions{}) : nullptr;
-    Testbed testbed(config, bridge ? bridge->factory() : model_cores(CostTable::built_in()));
-    Bench bench(testbed);
+    const LockStep storms(lock_step);
+    Testbed testbed(config, storms.cores());
+    const bool is_everest = config.nodes[0].personality == Personality::Everest;
+    Bench bench(testbed, is_everest);
     const auto whole_test = [&] {
         const CqNumber cq = bench.verbs().create_cq(64);
-        bench.cq_ = bench.settings_of<CqSettings>(everest::Command::CreateCq);
+        if (is_everest) {
+            bench.cq_ = bench.settings_of<CqSettings>(everest::Command::CreateCq);
+        }
         bench.attributes = {.pd = bench.verbs().allocate_pd(),
                             .send_cq = cq,
                             .receive_cq = cq,
@@ -32,14 +34,12 @@ void Bench::run(const SystemConfig& config, const std::function<void(Bench&)>& s
     };
     EXPECT_EQ(testbed.run(whole_test, 60s), Testbed::Outcome::Finished)
         << testing::PrintToString(testbed.waiting());
-    if (const auto mismatch = bridge ? bridge->first_mismatch() : std::nullopt) {
-        ADD_FAILURE() << to_string(*mismatch);
-    }
 }
 
-Bench::Bench(Testbed& own) : testbed(own) {
-    memory().watch_stores(
-        [this](HostAddress address, std::span<const u8> bytes) { see_store(address, bytes); });
+Bench::Bench(Testbed& own, bool is_everest) : testbed(own), intel(own.host_memory(0)) {
+    memory().watch_stores([this, is_everest](HostAddress address, std::span<const u8> bytes) {
+        is_everest ? see_store(address, bytes) : intel.see_store(bytes);
+    });
 }
 
 /// The driver stores a ramrod's data and then the ramrod, and InitFunction's shows where the ring is.
@@ -133,7 +133,7 @@ void Bench::post(SendRequest request, const std::vector<Sge>& sges, const std::f
     request.sges = sges;
     ASSERT_TRUE(verbs().post_send(qp, {&request, 1}).ok());
     patch_wqe(patch);
-    opcodes.push_back(last_store.at(0));
+    opcodes.push_back(last_store.empty() ? 0 : last_store[0]);
     Testbed::sleep(kSettle);
 }
 

@@ -8,12 +8,13 @@
 
 #include "models/hsi/everest/rings.h"
 #include "models/hsi/everest/slow_path.h"
+#include "testbenches/conformance/intel_watch.h"
 #include "testbenches/system/testing/scripted_peer.h"
 
 namespace stormsim::conformance {
 
-/// An Everest NIC on node 0 with one QP. What passes between it and its driver is read from host memory, so
-/// no fault of the driver's can hide one of the chip's.
+/// An Everest or i40iw NIC on node 0 with one QP. What passes between it and its driver is read from host
+/// memory, so no fault of the driver's can hide one of the chip's.
 class Bench {
   public:
     struct alignas(8) Bytes64 : std::array<u8, 64> {};
@@ -62,6 +63,7 @@ class Bench {
     [[nodiscard]] std::vector<Bytes64> cqes() const;
 
     Testbed& testbed;
+    IntelWatch intel;
     QpAttributes attributes;
     StreamSetup setup;
     QpNumber qp{};
@@ -74,7 +76,7 @@ class Bench {
     std::vector<u8> last_store;
 
   private:
-    explicit Bench(Testbed& own);
+    Bench(Testbed& own, bool is_everest);
     void see_store(HostAddress address, std::span<const u8> bytes);
     void follow_events();
     void patch_wqe(const std::function<void(u8*)>& patch);

@@ -61,6 +61,17 @@ struct BadSge {
 /// One for each check of an SGE: key, bounds, rights, PD and wrap.
 const std::array<BadSge, 5>& bad_sges();
 
+/// A request that would succeed, for a case to spoil before the QP is made.
+struct KeyRequest {
+    SendOpcode opcode;
+    Key key;
+    KeyChange change;
+    std::vector<HostAddress> pages{};
+};
+KeyRequest sound_bind(Bench& bench);
+KeyRequest sound_registration(Bench& bench);
+void connect_and_post(Bench& bench, KeyRequest request);
+
 Cases connection_cases();
 Cases key_cases();
 Cases peer_cases();

@@ -5,38 +5,7 @@
 namespace stormsim::conformance {
 namespace {
 
-/// A request that would succeed, for a case to spoil before the QP is made.
-struct KeyRequest {
-    SendOpcode opcode;
-    Key key;
-    KeyChange change;
-    std::vector<HostAddress> pages{};
-};
 using Spoil = std::function<void(Bench&, KeyRequest&)>;
-
-KeyRequest sound_bind(Bench& bench) {
-    const Sge region = bench.region(64, Access::All | Access::Bind);
-    return {SendOpcode::BindWindow,
-            bench.verbs().allocate_window(bench.attributes.pd),
-            {.address = region.address,
-             .bytes = region.bytes,
-             .access = Access::RemoteWrite,
-             .region = region.key}};
-}
-
-KeyRequest sound_registration(Bench& bench) {
-    const VirtualAddress address = bench.testbed.memory(0).allocate(4096);
-    return {SendOpcode::FastRegister,
-            bench.verbs().allocate_fast_region(bench.attributes.pd, 1, true),
-            {.address = address, .bytes = 4096, .access = Access::All},
-            {bench.testbed.memory(0).translate(address)}};
-}
-
-void connect_and_post(Bench& bench, KeyRequest request) {
-    bench.connect();
-    request.change.pages = request.pages;
-    bench.post({.opcode = request.opcode, .key = request.key, .change = &request.change});
-}
 
 Case spoilt(const std::string& test, KeyRequest (*sound)(Bench&), const Fact& fact, const Spoil& spoil) {
     return {test,
@@ -172,6 +141,30 @@ Cases invalidation_cases() {
 }
 
 }  // namespace
+
+KeyRequest sound_bind(Bench& bench) {
+    const Sge region = bench.region(64, Access::All | Access::Bind);
+    return {SendOpcode::BindWindow,
+            bench.verbs().allocate_window(bench.attributes.pd),
+            {.address = region.address,
+             .bytes = region.bytes,
+             .access = Access::RemoteWrite,
+             .region = region.key}};
+}
+
+KeyRequest sound_registration(Bench& bench) {
+    const VirtualAddress address = bench.testbed.memory(0).allocate(4096);
+    return {SendOpcode::FastRegister,
+            bench.verbs().allocate_fast_region(bench.attributes.pd, 1, true),
+            {.address = address, .bytes = 4096, .access = Access::All},
+            {bench.testbed.memory(0).translate(address)}};
+}
+
+void connect_and_post(Bench& bench, KeyRequest request) {
+    bench.connect();
+    request.change.pages = request.pages;
+    bench.post({.opcode = request.opcode, .key = request.key, .change = &request.change});
+}
 
 Cases key_cases() { return joined({bind_cases(), registration_cases(), invalidation_cases()}); }
 
