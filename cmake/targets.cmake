@@ -1,9 +1,14 @@
+# Only libraries are instrumented. Tests and the microcode image are compiled just as for a release, so that a
+# compiler cache serves them to both builds.
 if(STORMSIM_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    # These checks take a third of the build's time, and what they find also crashes or trips AddressSanitizer.
-    add_compile_options(-fno-sanitize=null,nonnull-attribute,object-size,pointer-overflow,vptr)
+    set(sanitizer_options
+        -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
+        -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+        # These checks take a third of the build's time, and what they find also crashes or trips AddressSanitizer.
+        -fno-sanitize=null,nonnull-attribute,object-size,pointer-overflow,vptr
+        # Sanitizers give this warning false positives.
+        -Wno-maybe-uninitialized)
     add_link_options(-fsanitize=address,undefined)
-    add_compile_definitions(_GLIBCXX_ASSERTIONS STORMSIM_SANITIZED)
 endif()
 
 function(stormsim_own_code target)
@@ -23,6 +28,7 @@ function(stormsim_library name)
     add_library(stormsim_${name} STATIC ${arg_SOURCES})
     target_link_libraries(stormsim_${name} PUBLIC ${arg_USES})
     stormsim_own_code(stormsim_${name})
+    target_compile_options(stormsim_${name} PRIVATE ${sanitizer_options})
     if(NOT STORMSIM_COMMAND_TESTS)
         set_target_properties(stormsim_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()
@@ -48,9 +54,8 @@ function(stormsim_test name)
     # Beside bin/, so that they find the RTL plug-ins as the program does.
     set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0
                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-    # Test bodies gain nothing from optimisation and take three times as long to compile with it. The
-    # sanitizers are for the code that they test.
-    target_compile_options(${name}_test PRIVATE -O0 -fno-sanitize=all)
+    # Test bodies gain nothing from optimisation and take three times as long to compile with it.
+    target_compile_options(${name}_test PRIVATE -O0)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                          PROPERTIES TIMEOUT 300 ENVIRONMENT STORMSIM_CACHE_DIR=${STORMSIM_RTL_CACHE})
 endfunction()

@@ -41,7 +41,9 @@ stormsim_library(bridge UNITY
     SOURCES block_boundary.cpp bridge.cpp bridged_core.cpp channel_ends.cpp microcode_image.cpp mismatch.cpp
             reset_journal.cpp rtl_instance.cpp scoreboard.cpp storm_rtl.cpp
     USES stormsim_plugin stormsim_storm_cost)
-target_compile_options(stormsim_bridge PRIVATE $<$<CONFIG:Release>:-O2>)
+if(NOT STORMSIM_SANITIZE)
+    target_compile_options(stormsim_bridge PRIVATE $<$<CONFIG:Release>:-O2>)
+endif()
 target_link_libraries(stormsim_bridge PRIVATE PkgConfig::isal)
 stormsim_embed(stormsim_bridge built_in_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode.elf)
 stormsim_embed(stormsim_bridge rv32im_microcode_file ${CMAKE_CURRENT_BINARY_DIR}/microcode_rv32im.elf)

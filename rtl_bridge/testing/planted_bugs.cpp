@@ -23,7 +23,8 @@ void write_patched(const std::filesystem::path& path, size_t index, u32 word) {
     std::ofstream(path, std::ios::binary) << file;
 }
 
-bool loses_producer(const MicrocodeImage& image) {
+/// Nothing if the storm fails.
+std::optional<CstormCq> after_a_completion(const MicrocodeImage& image) {
     const CstormCq before{.entries = 4, .valid = true};
     const Message completion{.header = {.object = {.type = ObjectType::Cq},
                                         .kind = kKindOf<Completion>,
@@ -33,7 +34,26 @@ bool loses_producer(const MicrocodeImage& image) {
                  completion, StormId::C);
     CstormCq after{};
     std::memcpy(&after, output.section, sizeof after);
-    return output.failure.empty() && after.slot == 1 && after.producer == 0;
+    return output.failure.empty() ? std::optional(after) : std::nullopt;
+}
+
+/// Which of these words, once it is `nothing`, loses the producer and no more. Most do not even run, so they
+/// are tried many at a time.
+std::optional<size_t> find_store(std::span<const size_t> candidates, u32 nothing) {
+    MicrocodeImage image = MicrocodeImage::built_in();
+    for (const size_t index : candidates) {
+        image.words[index] = nothing;
+    }
+    const std::optional<CstormCq> after = after_a_completion(image);
+    if (after && after->producer == 1) {
+        return std::nullopt;
+    }
+    if (candidates.size() == 1) {
+        return after && after->slot == 1 ? std::optional(candidates[0]) : std::nullopt;
+    }
+    const size_t half = candidates.size() / 2;
+    const std::optional<size_t> found = find_store(candidates.first(half), nothing);
+    return found ? found : find_store(candidates.subspan(half), nothing);
 }
 
 }  // namespace
@@ -54,17 +74,18 @@ void write_microcode_with_bug(const std::filesystem::path& path) {
     constexpr u32 kSourceRegisters = 0x3ffU << 15U;
     const u32 store = Program().add("sw", {.imm = offsetof(CstormCq, producer)}).image().words.back();
     const u32 nothing = Program().add("addi", {}).image().words.back();
-    MicrocodeImage image = MicrocodeImage::built_in();
-    for (size_t index = 0; index < image.words.size(); ++index) {
-        if (const u32 word = image.words[index]; (word & ~kSourceRegisters) == store) {
-            image.words[index] = nothing;
-            if (loses_producer(image)) {
-                return write_patched(path, index, nothing);
-            }
-            image.words[index] = word;
+    const std::vector<u32> words = MicrocodeImage::built_in().words;
+    std::vector<size_t> candidates;
+    for (size_t index = 0; index < words.size(); ++index) {
+        if ((words[index] & ~kSourceRegisters) == store) {
+            candidates.push_back(index);
         }
     }
-    throw std::logic_error("found no instruction that stores a CQ's producer");
+    const std::optional<size_t> found = find_store(candidates, nothing);
+    if (!found) {
+        throw std::logic_error("found no instruction that stores a CQ's producer");
+    }
+    write_patched(path, *found, nothing);
 }
 
 void write_microcode_that_traps(const std::filesystem::path& path) { write_patched(path, 0, 0); }

@@ -30,7 +30,8 @@ install(DIRECTORY ${plugin_dir} DESTINATION lib)
 if(BUILD_TESTING)
     # For tests that run the program as a user would.
     stormsim_library(program COLD SOURCES program.cpp USES stormsim_scenario)
-    target_compile_definitions(stormsim_program PUBLIC STORMSIM_PROGRAM="$<TARGET_FILE:stormsim>")
+    target_compile_definitions(stormsim_program PUBLIC STORMSIM_PROGRAM="$<TARGET_FILE:stormsim>"
+                               $<$<BOOL:${STORMSIM_SANITIZE}>:STORMSIM_SANITIZED>)
     add_dependencies(stormsim_program stormsim)
 endif()
 stormsim_test(cli UNITY SOURCES accuracy_test.cpp cli_test.cpp context_cache_rtl_test.cpp crc_rtl_test.cpp doorbell_rtl_test.cpp
