@@ -14,8 +14,10 @@ stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
 
 if(BUILD_TESTING)
     file(GLOB fixtures CONFIGURE_DEPENDS testing/*.cpp)
-    stormsim_library(fixtures UNITY COLD SOURCES ${fixtures} USES stormsim_bridge stormsim_system GTest::gmock)
-    target_compile_options(stormsim_fixtures PRIVATE -fno-sanitize=all)
+    block()
+        unset(sanitizer_options)
+        stormsim_library(fixtures UNITY COLD SOURCES ${fixtures} USES stormsim_bridge stormsim_system GTest::gmock)
+    endblock()
 endif()
 stormsim_test(transport SYSTEMC UNITY
     SOURCES connection_test.cpp fpdu_test.cpp keys_test.cpp lifecycle_test.cpp protection_test.cpp queues_test.cpp
