@@ -146,10 +146,9 @@ enum class RoutingStage : u8 { Start, Vector, Neighbour, Done, Failed };
 struct OutboundDatagram {
     STORMSIM_RECORD(OutboundDatagram);
     STORMSIM_FIELD(DatagramOrder, order);
-    STORMSIM_FIELD(u32, neighbour);    ///< Its index behind the HMC
     STORMSIM_FIELD(u16, least_bytes);  ///< What its headers take
     STORMSIM_FIELD(RoutingStage, stage);
-    STORMSIM_FIELD(u8, reserved);
+    STORMSIM_ARRAY(u8, reserved, 5);
 };
 
 /// What Xstorm needs to finish a request.

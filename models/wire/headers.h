@@ -10,7 +10,7 @@ struct WireFormat {
     static constexpr ByteOrder kOrder = ByteOrder::Big;
 };
 
-enum class EtherType : u16 { Ipv4 = 0x0800, Vlan = 0x8100, Ipv6 = 0x86dd, MacControl = 0x8808 };
+enum class EtherType : u16 { Ipv4 = 0x0800, Arp = 0x0806, Vlan = 0x8100, Ipv6 = 0x86dd, MacControl = 0x8808 };
 
 struct EthernetHeader : WireFormat {
     STORMSIM_RECORD(EthernetHeader);

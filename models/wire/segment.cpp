@@ -10,7 +10,6 @@
 namespace stormsim {
 namespace {
 
-constexpr u8 kHopLimit = 64;
 constexpr u32 kSackBlockBytes = 8;
 
 using Big16 = BitField<ByteOrder::Big, u16, 0>;
@@ -60,16 +59,16 @@ void write_options(u8* next, const Segment& segment) {
     }
 }
 
-void write_ip(u8* ip, const Segment& segment, u32 tcp_bytes) {
+void write_ip(u8* ip, const Segment& segment, u8 protocol, u32 payload_bytes) {
     const TcpPath& path = segment.path;
     if (is_ipv4(path.local)) {
         Ipv4Header::version.set(ip, Ipv4Header::kVersion);
         Ipv4Header::header_words.set(ip, Ipv4Header::kBytes / 4);
         Ipv4Header::traffic_class.set(ip, segment.traffic_class);
-        Ipv4Header::total_bytes.set(ip, Ipv4Header::kBytes + tcp_bytes);
-        Ipv4Header::dont_fragment.set(ip, 1);
-        Ipv4Header::time_to_live.set(ip, kHopLimit);
-        Ipv4Header::protocol.set(ip, TcpHeader::kProtocol);
+        Ipv4Header::total_bytes.set(ip, Ipv4Header::kBytes + payload_bytes);
+        Ipv4Header::dont_fragment.set(ip, segment.may_fragment ? 0 : 1);
+        Ipv4Header::time_to_live.set(ip, segment.hop_limit);
+        Ipv4Header::protocol.set(ip, protocol);
         Ipv4Header::source.set(ip, path.local.low);
         Ipv4Header::destination.set(ip, path.remote.low);
         Ipv4Header::checksum.set(ip, ipv4_checksum({ip, Ipv4Header::kBytes}));
@@ -77,9 +76,10 @@ void write_ip(u8* ip, const Segment& segment, u32 tcp_bytes) {
     }
     Ipv6Header::version.set(ip, Ipv6Header::kVersion);
     Ipv6Header::traffic_class.set(ip, segment.traffic_class);
-    Ipv6Header::payload_bytes.set(ip, tcp_bytes);
-    Ipv6Header::next_header.set(ip, TcpHeader::kProtocol);
-    Ipv6Header::hop_limit.set(ip, kHopLimit);
+    Ipv6Header::flow_label.set(ip, segment.flow_label);
+    Ipv6Header::payload_bytes.set(ip, payload_bytes);
+    Ipv6Header::next_header.set(ip, protocol);
+    Ipv6Header::hop_limit.set(ip, segment.hop_limit);
     Ipv6Header::source_high.set(ip, path.local.high);
     Ipv6Header::source_low.set(ip, path.local.low);
     Ipv6Header::destination_high.set(ip, path.remote.high);
@@ -109,11 +109,12 @@ void read_option(TcpOption option, std::span<const u8> value, Segment& segment) 
 }
 
 /// As Linux does, it keeps what came before an option of impossible length.
-void read_options(std::span<const u8> bytes, Segment& segment) {
+void read_options(std::span<const u8> bytes, ParsedSegment& segment) {
     while (!bytes.empty() && TcpOption{bytes[0]} != TcpOption::End) {
         u32 length = 1;
         if (TcpOption{bytes[0]} != TcpOption::NoOperation) {
             if (bytes.size() < 2 || bytes[1] < 2 || bytes[1] > bytes.size()) {
+                segment.has_bad_option = true;
                 return;
             }
             length = bytes[1];
@@ -191,12 +192,14 @@ void read_tcp(std::span<const u8> frame, std::span<const u8> packet, ParsedSegme
 }  // namespace
 
 u32 header_bytes(const Segment& segment) {
-    return ip_offset(segment.path) + ip_bytes(segment.path) + TcpHeader::kBytes + option_bytes(segment);
+    return ip_end(segment.path) + TcpHeader::kBytes + option_bytes(segment);
 }
 
-void seal_segment(std::vector<u8>& frame, const Segment& segment) {
+u32 ip_end(const TcpPath& path) { return ip_offset(path) + ip_bytes(path); }
+
+void write_ip_headers(std::span<u8> frame, const Segment& segment, u8 protocol) {
     const TcpPath& path = segment.path;
-    std::memset(frame.data(), 0, header_bytes(segment));
+    std::memset(frame.data(), 0, ip_end(path));
     const EtherType type = is_ipv4(path.local) ? EtherType::Ipv4 : EtherType::Ipv6;
     EthernetHeader::destination.set(frame.data(), raw(path.remote_mac));
     EthernetHeader::source.set(frame.data(), raw(segment.local_mac));
@@ -205,10 +208,15 @@ void seal_segment(std::vector<u8>& frame, const Segment& segment) {
         Big16::set(&frame[EthernetHeader::kBytes], path.vlan);
         VlanTag::type.set(&frame[EthernetHeader::kBytes], raw(type));
     }
-    const std::span<u8> packet = std::span(frame).subspan(ip_offset(path) + ip_bytes(path));
-    write_ip(&frame[ip_offset(path)], segment, static_cast<u32>(packet.size()));
+    write_ip(&frame[ip_offset(path)], segment, protocol, static_cast<u32>(frame.size()) - ip_end(path));
+}
 
+void seal_segment(std::vector<u8>& frame, const Segment& segment) {
+    const TcpPath& path = segment.path;
+    write_ip_headers(frame, segment, TcpHeader::kProtocol);
+    const std::span<u8> packet = std::span(frame).subspan(ip_end(path));
     u8* const tcp = packet.data();
+    std::memset(tcp, 0, TcpHeader::kBytes);
     TcpHeader::source_port.set(tcp, path.local_port);
     TcpHeader::destination_port.set(tcp, path.remote_port);
     TcpHeader::sequence.set(tcp, raw(segment.tcp.sequence));

@@ -10,6 +10,8 @@
 
 namespace stormsim {
 
+inline constexpr u8 kUsualHopLimit = 64;
+
 /// All of a segment but its payload.
 struct Segment {
     TcpPath path{};
@@ -17,10 +19,19 @@ struct Segment {
     u8 traffic_class = 0;
     TcpHeaders tcp{};
     TcpOptions options{};
+    u8 hop_limit = kUsualHopLimit;  ///< These three are not parsed
+    bool may_fragment = false;
+    u32 flow_label = 0;
 };
 
 /// Where the payload starts in the frame.
 u32 header_bytes(const Segment& segment);
+
+/// Where the IP header ends.
+u32 ip_end(const TcpPath& path);
+
+/// Writes the Ethernet and IP headers of a frame that ends with its packet, which may be of any protocol.
+void write_ip_headers(std::span<u8> frame, const Segment& segment, u8 protocol);
 
 /// Writes the headers of a frame that goes from the path's local end to its remote one, and whose payload is
 /// in place and ends it. Pads the frame to Ethernet's minimum.
@@ -40,6 +51,7 @@ struct ParsedSegment : Segment {
     SegmentVerdict verdict = SegmentVerdict::Other;
     u32 payload_offset = 0;
     u32 payload_bytes = 0;
+    bool has_bad_option = false;
 };
 
 /// Takes any bytes. The frame may have padding or an FCS behind its packet.

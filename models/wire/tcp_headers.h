@@ -13,6 +13,7 @@ struct Ipv6Header : WireFormat {
     static constexpr u8 kVersion = 6;
     STORMSIM_BITS(version, u16, 0, 12, 4);
     STORMSIM_BITS(traffic_class, u16, 0, 4, 8);
+    STORMSIM_BITS(flow_label, u32, 0, 0, 20);
     STORMSIM_BITS(payload_bytes, u16, 4);
     STORMSIM_BITS(next_header, u8, 6);
     STORMSIM_BITS(hop_limit, u8, 7);

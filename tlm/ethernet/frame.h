@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/base/units.h"
+#include "models/context/message.h"
 #include "models/context/records.h"
 #include "models/wire/crc_interface.h"
 #include "tlm/probe/probes.h"
@@ -34,6 +35,7 @@ struct Frame {
     std::vector<u8> plain{};  ///< Its FPDU without markers
     u32 users = 0;
     FrameLender* lender = nullptr;
+    std::optional<ObjectId> looped_by{};  ///< The datagram QP that looped it back
 
     void* owner = nullptr;
     Frame* next = nullptr;

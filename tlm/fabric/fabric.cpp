@@ -58,6 +58,9 @@ void Fabric::route(Envelope& envelope) {
     if (probes_.path != nullptr) {
         envelope.tag = probes_.path->message_sent(envelope.message, envelope.tag);
     }
+    if (watcher_) {
+        watcher_(envelope.message);
+    }
     const Lane lane = envelope.lane();
     const u32 receiver = lane == Lane::Reply ? envelope.requester->number_ : lanes_[raw(lane)].receiver;
     attachments_[receiver].to_port->send(envelope);

@@ -74,6 +74,8 @@ class Fabric : public sc_core::sc_module {
     Fabric(const sc_core::sc_module_name& name, const ChipConfig& config, const Probes& probes);
 
     [[nodiscard]] u32 room(Lane lane) const { return lanes_[raw(lane)].room; }
+    /// Shows it every message from now on.
+    void watch(std::function<void(const Message&)> watcher) { watcher_ = std::move(watcher); }
 
   private:
     friend class FabricPort;
@@ -98,6 +100,7 @@ class Fabric : public sc_core::sc_module {
     std::array<LaneState, kLaneCount> lanes_;
     std::vector<Attachment> attachments_;
     Pool<Envelope> envelopes_;
+    std::function<void(const Message&)> watcher_;
 };
 
 inline bool FabricPort::has_room(Lane lane, u32 messages) {

@@ -8,9 +8,11 @@ constexpr u16 kPartition = 0x7fff;
 
 }  // namespace
 
-Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric)
+Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric,
+               TraitsTable& traits)
     : sc_module(name),
       latency_(config.parser.latency / config.core.clock),
+      traits_(traits),
       port_(
           fabric, {Lane::Searcher, Lane::Traits},
           [this](Envelope& envelope) {
@@ -23,7 +25,7 @@ bool Parser::accept(Frame& frame) {
     Arrival& arrival = checked_.emplace_back();
     CrcCheck& check = arrival.check;
     check.frame = &frame;
-    if (!searcher_.is_unused()) {
+    if (has_raw_queue_ || !searcher_.is_empty() || traits_.is_used()) {
         search(arrival);
     }
     if (crc.send(check)) {
@@ -72,13 +74,16 @@ void Parser::deliver(const Arrival& arrival) {
         arrival.segment&& parsed.verdict != FrameVerdict::Roce ? probe->segment_parsed(span, frame.bytes)
                                                                : probe->frame_parsed(span, parsed);
     }
+    if (traits_.is_used() && arrival.segment && !arrival.is_repaired) {
+        count_in_set(arrival, *arrival.segment);
+    }
     if (arrival.segment && arrival.qp) {
         deliver_segment(arrival, *arrival.segment, *arrival.qp);
     } else if (is_for_us(parsed)) {
         deliver_packet(frame, parsed);
     } else if (arrival.segment && is_for_raw_queue(arrival)) {
         deliver_raw(frame, *arrival.segment);
-    } else {
+    } else if (!arrival.segment || steering_.empty() || !deliver_stray(arrival, *arrival.segment)) {
         const bool bad_checksum = arrival.segment && arrival.segment->verdict == SegmentVerdict::BadChecksum;
         ++(bad_checksum ? counts_.checksum_errors
                         : (parsed.verdict == FrameVerdict::BadIcrc ? counts_.crc_errors : counts_.discarded));

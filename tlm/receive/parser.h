@@ -2,11 +2,14 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
 #include "models/wire/segment.h"
 #include "tlm/ethernet/crc_engine.h"
+#include "tlm/ethernet/traits_table.h"
 #include "tlm/kernel/pump.h"
+#include "tlm/receive/local_addresses.h"
 #include "tlm/receive/rx_buffer.h"
 #include "tlm/receive/searcher.h"
 
@@ -15,15 +18,18 @@ namespace stormsim {
 /// Checks each frame in the RX buffer, finds its QP, and gives Tstorm its headers, in order of arrival
 /// but for connections whose segments Tstorm has it hold.
 /// Nothing of a frame reaches a storm before the CRC engine's verdict. A TCP segment is read as if an FPDU
-/// started with it, which only Tstorm can know. Frames of no connection go to the raw queue.
+/// started with it, which only Tstorm can know. Frames of no connection go to the raw queue, or to Cstorm
+/// for steering.
 class Parser : public sc_core::sc_module {
   public:
     Target<Frame> from_buffer{"from_buffer", [this](Frame& frame) { return accept(frame); }};
+    Target<Frame> from_builder{"from_builder", [this](Frame& frame) { return accept(frame); }};
     Initiator<CrcCheck> crc{"crc", [this](CrcCheck& check) { take_verdict(check); }};
     sc_core::sc_port<PortControl> mac{"mac"};
     sc_core::sc_port<StoredFrames> frames{"frames"};
 
-    Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric);
+    Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric,
+           TraitsTable& traits);
 
     [[nodiscard]] ParserStatistics statistics() const { return counts_; }
     [[nodiscard]] std::string waiting() const;
@@ -35,6 +41,9 @@ class Parser : public sc_core::sc_module {
         std::optional<ObjectId> qp{};            ///< Of a TCP connection
         MpaFraming framing{};
         Alignment alignment{};
+        std::optional<FunctionId> owner{};  ///< Of its MAC address
+        std::optional<u8> wrong_vlan{};     ///< The statistics set of a connection that it missed by its VLAN
+        bool is_repaired = false;
     };
 
     /// The segments of one connection that wait for Tstorm's word.
@@ -51,7 +60,8 @@ class Parser : public sc_core::sc_module {
     void deliver(const Arrival& arrival);
     void deliver_packet(Frame& frame, const ParsedFrame& parsed);
 
-    void search(Arrival& arrival) const;
+    void search(Arrival& arrival);
+    const Searcher::Connection* find_connection(Arrival& arrival, const ParsedSegment& segment);
     /// True if it has taken the segment.
     bool hold(const Arrival& arrival);
     void requeue_released();
@@ -59,7 +69,17 @@ class Parser : public sc_core::sc_module {
     [[nodiscard]] bool is_for_raw_queue(const Arrival& arrival) const;
     void deliver_raw(Frame& frame, const ParsedSegment& segment);
 
+    /// False if no function takes it.
+    bool deliver_stray(const Arrival& arrival, const ParsedSegment& segment);
+    void count_in_set(const Arrival& arrival, const ParsedSegment& segment);
+    [[nodiscard]] std::vector<FunctionId> takers_of(const Arrival& arrival, const ParsedSegment& segment,
+                                                    const FrameOutline& outline) const;
+
     Duration latency_;
+    TraitsTable& traits_;
+    LocalAddresses addresses_;
+    bool has_raw_queue_ = false;
+    std::set<FunctionId> steering_;
     Searcher searcher_;
     std::deque<Arrival> checked_;
     std::size_t verdicts_ = 0;                         ///< So many at the front of `checked_` have theirs

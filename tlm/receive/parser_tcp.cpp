@@ -24,22 +24,52 @@ Alignment alignment_of(std::span<const u8> payload, MpaFraming framing) {
     return fpdus == 0 ? Alignment::Partial : (fpdus == 1 ? Alignment::OneFpdu : Alignment::WholeFpdus);
 }
 
-bool is_group_address(MacAddress address) { return ((raw(address) >> 40U) & 1U) != 0; }
-
 }  // namespace
 
-void Parser::search(Arrival& arrival) const {
+const Searcher::Connection* Parser::find_connection(Arrival& arrival, const ParsedSegment& segment) {
+    const Searcher::Connection* found = nullptr;
+    for (auto [each, end] = searcher_.candidates(segment.path); each != end; ++each) {
+        const Searcher::Connection& connection = each->second;
+        const WireTraits& traits = traits_.of(connection.qp).traits;
+        const bool shares_port = traits.local_mac == MacAddress{} && segment.local_mac == mac->address().mac;
+        const bool owns_address = connection.qp.function == arrival.owner;
+        if (!owns_address && !shares_port) {
+            continue;
+        }
+        const bool on_its_vlan = connection.vlan == Searcher::vlan_of(segment.path);
+        if (on_its_vlan && owns_address) {
+            return &connection;
+        }
+        if (on_its_vlan || traits.ignores_vlan) {
+            found = &connection;
+        } else {
+            arrival.wrong_vlan = traits.statistics_set;
+        }
+    }
+    return found;
+}
+
+void Parser::search(Arrival& arrival) {
     Frame& frame = *arrival.check.frame;
     const ParsedSegment& segment = arrival.segment.emplace(parse_segment(frame.bytes));
-    if (segment.verdict != SegmentVerdict::Tcp || segment.local_mac != mac->address().mac) {
+    if (frame.bytes.size() >= EthernetHeader::kBytes) {
+        const MacAddress destination{EthernetHeader::destination.get(frame.bytes.data())};
+        arrival.owner = addresses_.owner_of(destination, mac->address().mac);
+    }
+    if (segment.verdict != SegmentVerdict::Tcp || !arrival.owner) {
         return;
     }
     frame.segment = std::span(frame.bytes).subspan(segment.payload_offset, segment.payload_bytes);
-    const Searcher::Connection* const connection = searcher_.find(segment.path);
+    const Searcher::Connection* const connection = find_connection(arrival, segment);
     if (connection == nullptr) {
         return;
     }
     arrival.qp = connection->qp;
+    if (const std::optional<ObjectId>& sender = frame.looped_by) {
+        const SetWireTraits& traits = traits_.of(connection->qp);
+        arrival.is_repaired = traits.host_repairs && sender->function == connection->qp.function &&
+                              sender->index == traits.exception_qp;
+    }
     if (const std::optional<StartFraming>& start = connection->framing) {
         arrival.framing = start->framing.after(distance(start->origin, segment.tcp.sequence));
         arrival.alignment = alignment_of(frame.segment, arrival.framing);
@@ -52,7 +82,16 @@ void Parser::search(Arrival& arrival) const {
 void Parser::configure(const Message& message) {
     const std::pair qp(message.header.object.function, message.header.object.index);
     const bool steers = is<HoldSegments>(message);
-    if (!steers && !is<SetWireTraits>(message)) {
+    if (is<SetWireTraits>(message)) {
+        traits_.set(message.header.object, message.body<SetWireTraits>());
+    } else if (is<SetLocalAddress>(message)) {
+        addresses_.set(qp.first, message.body<SetLocalAddress>());
+    } else if (is<EnableSteering>(message)) {
+        traits_.start_using();
+        steering_.insert(qp.first);
+    } else if (is<EnableRawQueue>(message)) {
+        has_raw_queue_ = message.body<EnableRawQueue>().enabled;
+    } else if (!steers) {
         searcher_.configure(message);
     }
     if (steers && message.body<HoldSegments>().hold) {
@@ -94,7 +133,12 @@ void Parser::deliver_segment(const Arrival& arrival, const ParsedSegment& segmen
                            .payload_bytes = static_cast<u16>(segment.payload_bytes),
                            .alignment = arrival.alignment,
                            .options = segment.options};
-    if (PathProbe* probe = port_.probes().path) {
+    if (traits_.of(qp).host_repairs) {
+        message.options.looped_back = arrival.is_repaired;
+        message.options.headers_and_tag =
+            static_cast<u8>(segment.payload_offset + (segment.path.tagged ? 1 : 0));
+    }
+    if (PathProbe* probe = port_.probes().path; probe != nullptr && frame.lender == nullptr) {
         probe->segment_parsed(Bytes(frame.bytes.size()), frame.arrived);
     }
     u32 view_bytes = 0;
@@ -111,12 +155,12 @@ void Parser::deliver_segment(const Arrival& arrival, const ParsedSegment& segmen
 
 bool Parser::is_for_raw_queue(const Arrival& arrival) const {
     const std::vector<u8>& bytes = arrival.check.frame->bytes;
-    if (!arrival.segment || arrival.qp || !searcher_.has_raw_queue() ||
-        bytes.size() < EthernetHeader::kBytes || arrival.check.parsed.verdict != FrameVerdict::Other) {
+    if (!arrival.segment || arrival.qp || !has_raw_queue_ || bytes.size() < EthernetHeader::kBytes ||
+        arrival.check.parsed.verdict != FrameVerdict::Other) {
         return false;
     }
     const auto destination = MacAddress{EthernetHeader::destination.get(bytes.data())};
-    const bool is_ours = destination == mac->address().mac;
+    const bool is_ours = arrival.owner == FunctionId{};
     return arrival.segment->verdict == SegmentVerdict::Other
                ? is_ours || is_group_address(destination)
                : is_ours && arrival.segment->verdict == SegmentVerdict::Tcp;

@@ -21,9 +21,20 @@ RxBuffer::RxBuffer(const sc_core::sc_module_name& name, const ChipConfig& config
       pause_above_(pause_threshold(size_, pause_headroom(config.mac, link))),
       resume_below_(pause_above_.count() * 3 / 4),
       port_(fabric, {Lane::RxBuffer}, [this](Envelope& envelope) {
-          release(envelope.message.body<DiscardFrame>().frame);
+          obey(envelope.message);
           port_.recycle(envelope);
       }) {}
+
+void RxBuffer::obey(const Message& message) {
+    if (is<DiscardFrame>(message)) {
+        release(message.body<DiscardFrame>().frame);
+        return;
+    }
+    const auto& command = message.body<ExposeFrame>();
+    Frame& frame = stored(command.frame);
+    frame.payload = frame.bytes;
+    frame.users += command.more_users;
+}
 
 bool RxBuffer::store(Frame& arrived) {
     const Bytes bytes(arrived.bytes.size());
@@ -52,6 +63,7 @@ Frame& RxBuffer::take(FrameLender* lender) {
     frame.segment = frame.payload = {};
     frame.users = 1;
     frame.lender = lender;
+    frame.looped_by.reset();
     return frame;
 }
 

@@ -37,6 +37,7 @@ class RxBuffer : public sc_core::sc_module, public StoredFrames {
     [[nodiscard]] RxBufferStatistics statistics() const;
 
   private:
+    void obey(const Message& message);
     bool store(Frame& arrived);
     Frame& take(FrameLender* lender);
     void set_fill(Bytes fill);

@@ -2,28 +2,34 @@
 
 namespace stormsim {
 
-// A tag with id 0 gives only a priority.
-Searcher::Tuple::Tuple(const TcpPath& path)
-    : local(path.local),
-      remote(path.remote),
-      ports_and_vlan((u64{path.tagged ? path.vlan & 0xfffU : 0} << 32U) | (u64{path.local_port} << 16U) |
-                     path.remote_port) {}
+template <class Wanted>
+Searcher::Table::iterator Searcher::find(const Tuple& tuple, FunctionId function, Wanted wanted) {
+    for (auto [each, end] = connections_.equal_range(tuple); each != end; ++each) {
+        if (each->second.qp.function == function && wanted(each->second)) {
+            return each;
+        }
+    }
+    return connections_.end();
+}
 
 void Searcher::configure(const Message& message) {
-    if (is<EnableRawQueue>(message)) {
-        has_raw_queue_ = message.body<EnableRawQueue>().enabled;
-        return;
-    }
     const ObjectId& qp = message.header.object;
     std::optional<Tuple>& tuple = tuples_[qp];
     if (is<AddConnection>(message)) {
-        tuple.emplace(message.body<AddConnection>().path);
-        connections_[*tuple] = {qp};
+        const TcpPath& path = message.body<AddConnection>().path;
+        const Connection added{qp, vlan_of(path)};
+        // A new connection may take the tuple of one that lingers.
+        const auto old = find(tuple.emplace(path), qp.function,
+                              [&](const Connection& each) { return each.vlan == added.vlan; });
+        if (old != connections_.end()) {
+            connections_.erase(old);
+        }
+        connections_.emplace(*tuple, added);
         return;
     }
-    // A new connection may have taken the tuple of one that lingers.
-    const auto found = tuple ? connections_.find(*tuple) : connections_.end();
-    if (found == connections_.end() || found->second.qp.index != qp.index) {
+    const auto is_own = [&](const Connection& each) { return each.qp.index == qp.index; };
+    const auto found = tuple ? find(*tuple, qp.function, is_own) : connections_.end();
+    if (found == connections_.end()) {
         return;
     }
     if (is<StartFraming>(message)) {
@@ -31,11 +37,6 @@ void Searcher::configure(const Message& message) {
     } else {
         connections_.erase(found);
     }
-}
-
-const Searcher::Connection* Searcher::find(const TcpPath& path) const {
-    const auto found = connections_.find(Tuple(path));
-    return found == connections_.end() ? nullptr : &found->second;
 }
 
 }  // namespace stormsim

@@ -13,35 +13,46 @@ class Searcher {
   public:
     struct Connection {
         ObjectId qp{};
+        u16 vlan = 0;
         std::optional<StartFraming> framing{};
     };
 
-    /// Takes any message of Lane::Searcher.
+    /// Takes AddConnection, StartFraming and RemoveConnection.
     void configure(const Message& message);
 
-    [[nodiscard]] const Connection* find(const TcpPath& path) const;
-    [[nodiscard]] bool has_raw_queue() const { return has_raw_queue_; }
-    [[nodiscard]] bool is_unused() const { return !has_raw_queue_ && connections_.empty(); }
+    /// The connections that have this path's addresses and ports, on any VLAN and of any function.
+    [[nodiscard]] auto candidates(const TcpPath& path) const { return connections_.equal_range(Tuple(path)); }
+    [[nodiscard]] bool is_empty() const { return connections_.empty(); }
+
+    /// A tag with id 0 gives only a priority.
+    static u16 vlan_of(const TcpPath& path) { return path.tagged ? path.vlan & 0xfffU : 0; }
 
   private:
     struct Tuple {
         IpAddress local;
         IpAddress remote;
-        u64 ports_and_vlan;
+        u32 ports;
 
-        explicit Tuple(const TcpPath& path);
+        explicit Tuple(const TcpPath& path)
+            : local(path.local),
+              remote(path.remote),
+              ports((u32{path.local_port} << 16U) | path.remote_port) {}
         bool operator==(const Tuple&) const = default;
     };
 
     struct TupleHash {
         std::size_t operator()(const Tuple& tuple) const {
-            return (tuple.remote.low * 0x9e3779b97f4a7c15U) ^ tuple.ports_and_vlan;
+            return (tuple.remote.low * 0x9e3779b97f4a7c15U) ^ tuple.ports;
         }
     };
 
-    std::unordered_map<Tuple, Connection, TupleHash> connections_;
+    using Table = std::unordered_multimap<Tuple, Connection, TupleHash>;
+
+    template <class Wanted>
+    Table::iterator find(const Tuple& tuple, FunctionId function, Wanted wanted);
+
+    Table connections_;
     ObjectTable<std::optional<Tuple>> tuples_;
-    bool has_raw_queue_ = false;
 };
 
 }  // namespace stormsim

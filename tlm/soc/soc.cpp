@@ -36,6 +36,7 @@ struct Soc::Blocks {
     DmaEngine dma;
     CrcEngine crc;
     Mac mac;
+    TraitsTable traits{fabric};
     PacketBuilder packet_builder;
     RxBuffer rx_buffer;
     Parser parser;
@@ -56,9 +57,9 @@ struct Soc::Blocks {
           dma("dma_engine", fabric, pins),
           crc("crc", chip, probes),
           mac("mac", chip.mac, link, fabric),
-          packet_builder("packet_builder", chip, fabric, pins),
+          packet_builder("packet_builder", chip, fabric, pins, traits),
           rx_buffer("rx_buffer", chip, link, fabric),
-          parser("parser", chip, fabric),
+          parser("parser", chip, fabric, traits),
           stream_engine("stream_engine", chip, fabric) {
         for (const StormId id : kStorms) {
             storms[raw(id)] =
@@ -96,6 +97,10 @@ struct Soc::Blocks {
         parser.crc.bind(crc.receive);
         parser.mac.bind(mac);
         parser.frames.bind(rx_buffer);
+        packet_builder.frames.bind(rx_buffer);
+        packet_builder.to_parser.bind(parser.from_builder);
+        registers.add_counters(
+            [this](FunctionId function, u32 offset) { return traits.sets().read(function, offset); });
         stream_engine.dma.bind(pcie.client(kStreamClient));
         stream_engine.crc.bind(crc.reassembled);
         stream_engine.frames.bind(rx_buffer);

@@ -18,12 +18,13 @@ void PacketBuilder::require(bool consistent) {
 }
 
 PacketBuilder::PacketBuilder(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric,
-                             KeyPins& pins)
+                             KeyPins& pins, TraitsTable& traits)
     : sc_module(name),
       latency_(config.packet_builder.latency / config.core.clock),
       most_held_(config.packet_builder.held_segments),
       fabric_(fabric),
       pins_(pins),
+      traits_(traits),
       port_(fabric, {Lane::PacketBuilder}, [this](Envelope& envelope) { receive(envelope); }) {}
 
 void PacketBuilder::receive(Envelope& envelope) {
@@ -42,6 +43,8 @@ void PacketBuilder::receive(Envelope& envelope) {
         begin_control(packet, message);
     } else if (is<SendRawFrame>(message)) {
         begin_raw(packet, message.body<SendRawFrame>().frame);
+    } else if (is<SendDatagram>(message)) {
+        begin_datagram(packet, message.body<SendDatagram>());
     } else {
         begin_fpdu(packet, message);
     }
@@ -97,8 +100,10 @@ void PacketBuilder::fetched(DmaRequest& request) {
 void PacketBuilder::hand_on_complete() {
     while (!building_.empty() && building_.front().unfinished_reads == 0) {
         Packet& packet = building_.pop();
-        if (packet.kind != Kind::Roce && packet.kind != Kind::Raw) {
+        if (packet.is_segment()) {
             frame_payload(packet);
+        } else if (packet.kind == Kind::Datagram) {
+            finish_datagram(packet);
         }
         if (ActivityProbe* probe = port_.probes().activity; probe != nullptr && packet.kind == Kind::Roce) {
             probe->packet_built({packet.received, now()}, packet.qp, packet.headers);
@@ -125,13 +130,20 @@ void PacketBuilder::sealed(Frame& frame) {
         frame.bytes[icrc_offset(frame.bytes)] ^= 0xffU;
     }
     frame.ready += latency_;
-    to_mac.send(frame);
+    if (loops_back(packet)) {
+        looping_.add(frame.ready, &packet);
+    } else {
+        to_mac.send(frame);
+    }
 }
 
 void PacketBuilder::on_wire(Frame& frame) {
     Packet& packet = *static_cast<Packet*>(frame.owner);
     counts_.retransmitted += packet.retransmission ? 1 : 0;
     packet.kind == Kind::Roce ? count(packet) : count_segment(packet);
+    if (traits_.is_used() && packet.kind != Kind::Roce) {
+        count_in_set(packet);
+    }
     drop(packet);
 }
 

@@ -4,30 +4,37 @@
 
 #include "models/cache/key_pins.h"
 #include "tlm/ethernet/mac.h"
+#include "tlm/ethernet/traits_table.h"
 #include "tlm/pcie/dma_request.h"
+#include "tlm/receive/rx_buffer.h"
 #include "tlm/scheduler/scheduler.h"
 #include "tlm/transmit/held_segments.h"
 
 namespace stormsim {
 
 /// Makes frames from Xstorm's commands. It reads the payload of all of them at once, and hands the frames
-/// on in the order of the commands.
-class PacketBuilder : public sc_core::sc_module {
+/// on in the order of the commands. A frame that it loops back keeps its place in the queue until the
+/// receiver is done with it, so the RX buffer need not have room.
+class PacketBuilder : public sc_core::sc_module, public FrameLender {
   public:
     Initiator<DmaRequest> dma{"dma", [this](DmaRequest& request) { fetched(request); }};
     Initiator<Frame> crc{"crc", [this](Frame& frame) { sealed(frame); }};
     Initiator<Frame> to_mac{"to_mac", [this](Frame& frame) { on_wire(frame); }};
+    Initiator<Frame> to_parser{"to_parser"};
+    sc_core::sc_port<StoredFrames> frames{"frames"};
     sc_core::sc_port<PortControl> mac{"mac"};
     sc_core::sc_port<TransmitBacklog> backlog{"backlog"};
 
     PacketBuilder(const sc_core::sc_module_name& name, const ChipConfig& config, Fabric& fabric,
-                  KeyPins& pins);
+                  KeyPins& pins, TraitsTable& traits);
+
+    void returned(Bytes bytes) override;
 
     [[nodiscard]] PacketBuilderStatistics statistics() const;
 
   private:
     /// Release sends the segment that was kept back, if it is still there.
-    enum class Kind : u8 { Roce, Fpdu, Control, Release, Raw };
+    enum class Kind : u8 { Roce, Fpdu, Control, Release, Raw, Datagram };
 
     struct Packet {
         Frame frame;
@@ -42,8 +49,12 @@ class PacketBuilder : public sc_core::sc_module {
         TransportHeaders headers;
         Segment segment;
         FpduCommand fpdu;
+        SendDatagram datagram;
+        const WireTraits* traits;  ///< Of a segment
         bool retransmission;
         Packet* next;
+
+        [[nodiscard]] bool is_segment() const { return kind != Kind::Roce && kind < Kind::Raw; }
     };
 
     void receive(Envelope& envelope);
@@ -66,6 +77,13 @@ class PacketBuilder : public sc_core::sc_module {
     bool finish_segment(Packet& packet);
     void report_segment(Packet& packet) const;
     void count_segment(const Packet& packet);
+    void take_held(Packet& packet, HeldSegments::Held& held);
+
+    void begin_datagram(Packet& packet, const SendDatagram& command);
+    void finish_datagram(Packet& packet);
+    static bool loops_back(const Packet& packet);
+    void loop_back(Packet& packet);
+    void count_in_set(const Packet& packet);
 
     Duration latency_;
     u32 most_held_;
@@ -74,6 +92,8 @@ class PacketBuilder : public sc_core::sc_module {
     std::optional<u32> last_fpdu_qp_;
     Fabric& fabric_;
     KeyPins& pins_;
+    TraitsTable& traits_;
+    Calendar<Packet*> looping_{"looping", [this](Packet* packet) { loop_back(*packet); }};
     Pool<Packet> packets_;
     Fifo<Packet> building_;
     FabricPort port_;

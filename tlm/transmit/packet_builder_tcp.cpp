@@ -29,8 +29,16 @@ FpduCommand next_after(FpduCommand command) {
 
 void PacketBuilder::begin_segment(Packet& packet, const Message& message, const TcpPath& path,
                                   const TcpHeaders& tcp) {
-    packet.segment = {path, mac->address().mac, message.header.traffic_class, tcp};
-    packet.segment.tcp.timestamp = tcp_timestamp(now());
+    const WireTraits& traits = traits_.of(packet.qp).traits;
+    packet.traits = &traits;
+    packet.segment = {.path = path,
+                      .local_mac = traits.local_mac != MacAddress{} ? traits.local_mac : mac->address().mac,
+                      .traffic_class = message.header.traffic_class,
+                      .tcp = tcp,
+                      .hop_limit = traits.hop_limit != 0 ? traits.hop_limit : kUsualHopLimit,
+                      .may_fragment = traits.may_fragment,
+                      .flow_label = traits.flow_label};
+    packet.segment.tcp.timestamp = tcp_timestamp(now()) + traits.timestamp_offset;
     packet.frame.fpdu = CrcRequest{.kind = CrcKind::Crc32c};
 }
 
@@ -59,6 +67,9 @@ void PacketBuilder::begin_fpdu(Packet& packet, const Message& message) {
         command.unframed ? header.ulpdu_bytes : command.framing.with_markers(fpdu_bytes(header.ulpdu_bytes));
     require(command.bytes > 0 && u32{command.skip} + command.bytes <= bytes &&
             (command.unframed || (header.ulpdu_bytes >= header.bytes() && command.framing.phase % 4 == 0)));
+    if (traits_.is_used() && !command.unframed && !command.retransmission && command.skip == 0) {
+        traits_.sets().count_fpdu(packet.traits->statistics_set, header, false);
+    }
     packet.frame.bytes.resize(start + bytes);
     const std::span<u8> fpdu = std::span(packet.frame.bytes).subspan(start);
     const std::span<u8> payload =
@@ -99,18 +110,25 @@ void PacketBuilder::frame_payload(Packet& packet) {
     }
 }
 
+/// The segment may be another QP's.
+void PacketBuilder::take_held(Packet& packet, HeldSegments::Held& held) {
+    const u32 clock = packet.segment.tcp.timestamp - packet.traits->timestamp_offset;
+    packet.traits = &traits_.of(held.qp).traits;
+    held_.take(held, clock + packet.traits->timestamp_offset, packet.frame.bytes);
+}
+
 bool PacketBuilder::finish_segment(Packet& packet) {
     std::vector<u8>& bytes = packet.frame.bytes;
     if (!packet.readable) {
         return false;  // As if the link had lost it. No CRC could be relied on to spoil it
     }
-    if (packet.kind == Kind::Raw) {
+    if (!packet.is_segment()) {
         return true;
     }
     if (packet.kind == Kind::Release) {
         HeldSegments::Held* const held = held_.find(packet.qp);
         if (held != nullptr) {
-            held_.take(*held, packet.segment.tcp.timestamp, bytes);
+            take_held(packet, *held);
         }
         return held != nullptr;
     }
@@ -125,7 +143,7 @@ bool PacketBuilder::finish_segment(Packet& packet) {
             if (command.hold && held_.size() <= most_held_) {
                 return false;
             }
-            held_.take(command.hold ? held_.oldest() : held, packet.segment.tcp.timestamp, bytes);
+            take_held(packet, command.hold ? held_.oldest() : held);
             return true;
         }
     }
@@ -138,7 +156,7 @@ void PacketBuilder::report_segment(Packet& packet) const {
     if (probes.activity != nullptr) {
         probes.activity->segment_built({packet.received, now()}, packet.frame.bytes);
     }
-    if (probes.path != nullptr && packet.kind != Kind::Raw) {
+    if (probes.path != nullptr && packet.is_segment() && !loops_back(packet)) {
         const ParsedSegment sent = parse_segment(packet.frame.bytes);
         packet.frame.tag = probes.path->segment_built(packet.qp, sent.tcp, sent.payload_bytes);
     }
@@ -146,7 +164,7 @@ void PacketBuilder::report_segment(Packet& packet) const {
 
 void PacketBuilder::count_segment(const Packet& packet) {
     const RdmapOpcode opcode = packet.fpdu.header.opcode();
-    if (packet.kind == Kind::Raw) {
+    if (!packet.is_segment()) {
         ++counts_.raw_frames;
     } else if (packet.kind == Kind::Control) {
         ++counts_.acks;

@@ -45,8 +45,8 @@ class DatagramQueue {
     /// Copies a frame, to be sent by the next `flush`. The chip makes the checksums of TCP and its IP header.
     /// Throws VerbsError if no buffer could hold it.
     void enqueue(std::span<const u8> frame, bool loops_back = false);
-    /// Posts as many frames as the ring has room for, and rings if there were any.
-    void flush();
+    /// Posts as many frames as the ring has room for, and rings if there were any, which it returns.
+    bool flush();
     void send(std::span<const u8> frame, bool loops_back = false) {
         enqueue(frame, loops_back);
         flush();

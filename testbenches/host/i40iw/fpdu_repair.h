@@ -29,7 +29,6 @@ class FpduRepair {
     using Tuple = std::tuple<u64, u64, u64, u64, u16, u16>;
 
     struct Stream {
-        u32 qp_index = 0;
         u16 vlan = 0;
         HostAddress partial_buffer{};
         bool markers = false;

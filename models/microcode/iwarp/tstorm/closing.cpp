@@ -152,7 +152,9 @@ void terminate(TstormIwarp& qp, const Offence& offence, Step& step) {
 }
 
 void stream_fault(const StreamFault& fault, TstormIwarp& qp, Step& step) {
-    if (is_live(qp, step) && qp.state != TcpState::TimeWait) {
+    if (qp.hosting.is_datagram && !step.is_stale(qp.common) && qp.common.state == QpState::Created) {
+        abort(qp, Milestone::Aborted, fault.offence, step);
+    } else if (is_live(qp, step) && qp.state != TcpState::TimeWait) {
         terminate(qp, fault.offence, step);
         // Ustorm drops acknowledgements between its fault and the marker.
         acknowledge(qp, Urgency::Now, step);

@@ -39,7 +39,8 @@ void echo_event(const EchoEvent& command, TstormIwarp& qp, Step& step);
 
 /// Whether the host holds, or may soon hold, bytes that Ustorm has not had.
 inline bool host_has_bytes(const TcpReceiver& receiver) {
-    return receiver.framed != receiver.expected || receiver.islands.count > 0 || receiver.with_host > 0;
+    return receiver.framed != receiver.expected || precedes(receiver.framed, receiver.needed) ||
+           receiver.with_host > 0;
 }
 void leave_to_host(const SegmentArrived& segment, SequenceRange range, TstormIwarp& qp, Step& step);
 void exception_taken(const ExceptionTaken& answer, TstormIwarp& qp, Step& step);

@@ -269,6 +269,10 @@ void key_arrived(const KeySnapshot& reply, XstormIwarp& qp, Step& step) {
 }
 
 void hmc_data_arrived(const HmcData& reply, XstormIwarp& qp, Step& step) {
+    if (qp.phase == SendPhase::Datagram) [[unlikely]] {
+        datagram::route_arrived(reply, qp, step);
+        return;
+    }
     XstormIwarpScratch& scratch = qp.scratch;
     const SendStage stage = scratch.stage;
     scratch.stage = SendStage::Pages;
