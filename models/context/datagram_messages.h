@@ -23,14 +23,14 @@ struct SetLocalAddress {
 /// Starts steering the function's frames of no connection, once these tables lie behind the HMC. It may come
 /// again.
 struct SetSteering {
-    STORMSIM_MESSAGE(SetSteering, CstormSignals);
+    STORMSIM_MESSAGE(SetSteering, CstormFunctions);
     STORMSIM_FIELD(u32, hash_entries);
     STORMSIM_FIELD(u32, multicast_groups);
 };
 
 /// Names the datagram QP that gets the function's ARP and neighbour discovery, or takes that back.
 struct SetNeighbourQp {
-    STORMSIM_MESSAGE(SetNeighbourQp, CstormSignals);
+    STORMSIM_MESSAGE(SetNeighbourQp, CstormFunctions);
     STORMSIM_FIELD(u32, qp);  ///< An index
     STORMSIM_FIELD(bool, valid);
     STORMSIM_ARRAY(u8, reserved, 3);
@@ -61,7 +61,7 @@ struct EnableSteering {
 
 /// Frames bound these, and SteeredFrame.
 struct StrayFrame {
-    STORMSIM_MESSAGE(StrayFrame, CstormSignals);
+    STORMSIM_MESSAGE(StrayFrame, CstormFunctions);
     STORMSIM_FIELD(TcpPath, path);  ///< As much of it as the frame has
     STORMSIM_FIELD(FrameHandle, frame);
     STORMSIM_FIELD(u16, bytes);

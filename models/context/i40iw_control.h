@@ -21,7 +21,7 @@ struct ContinueControl {
 STORMSIM_RELAY(CommandAnswered, CommandDone, XstormSignals);
 
 /// Gives Cstorm's section of the function the personality.
-STORMSIM_RELAY(ControlStarted, PlainCommand, CstormSignals);
+STORMSIM_RELAY(ControlStarted, PlainCommand, CstormFunctions);
 
 enum class FunctionChange : u8 { Assign, Release, Commit, SetSegments, CheckCommitted };
 

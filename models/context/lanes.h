@@ -12,6 +12,7 @@ enum class Lane : u8 {
     XstormSignals,
     CstormSignals,
     UstormSignals,
+    CstormFunctions,  ///< Apart from the signals to CQs, which wait for room in CstormEvents
 
     XstormTurns,
     XstormControl,
@@ -88,6 +89,7 @@ constexpr bool leads_to(Lane lane, StormId storm) {
         case XstormControl:
         case XstormNotes: return storm == StormId::X;
         case CstormSignals:
+        case CstormFunctions:
         case CstormDoorbells:
         case CstormConsumers:
         case CstormInput:
@@ -97,17 +99,45 @@ constexpr bool leads_to(Lane lane, StormId storm) {
 }
 
 constexpr const char* name_of(Lane lane) {
-    constexpr const char* kNames[kLaneCount] = {
-        "tstorm signals",   "xstorm signals",   "cstorm signals", "ustorm signals",
-        "xstorm turns",     "xstorm control",   "tstorm packets", "tstorm FPDUs",
-        "tstorm timers",    "tstorm control",   "ustorm control", "ustorm input",
-        "ustorm doorbells", "xstorm notes",     "tstorm notes",   "ustorm notes",
-        "cstorm doorbells", "cstorm consumers", "cstorm input",   "cstorm events",
-        "packet builder",   "placement",        "host writes",    "HMC writes",
-        "host reads",       "HMC reads",        "key requests",   "calls",
-        "replies",          "stream engine",    "searcher",       "scheduler",
-        "timers",           "HMC control",      "port",           "traits",
-        "registers",        "RX buffer"};
+    constexpr const char* kNames[kLaneCount] = {"tstorm signals",
+                                                "xstorm signals",
+                                                "cstorm signals",
+                                                "ustorm signals",
+                                                "cstorm functions",
+                                                "xstorm turns",
+                                                "xstorm control",
+                                                "tstorm packets",
+                                                "tstorm FPDUs",
+                                                "tstorm timers",
+                                                "tstorm control",
+                                                "ustorm control",
+                                                "ustorm input",
+                                                "ustorm doorbells",
+                                                "xstorm notes",
+                                                "tstorm notes",
+                                                "ustorm notes",
+                                                "cstorm doorbells",
+                                                "cstorm consumers",
+                                                "cstorm input",
+                                                "cstorm events",
+                                                "packet builder",
+                                                "placement",
+                                                "host writes",
+                                                "HMC writes",
+                                                "host reads",
+                                                "HMC reads",
+                                                "key requests",
+                                                "calls",
+                                                "replies",
+                                                "stream engine",
+                                                "searcher",
+                                                "scheduler",
+                                                "timers",
+                                                "HMC control",
+                                                "port",
+                                                "traits",
+                                                "registers",
+                                                "RX buffer"};
     return kNames[raw(lane)];
 }
 
