@@ -11,7 +11,7 @@ stormsim_library(soc UNITY
         hmc/hmc_rtl.cpp
         pcie/bar_window.cpp pcie/pcie_link.cpp receive/parser.cpp receive/rx_buffer.cpp
         receive/parser_tcp.cpp receive/searcher.cpp stream/fpdu_view.cpp stream/stream_engine.cpp
-        ethernet/traits_table.cpp receive/local_addresses.cpp receive/parser_datagrams.cpp
+        ethernet/traits_table.cpp receive/address_filter.cpp receive/parser_datagrams.cpp
         statistics_sets/statistics_sets.cpp transmit/packet_builder_datagrams.cpp
         transmit/packet_builder_tcp.cpp
         registers/register_block.cpp

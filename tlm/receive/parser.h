@@ -9,7 +9,7 @@
 #include "tlm/ethernet/crc_engine.h"
 #include "tlm/ethernet/traits_table.h"
 #include "tlm/kernel/pump.h"
-#include "tlm/receive/local_addresses.h"
+#include "tlm/receive/address_filter.h"
 #include "tlm/receive/rx_buffer.h"
 #include "tlm/receive/searcher.h"
 
@@ -77,7 +77,7 @@ class Parser : public sc_core::sc_module {
 
     Duration latency_;
     TraitsTable& traits_;
-    LocalAddresses addresses_;
+    AddressFilter addresses_;
     bool has_raw_queue_ = false;
     std::set<FunctionId> steering_;
     Searcher searcher_;

@@ -1,10 +1,10 @@
-#include "tlm/receive/local_addresses.h"
+#include "tlm/receive/address_filter.h"
 
 #include <utility>
 
 namespace stormsim {
 
-void LocalAddresses::set(FunctionId function, const SetLocalAddress& setting) {
+void AddressFilter::set(FunctionId function, const SetLocalAddress& setting) {
     if (setting.entry >= kMostLocalAddresses) {
         return;
     }

@@ -9,7 +9,7 @@
 namespace stormsim {
 
 /// The MAC addresses that the functions have beside the port's own.
-class LocalAddresses {
+class AddressFilter {
   public:
     void set(FunctionId function, const SetLocalAddress& setting);
 
