@@ -5,29 +5,14 @@
 #include <cstring>
 
 #include "models/hsi/qed/rings.h"
-#include "models/hsi/qed/test_vectors.h"
-#include "models/microcode/personality.h"
+#include "models/microcode/ring_testing.h"
 
 namespace stormsim::qed {
 namespace {
 
-namespace personality = microcode::personality;
+using namespace test_vectors;
 
 constexpr u32 kRingBytes = 4096;
-
-struct Activation {
-    MessageHeader input{};
-    Outbox outbox{};
-    microcode::PathTaken path;
-    microcode::Step step{input, outbox.bytes, &path};
-
-    template <class Body>
-    const Body& first_output() {
-        const auto& message = *reinterpret_cast<const Message*>(outbox.bytes);
-        EXPECT_TRUE(is<Body>(message));
-        return message.body<Body>();
-    }
-};
 
 /// A ring in host memory whose undefined bytes hold rubbish, and the chip's place in it.
 template <class Ahead>
@@ -37,13 +22,7 @@ struct Queue {
     Ahead prefetch{};
 
     void apply(const Json& out) {
-        for (const Json& run : out["memory"]) {
-            const std::vector<u8> bytes = bytes_of(run["bytes"]);
-            const std::vector<u8> defined = bytes_of(run["defined"]);
-            for (std::size_t i = 0, at = run["offset"]; i < bytes.size(); ++i, ++at) {
-                memory[at] = defined[i] != 0 ? bytes[i] : memory[at];
-            }
-        }
+        apply_changes(out, memory);
         Json rung = out["doorbells"].back();
         if (rung["offset"] == "0x358") {  // iWARP's second receive doorbell has no producer
             rung = out["doorbells"].front();
@@ -70,68 +49,15 @@ struct Queue {
     }
 };
 
-void expect_sges(const Sge* decoded, const Json& posted) {
-    for (const Json& sge : posted) {
-        EXPECT_EQ(raw(decoded->address), number(sge["addr"]));
-        EXPECT_EQ(decoded->bytes, sge["length"]);
-        EXPECT_EQ(raw(decoded->key), number(sge["lkey"]));
-        ++decoded;
-    }
-}
-
-u32 total_bytes(const Json& request) {
-    u32 total = 0;
-    for (const Json& sge : request["sg_list"]) {
-        total += sge["length"].get<u32>();
-    }
-    return total;
-}
-
-void expect_inline(const SendPrefetch& prefetch, const Json& posted) {
-    std::vector<u8> expected;
-    for (const Json& sge : posted["sg_list"]) {
-        std::ranges::copy(bytes_of(sge["data"]), std::back_inserter(expected));
-    }
-    Activation activation;
-    SendInlinePacket packet{};
-    personality::copy_inline(WorkRing{}, prefetch, total_bytes(posted), packet.payload, activation.step);
-    expected.resize(sizeof packet.payload);
-    EXPECT_EQ(std::memcmp(packet.payload, expected.data(), expected.size()), 0);
-}
-
 /// False if the request is of a kind that the chip refuses.
 bool expect_send(Queue<SendPrefetch>& queue, const Json& posted) {
-    static const std::map<std::string, Operation> kOperations = {{"SEND", Operation::Send},
-                                                                 {"SEND_WITH_INV", Operation::Send},
-                                                                 {"RDMA_WRITE", Operation::Write},
-                                                                 {"RDMA_READ", Operation::Read}};
     const auto request = queue.load<SendRequest>();
     if (!kOperations.contains(posted["opcode"]) || posted["sg_list"].size() > kMostSges) {
         EXPECT_EQ(request.fault, Status::LocalQpOperation);
         return false;
     }
-    const auto has = [&](const char* flag) { return std::ranges::count(posted["send_flags"], flag) == 1; };
-    EXPECT_EQ(request.fault, Status::Success);
-    EXPECT_EQ(request.operation, kOperations.at(posted["opcode"]));
-    EXPECT_EQ(request.bytes, total_bytes(posted));
-    EXPECT_EQ(request.signalled, has("SIGNALED"));
-    EXPECT_EQ(request.fenced, has("FENCE"));
-    EXPECT_EQ(request.solicited, has("SOLICITED"));
-    EXPECT_EQ(request.is_inline, has("INLINE"));
-    if (request.operation != Operation::Send) {
-        EXPECT_EQ(raw(request.remote_address), number(posted["remote_addr"]));
-        EXPECT_EQ(raw(request.remote_key), number(posted["rkey"]));
-    }
-    EXPECT_EQ(request.invalidates, posted.contains("invalidate_rkey"));
-    if (request.invalidates) {
-        EXPECT_EQ(raw(request.remote_key), number(posted["invalidate_rkey"]));
-    }
-    if (request.is_inline) {
-        expect_inline(queue.prefetch, posted);
-    } else {
-        EXPECT_EQ(request.sge_count, posted["sg_list"].size());
-        expect_sges(request.sges, posted["sg_list"]);
-    }
+    EXPECT_EQ(request.solicited, has_flag(posted["send_flags"], "SOLICITED"));
+    expect_transfer(queue.ring, queue.prefetch, request, posted);
     return true;
 }
 

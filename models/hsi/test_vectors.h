@@ -1,6 +1,6 @@
 #pragma once
 
-// For tests: what libqedr did for given verbs calls.
+// For tests: what the provider libraries did for given verbs calls.
 
 #include <fstream>
 #include <map>
@@ -8,7 +8,7 @@
 
 #include "models/hsi/verbs.h"
 
-namespace stormsim::qed {
+namespace stormsim::test_vectors {
 
 using Json = nlohmann::json;
 
@@ -26,6 +26,7 @@ inline const std::map<std::string, Status> kStatuses = {{"SUCCESS", Status::Succ
                                                         {"RNR_RETRY_EXC_ERR", Status::RnrRetryExceeded},
                                                         {"RETRY_EXC_ERR", Status::RetryExceeded},
                                                         {"WR_FLUSH_ERR", Status::Flushed},
+                                                        {"FATAL_ERR", Status::General},
                                                         {"GENERAL_ERR", Status::General}};
 
 inline u64 number(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
@@ -39,11 +40,22 @@ inline std::vector<u8> bytes_of(const Json& hex) {
     return bytes;
 }
 
-inline std::vector<Json> vectors_of(const char* profile) {
+inline bool has_flag(const Json& flags, const char* flag) {
+    return std::find(flags.begin(), flags.end(), flag) != flags.end();
+}
+
+/// Of a bind.
+inline Access rights_in(const Json& flags) {
+    return (has_flag(flags, "REMOTE_READ") ? Access::RemoteRead : Access::None) |
+           (has_flag(flags, "REMOTE_WRITE") ? Access::RemoteWrite : Access::None);
+}
+
+inline std::vector<Json> vectors_of(const std::string& profile) {
+    const std::string file = profile == "irdma" ? "irdma_gen1.json" : "qedr.json";
     std::vector<Json> cases =
-        Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/hsi/qedr.json"))["vectors"];
+        Json::parse(std::ifstream(STORMSIM_SOURCE_DIR "/vectors/hsi/" + file))["vectors"];
     std::erase_if(cases, [&](const Json& each) { return each["profile"] != profile; });
     return cases;
 }
 
-}  // namespace stormsim::qed
+}  // namespace stormsim::test_vectors
