@@ -25,16 +25,25 @@ FunctionSettings QedDevice::start() {
 }
 
 void QedDevice::post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) {
-    const HostAddress data = ramrod_data_ + echo * kMostSettingsBytes;
-    host_.memory.store(data, settings);
     const auto* const meaning = std::ranges::find(kRamrods, command, &RamrodMeaning::command);
+    write_ramrod(echo, meaning != std::end(kRamrods) ? raw(meaning->ramrod) : u16{0}, object,
+                 stage_data(settings));
+    ring_ramrods();
+}
+
+HostAddress QedDevice::stage_data(std::span<const u8> data) {
+    const HostAddress address = ramrod_data_ + ramrods_posted_ % kControlRingEntries * kMostSettingsBytes;
+    host_.memory.store(address, data);
+    return data.empty() ? HostAddress{} : address;
+}
+
+void QedDevice::write_ramrod(u32 echo, u16 command, u32 object, HostAddress data) {
     alignas(8) u8 ramrod[Ramrod::kBytes] = {};
     Ramrod::object.set(ramrod, object);
-    Ramrod::command.set(ramrod, meaning != std::end(kRamrods) ? raw(meaning->ramrod) : 0);
+    Ramrod::command.set(ramrod, command);
     Ramrod::echo.set(ramrod, echo);
-    Ramrod::data.set(ramrod, settings.empty() ? 0 : raw(data));
-    host_.memory.store(ramrods_ + echo * Ramrod::kBytes, ramrod);
-    host_.platform.write_register(bar::kControlProducer, ++ramrods_posted_);
+    Ramrod::data.set(ramrod, raw(data));
+    host_.memory.store(ramrods_ + ramrods_posted_++ % kControlRingEntries * Ramrod::kBytes, ramrod);
 }
 
 void QedDevice::serve_interrupt() {
@@ -70,7 +79,7 @@ void QedDevice::serve_interrupt() {
 void QedDevice::take_event(const u8* event) const {
     const u8 code = Event::code.get(event);
     if (Event::asynchronous.get(event) == 0) {
-        host_.sink.command_ended(Event::echo.get(event), CommandResult{code});
+        end_ramrod(Event::echo.get(event), CommandResult{code});
         return;
     }
     const auto* const known = std::find(kAsyncCodes + 1, std::end(kAsyncCodes), code);

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
 #include "testbenches/host/device.h"
 
 namespace stormsim::qed {
 
 /// Ramrods going to the chip, the events and CQ notifications that its interrupts announce, and the rings.
-class QedDevice final : public Device {
+class QedDevice : public Device {
   public:
     explicit QedDevice(const DeviceSurroundings& surroundings);
 
@@ -21,6 +22,14 @@ class QedDevice final : public Device {
                                             const QpSettings& settings) override;
     [[nodiscard]] u32 cqe_bytes() const override;
     std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) override;
+
+  protected:
+    [[nodiscard]] const DeviceSurroundings& host() const { return host_; }
+    /// Copies the next ramrod's data to where the chip can read it. Null if there is none.
+    HostAddress stage_data(std::span<const u8> data);
+    void write_ramrod(u32 echo, u16 command, u32 object, HostAddress data);
+    void ring_ramrods() { host_.platform.write_register(bar::kControlProducer, ramrods_posted_); }
+    virtual void end_ramrod(u32 echo, CommandResult result) const { host_.sink.command_ended(echo, result); }
 
   private:
     /// Room for an event from every QP and CQ at once, and for every CQ's notification twice.
