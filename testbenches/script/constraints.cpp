@@ -60,7 +60,7 @@ class ConstraintReader {
         static const std::vector<std::string> kKeys = {
             "operations", "loss",       "parameters", "size",   "sges",        "qps",     "messages",
             "faults",     "vary_chip",  "inline",     "fence",  "unsignalled", "reverse", "late_receive",
-            "errors",     "more_sizes", "protocol",   "leases", "srq",         "close"};
+            "errors",     "more_sizes", "protocol",   "leases", "srq",         "close",   "reload"};
         const std::string name = kKeys[index_among(key.substr(0, key.find('.')), kKeys, "key")];
         const std::string rest = key.substr(lesser(name.size() + 1, key.size()));
         const bool is_scalar = entry.shape == Entry::Shape::Scalar;
@@ -94,7 +94,8 @@ class ConstraintReader {
                                                         {"errors", &found.errors},
                                                         {"leases", &found.leases},
                                                         {"srq", &found.srq},
-                                                        {"close", &found.close}};
+                                                        {"close", &found.close},
+                                                        {"reload", &found.reload}};
         if (chances.contains(name)) {
             *chances.at(name) = chance_of(text, 1);
         } else if (name == "vary_chip" || name == "more_sizes") {

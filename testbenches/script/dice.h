@@ -10,7 +10,7 @@ namespace stormsim::script {
 /// C++ leaves the order of operands and arguments open, so an expression draws at most once.
 class Dice {
   public:
-    enum class Use : u8 { Settings, Traffic, Faults, Rtl, Protocol, Leases };
+    enum class Use : u8 { Settings, Traffic, Faults, Rtl, Protocol, Leases, Reloads };
 
     Dice(u64 seed, Use use) : random_(seed, Random::Stream::Stimulus, raw(use)) {}
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "models/io/text.h"
+#include "testbenches/script/abilities.h"
 #include "testbenches/script/counts.h"
 #include "testbenches/script/request_parser.h"
 
@@ -76,6 +77,7 @@ class Parser {
                                           {"srq", &Parser::srq},
                                           {"qp", &Parser::qp},
                                           {"close", &Parser::close},
+                                          {"reload", &Parser::reload},
                                           {"wait", &Parser::wait},
                                           {"pause", &Parser::pause},
                                           {"deregister", &Parser::deregister},
@@ -236,6 +238,17 @@ class Parser {
         add(line, {.action = Action::Close, .node = node_of(line, 0), .qp = qp_of(line)});
     }
 
+    void reload(Line& line) {
+        builder_.needs_iwarp(line);
+        const std::optional<std::string> expected = line.option("expect");
+        add(line, {.action = Action::Reload,
+                   .node = node_of(line, 0),
+                   .qp = qp_of(line),
+                   .expected = {.any = line.choice(expected.value_or("success"), Names{"success", "any"},
+                                                   "outcome") == 1},
+                   .pause = time_of(line, line.option("for").value_or("0ns"))});
+    }
+
     u32 qp_of(Line& line) { return builder_.connection(line, line.option("qp").value_or("main")); }
 
     void add(const Line& line, Step step) {
@@ -346,13 +359,18 @@ void check_protocol(const Script& script, const InputFile& file, Protocol protoc
         if (step.action == Action::Read && step.local.size() > 1) {
             Line(file, step.line, "").refuse("a read has one SGE with iWARP");
         }
-        if (step.action == Action::Read && step.term && personalities.at(step.node) != Personality::Everest) {
-            Line(file, step.line, "").refuse("only the everest personality has a read that invalidates");
-        }
-        if (step.inline_data && step.bytes() > kMostIwarpInlineBytes) {
-            Line(file, step.line, "")
-                .refuse(fmt::format("at most {} bytes can be inline with iWARP", kMostIwarpInlineBytes));
-        }
+        const Abilities able = abilities_of(protocol, personalities.at(step.node));
+        const auto refuse_if = [&](bool wrong, std::string_view what) {
+            if (wrong) {
+                Line(file, step.line, "").refuse(fmt::format("{} with iWARP on {}", what, able.name));
+            }
+        };
+        refuse_if(step.action == Action::Read && step.term && !able.reads_invalidate, "no read invalidates");
+        refuse_if(step.inline_data && step.bytes() > able.inline_bytes,
+                  fmt::format("at most {} bytes can be inline", able.inline_bytes));
+        refuse_if(step.local.size() > able.sges, fmt::format("a request has at most {} SGEs", able.sges));
+        refuse_if(step.srq && !able.shares_receives, "there is no SRQ");
+        refuse_if(step.action == Action::Reload && !able.offloads, "there is no reload");
     }
 }
 

@@ -20,10 +20,12 @@ void invert_bytes(std::span<u8> bytes) {
 
 }  // namespace
 
-Player::Player(const Script& script, Protocol protocol, Testbed& testbed, RequestObserver* observer,
+Player::Player(const Script& script, const SystemConfig& config, Testbed& testbed, RequestObserver* observer,
                std::function<void(const SeenCompletion&)> on_completion)
     : script_(script),
-      protocol_(protocol),
+      protocol_(config.protocol),
+      abilities_{abilities_of(protocol_, config.nodes[0].personality),
+                 abilities_of(protocol_, config.nodes[1].personality)},
       testbed_(testbed),
       observer_(observer),
       on_completion_(std::move(on_completion)),
@@ -104,10 +106,10 @@ Key Player::key_of(Term term) const {
 
 void Player::make_queues() {
     for (const SharedQueue& queue : script_.shared_queues) {
-        shared_queues_.push_back(
-            testbed_.verbs(queue.node)
-                .create_srq(
-                    {.pd = pd(queue.node, queue.pd), .depth = std::max(queue.depth, 1U), .sges = kMostSges}));
+        shared_queues_.push_back(testbed_.verbs(queue.node)
+                                     .create_srq({.pd = pd(queue.node, queue.pd),
+                                                  .depth = std::max(queue.depth, 1U),
+                                                  .sges = abilities_.at(queue.node).sges}));
     }
     for (u32 node = 0; node < kEnds; ++node) {
         std::map<u32, u32> entries;
@@ -123,16 +125,16 @@ void Player::make_queues() {
         }
         for (u32 qp = 0; qp < ends_.size(); ++qp) {
             const QpEnd& end = script_.connections[qp].ends[node];
-            ends_[qp][node].number = testbed_.verbs(node).create_qp(
-                {.pd = pd(node, end.pd),
-                 .send_cq = cqs[end.send_cq],
-                 .receive_cq = cqs[end.receive_cq],
-                 .send_depth = end.send_depth,
-                 .receive_depth = end.receive_depth,
-                 .sges = kMostSges,
-                 .inline_bytes = protocol_ == Protocol::Iwarp ? kMostIwarpInlineBytes : kMostInlineBytes,
-                 .srq = end.srq ? shared_queues_[*end.srq] : SrqNumber::None,
-                 .rights = QpRights::Bind | QpRights::Privileged});
+            ends_[qp][node].number =
+                testbed_.verbs(node).create_qp({.pd = pd(node, end.pd),
+                                                .send_cq = cqs[end.send_cq],
+                                                .receive_cq = cqs[end.receive_cq],
+                                                .send_depth = end.send_depth,
+                                                .receive_depth = end.receive_depth,
+                                                .sges = abilities_.at(node).sges,
+                                                .inline_bytes = abilities_.at(node).inline_bytes,
+                                                .srq = end.srq ? shared_queues_[*end.srq] : SrqNumber::None,
+                                                .rights = QpRights::Bind | QpRights::Privileged});
             connections_[node][ends_[qp][node].number] = qp;
         }
     }
@@ -168,8 +170,25 @@ bool Player::play(u32 index) {
         case Action::Pause: Testbed::sleep(step.pause); return true;
         case Action::MoveToError: verbs.move_to_error(ends_[step.qp][step.node].number); return true;
         case Action::Close: verbs.connections().close(ends_[step.qp][step.node].number); return true;
+        case Action::Reload: return reload(step);
         case Action::Deregister: deregister(step.remote.region); return true;
         default: return post_request(index).ok();
+    }
+}
+
+/// The chip refuses once the connection has begun to end, and then it is not left suspended.
+bool Player::reload(const Step& step) {
+    Connections& connections = testbed_.verbs(step.node).connections();
+    const QpNumber qp = ends_[step.qp][step.node].number;
+    try {
+        connections.suspend(qp);
+        const std::vector<u8> context = connections.upload_context(qp);
+        Testbed::sleep(step.pause);
+        connections.reload_context(qp, context);
+        connections.resume(qp);
+        return true;
+    } catch (const VerbsError&) {
+        return step.expected.any;
     }
 }
 

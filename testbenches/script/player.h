@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "testbenches/script/abilities.h"
 #include "testbenches/script/reference.h"
 #include "testbenches/system/testbed.h"
 #include "testbenches/workload/request_observer.h"
@@ -14,7 +15,7 @@ namespace stormsim::script {
 class Player {
   public:
     /// `on_completion` is called for each one that it polls.
-    Player(const Script& script, Protocol protocol, Testbed& testbed, RequestObserver* observer,
+    Player(const Script& script, const SystemConfig& config, Testbed& testbed, RequestObserver* observer,
            std::function<void(const SeenCompletion&)> on_completion);
 
     /// Makes the regions, with the reference's contents, and the queues, and starts to poll.
@@ -49,6 +50,7 @@ class Player {
     void note(u32 node, const Completion& completion);
     void look_at_memory(SeenCompletion& seen);
     void reuse_source(const Step& step);
+    bool reload(const Step& step);
     void deregister(u32 region);
     void invert(const Span& span);
     [[nodiscard]] Sge sge_of(const Span& span) const;
@@ -59,6 +61,7 @@ class Player {
 
     const Script& script_;
     Protocol protocol_;
+    std::array<Abilities, kEnds> abilities_;
     Testbed& testbed_;
     RequestObserver* observer_;
     std::function<void(const SeenCompletion&)> on_completion_;

@@ -72,7 +72,7 @@ class LeaseMaker {
         const Made& lease = take(message, /*is_remote=*/false);
         message.local = {{message.bytes}, {place_in(lease, message)}};
         message.before += change("register", lease, message, message.node, dice_.among({"", " unsignalled"}));
-        if (message.operation == Operation::Read && settings_.reads_can_invalidate.at(message.node) &&
+        if (message.operation == Operation::Read && settings_.abilities.at(message.node).reads_invalidate &&
             dice_.chance(0.6)) {
             message.options += " invalidate";
         } else {

@@ -42,7 +42,8 @@ std::vector<const Parameter*> capacities(Protocol protocol) {
         const std::string& key = parameter.key;
         const bool is_iwarps = key.starts_with("stream_engine.") || key == "packet_builder.held_segments";
         if ((protocol == Protocol::Iwarp || !is_iwarps) && !key.starts_with("everest.") &&
-            parameter.per_node && parameter.kind == Parameter::Kind::Quantity && !key.starts_with("host.") &&
+            !key.starts_with("i40iw.") && parameter.per_node && parameter.kind == Parameter::Kind::Quantity &&
+            !key.starts_with("host.") &&
             (parameter.dimension == Dimension::Count || parameter.dimension == Dimension::Size) &&
             key != "pcie.gen" && key != "pcie.lanes" && key != "crc.width") {
             found.push_back(&parameter);
@@ -71,7 +72,38 @@ void draw_roce(Dice& dice, const Constraints& constraints, Settings& values) {
     }
 }
 
-void draw_iwarp(Dice& dice, Settings& values) {
+/// Those that can do all that the constraints insist on.
+std::vector<std::string> fit_personalities(const Constraints& constraints) {
+    // With its key changes a message may take three of nes's 510 requests.
+    constexpr u64 kMostNesMessages = 160;
+    const auto rtrs = constraints.parameters.find("iwarp.peer_to_peer");
+    const bool needs_rtr_send =
+        rtrs != constraints.parameters.end() && std::ranges::count(rtrs->second, "send") > 0;
+    std::vector<std::string> names;
+    for (const Personality each :
+         {Personality::Qed, Personality::Everest, Personality::I40iw, Personality::Nes}) {
+        const Abilities able = abilities_of(Protocol::Iwarp, each);
+        if (constraints.sges.min <= able.sges && !(able.offloads && needs_rtr_send) &&
+            (each != Personality::Nes || constraints.messages.max <= kMostNesMessages)) {
+            names.emplace_back(able.name);
+        }
+    }
+    return names;
+}
+
+/// A chip that takes only established connections would take a ready-to-receive Send for a real one.
+void avoid_rtr_send(Settings& values) {
+    const bool offloads = std::ranges::any_of(values, [](const auto& setting) {
+        return setting.first.ends_with("personality") &&
+               (setting.second == "i40iw" || setting.second == "nes");
+    });
+    if (const auto rtr = values.find("iwarp.peer_to_peer");
+        offloads && rtr != values.end() && rtr->second == "send") {
+        rtr->second = "read";
+    }
+}
+
+void draw_iwarp(Dice& dice, const Constraints& constraints, Settings& values) {
     values["link.mtu"] = dice.among({"576", "1100", "1500", "1500", "2203", "4200"});
     const Choices choices = {{"host.page_size", {"8KiB", "2MiB", "1GiB"}},
                              {"everest.forwarding", {"l2"}},
@@ -91,6 +123,8 @@ void draw_iwarp(Dice& dice, Settings& values) {
                              {"tcp.ack_interval", {"1", "5", "255"}},
                              {"tcp.ack_on_push", {"false"}},
                              {"tcp.close_timeout", {"2s"}},
+                             {"tcp.drop_out_of_order", {"true"}},
+                             {"tcp.duplicate_threshold", {"1", "7"}},
                              {"tcp.initial_rto", {"100us", "10ms"}},
                              {"tcp.initial_window", {"1", "10", "1000"}},
                              {"tcp.max_rto", {"250ms"}},
@@ -107,7 +141,7 @@ void draw_iwarp(Dice& dice, Settings& values) {
     }
     values["tcp.min_rto"] = dice.among({"20us", "200us", "5ms", "200ms"});
     for (const char* key : {"nodes.0.personality", "nodes.1.personality"}) {
-        values[key] = dice.among({"qed", "everest"});
+        values[key] = dice.among(fit_personalities(constraints));
     }
     if (dice.chance(0.4)) {
         const u64 wrap = dice.among({u64{1} << 31U, u64{1} << 32U});
@@ -195,7 +229,8 @@ RandomSettings drawn_settings(const Constraints& constraints, u64 seed) {
         settings.lossy = true;
     }
     if (constraints.vary_chip) {
-        is_iwarp ? draw_iwarp(dice, settings.values) : draw_roce(dice, constraints, settings.values);
+        is_iwarp ? draw_iwarp(dice, constraints, settings.values)
+                 : draw_roce(dice, constraints, settings.values);
         if (dice.chance(0.65)) {
             const bool smallest = dice.chance(0.3);
             draw_chip(dice, settings.protocol, smallest, settings.values);
@@ -211,6 +246,7 @@ RandomSettings drawn_settings(const Constraints& constraints, u64 seed) {
     for (const auto& [key, list] : constraints.parameters) {
         settings.values[key] = dice.among(list);
     }
+    avoid_rtr_send(settings.values);
     return settings;
 }
 
@@ -231,10 +267,9 @@ RandomSettings random_settings(const Constraints& constraints, u64 seed) {
             MpaFraming{.markers = segmentation.markers}.with_markers(fpdu_bytes(segmentation.mulpdu));
         settings.needs_steady_sources =
             config.iwarp.crc && fpdu > lesser<u64>(segmentation.mss, config.tcp.window.count());
-        for (u32 node = 0; node < kNodes; ++node) {
-            settings.reads_can_invalidate.at(node) =
-                config.nodes.at(node).personality == Personality::Everest;
-        }
+    }
+    for (u32 node = 0; node < kNodes; ++node) {
+        settings.abilities.at(node) = abilities_of(settings.protocol, config.nodes.at(node).personality);
     }
     settings.endless_rnr_retries =
         settings.protocol == Protocol::Roce && config.roce.rnr_retries == kEndlessRnrRetries;

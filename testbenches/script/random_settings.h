@@ -1,5 +1,6 @@
 #pragma once
 
+#include "testbenches/script/abilities.h"
 #include "testbenches/script/stimulus.h"
 
 namespace stormsim::script {
@@ -14,7 +15,7 @@ struct RandomSettings {
     bool either_may_send_first = true;
     /// Each segment of an FPDU fetches all of it, so a source that changes meanwhile would spoil the CRC.
     bool needs_steady_sources = false;
-    std::array<bool, 2> reads_can_invalidate{};  ///< By node
+    std::array<Abilities, 2> abilities{};  ///< By node
     bool lossy = false;
     bool endless_rnr_retries = true;
     bool full_speed = false;  ///< Nothing was drawn that slows the chip

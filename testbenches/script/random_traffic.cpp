@@ -33,7 +33,7 @@ class TrafficMaker {
         for (u64 qp = 0; qp < qps; ++qp) {
             std::array<std::string, 2> rights = {"", ""};
             shared_.push_back(false);
-            if (is_iwarp() && pd_of_random_qp(qp) == 0 && dice_.chance(constraints_.srq)) {
+            if (has_srqs() && pd_of_random_qp(qp) == 0 && dice_.chance(constraints_.srq)) {
                 share_receives(qp);
             }
             for (int error = 0; error < 2 && dice_.chance(constraints_.errors); ++error) {
@@ -54,13 +54,28 @@ class TrafficMaker {
         }
         if (is_iwarp()) {
             add_leases(traffic_, constraints_, settings_, seed_);
+            add_reloads();
         }
         return std::move(traffic_);
     }
 
   private:
     [[nodiscard]] bool is_iwarp() const { return settings_.protocol == Protocol::Iwarp; }
-    [[nodiscard]] u64 most_inline() const { return is_iwarp() ? kMostIwarpInlineBytes : kMostInlineBytes; }
+    [[nodiscard]] bool has_srqs() const {
+        return is_iwarp() && std::ranges::all_of(settings_.abilities, &Abilities::shares_receives);
+    }
+    [[nodiscard]] u64 most_inline(u32 node) const { return settings_.abilities.at(node).inline_bytes; }
+
+    void add_reloads() {
+        Dice dice(seed_, Dice::Use::Reloads);
+        for (RandomMessage& message : traffic_.messages) {
+            const u64 node = dice.below(2);
+            if (settings_.abilities.at(node).offloads && dice.chance(constraints_.reload)) {
+                message.after += fmt::format("reload qp=q{} node={} for={}ns{}\n", message.qp, node,
+                                             dice.below(10'000), message.troubled ? " expect=any" : "");
+            }
+        }
+    }
 
     /// Any Send may take any receive of an SRQ, so each is large enough for all.
     void share_receives(u64 qp) {
@@ -71,7 +86,7 @@ class TrafficMaker {
         for (RandomMessage& message : traffic_.messages) {
             if (message.qp == qp && message.operation == Operation::Send) {
                 message.to_srq = true;
-                message.far = buffer(qp, constraints_.size.max);
+                message.far = buffer(qp, 1 - message.node, constraints_.size.max);
                 std::ranges::fill(message.far.places, "auto");
             }
         }
@@ -109,12 +124,12 @@ class TrafficMaker {
         return multiple + dice_.below(3) - 1;
     }
 
-    u64 size() {
+    u64 size(u32 node) {
         u64 bytes = ~u64{0};
         switch (dice_.below(8)) {
             case 0: bytes = dice_.among<u64>({0, 0, 1, 1, 2, 3}); break;
             case 1:
-            case 2: bytes = dice_.below(most_inline() + 2); break;
+            case 2: bytes = dice_.below(most_inline(node) + 2); break;
             case 3:
             case 4: bytes = near_multiple(settings_.path_mtu); break;
             case 5: bytes = near_multiple(kPageBytes); break;
@@ -139,10 +154,10 @@ class TrafficMaker {
     }
 
     /// Some of its SGEs are empty.
-    RandomBuffer buffer(u64 qp, u64 bytes) {
+    RandomBuffer buffer(u64 qp, u32 node, u64 bytes) {
         RandomBuffer buffer;
-        for (u64 left = dice_.chance(0.4) ? constraints_.sges.min : dice_.within(constraints_.sges); left > 0;
-             --left) {
+        const u64 wanted = dice_.chance(0.4) ? constraints_.sges.min : dice_.within(constraints_.sges);
+        for (u64 left = lesser<u64>(wanted, settings_.abilities.at(node).sges); left > 0; --left) {
             const u64 any = dice_.below(bytes + 1);
             const u64 piece =
                 left == 1 ? bytes
@@ -155,20 +170,21 @@ class TrafficMaker {
     }
 
     RandomMessage message(u64 round, u64 qp) {
+        const u32 node = dice_.chance(constraints_.reverse) ? 1 : 0;
         RandomMessage message{.round = round,
                               .qp = qp,
-                              .node = dice_.chance(constraints_.reverse) ? 1U : 0U,
+                              .node = node,
                               .operation = operation(),
-                              .bytes = size(),
+                              .bytes = size(node),
                               .fence = dice_.chance(constraints_.fence),
                               .unsignalled = dice_.chance(constraints_.unsignalled)};
         message.local = is_iwarp() && message.operation == Operation::Read
                             ? RandomBuffer{{message.bytes}, {place(qp, message.bytes, 0.2)}}
-                            : buffer(qp, message.bytes);
-        message.inline_data = message.operation != Operation::Read && message.bytes <= most_inline() &&
+                            : buffer(qp, node, message.bytes);
+        message.inline_data = message.operation != Operation::Read && message.bytes <= most_inline(node) &&
                               dice_.chance(constraints_.inline_data);
         if (message.operation == Operation::Send) {
-            message.far = buffer(qp, message.bytes + dice_.among<u64>({0, 0, 1, 300}));
+            message.far = buffer(qp, 1 - node, message.bytes + dice_.among<u64>({0, 0, 1, 300}));
             message.late_receive = settings_.endless_rnr_retries && dice_.chance(constraints_.late_receive);
         } else {
             message.far = {{message.bytes}, {place(qp, message.bytes, 0.6)}};
@@ -219,7 +235,8 @@ class TrafficMaker {
             from_round = 0;
         } else if (kind <= 2 && is_send && owns_far && victim.bytes > 0 && !victim.far.sizes.empty()) {
             victim.remark += " short receive";
-            victim.far = buffer(qp, dice_.chance(0.5) ? victim.bytes - 1 : dice_.below(victim.bytes));
+            victim.far =
+                buffer(qp, 1 - victim.node, dice_.chance(0.5) ? victim.bytes - 1 : dice_.below(victim.bytes));
         } else {
             spoil(victim, owns_far && !victim.far.sizes.empty() && (victim.inline_data || dice_.chance(0.6)));
         }

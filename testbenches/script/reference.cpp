@@ -101,7 +101,7 @@ std::vector<u32> Reference::advance() {
             shared_receives_[*step.srq].push_back(next_step_);
         } else if (step.action == Action::Deregister) {
             deregistered_[step.remote.region] = next_step_;
-        } else if (step.action != Action::Pause) {
+        } else if (step.action != Action::Pause && step.action != Action::Reload) {
             QpState& state = qps_[step.qp][step.node];
             if (step.action == Action::MoveToError) {
                 state.stopped_at = std::min(state.stopped_at, next_step_);

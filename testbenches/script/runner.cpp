@@ -32,7 +32,7 @@ class Runner {
           testbed_(config, options.make_core, with(options.attachments, faults_)),
           reference_(script, config.seed, config.roce.rnr_retries == kEndlessRnrRetries, config.protocol),
           outcomes_(script),
-          player_(script, config.protocol, testbed_, options.observer, std::bind_front(&Runner::note, this)),
+          player_(script, config, testbed_, options.observer, std::bind_front(&Runner::note, this)),
           requests_(std::ranges::count_if(script.steps, &Step::is_request)) {}
 
     RunResult run() {
@@ -92,9 +92,16 @@ class Runner {
                               testbed_.statistics(0).rx_buffer.dropped +
                               testbed_.statistics(1).rx_buffer.dropped;
         seen.frames_disturbed = std::exchange(frames_disturbed_, disturbed) != disturbed ||
-                                config_.link.reorder > 0 || config_.link.duplicate > 0;
+                                config_.link.reorder > 0 || config_.link.duplicate > 0 ||
+                                reloads_since(first);
         outcomes_.note_barrier(first, next_step_, seen);
         findings_ = reference_.check(seen);
+    }
+
+    /// A frozen QP drops what arrives.
+    [[nodiscard]] bool reloads_since(u32 first) const {
+        const auto steps = std::span(script_.steps).first(next_step_).subspan(first);
+        return std::ranges::count(steps, Action::Reload, &Step::action) > 0;
     }
 
     /// Waits until nothing is left to happen. Only then is it known that no further completion, event or

@@ -100,12 +100,13 @@ enum class Action : u8 {
     Pause,
     Deregister,
     MoveToError,
-    Close
+    Close,
+    Reload,
 };
 
 constexpr const char* name_of(Action action) {
-    return std::array{"write",    "read", "send",  "recv",       "bind",     "invalidate",
-                      "register", "wait", "pause", "deregister", "to_error", "close"}[raw(action)];
+    return std::array{"write", "read",  "send",       "recv",     "bind",  "invalidate", "register",
+                      "wait",  "pause", "deregister", "to_error", "close", "reload"}[raw(action)];
 }
 
 using Statuses = std::bitset<kStatusCount>;
@@ -144,7 +145,7 @@ struct Step {
     bool signalled = true;
     Expected expected;
 
-    Duration pause{};
+    Duration pause{};            ///< Also for which a reload leaves its QP frozen
     std::optional<Term> term{};  ///< That it starts or ends
     std::optional<u32> srq{};    ///< That a receive goes to, in place of `qp`
 

@@ -43,6 +43,8 @@ struct Constraints {
     double srq = 0.25;
     double close = 0.5;
 
+    double reload = 0.05;  ///< That a reload follows a request, where a personality has one
+
     double errors = 0.3;      ///< Chance that a QP ends in an error
     bool vary_chip = true;    ///< Draws sizes of caches and queues, page sizes, MTUs and the first PSN
     bool more_sizes = false;  ///< For each block with RTL, beside its default and its smallest

@@ -74,8 +74,8 @@ TEST(Stimulus, PassesOverIwarpAndReachesItsErrors) {
     for (u64 seed = 1; seed <= 30; ++seed) {
         all += random_script({.protocols = {Protocol::Iwarp}}, seed);
     }
-    for (const char* word :
-         {"\nregister ", "\nbind ", "\ninvalidate ", " invalidate=", " srq=", "\nclose ", "=everest"}) {
+    for (const char* word : {"\nregister ", "\nbind ", "\ninvalidate ", " invalidate=", " srq=", "\nclose ",
+                             "=everest", "=i40iw", "=nes", "\nreload "}) {
         EXPECT_NE(all.find(word), std::string::npos) << word;
     }
 }

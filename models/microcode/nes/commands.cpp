@@ -113,7 +113,7 @@ bool take_data(XstormFunction& function, const HostData& reply, Step& step) {
     }
     copy_words(image_words(control), reply.words, reply.bytes / 8, step);
     const bool sound =
-        control.command != Command::CreateQp || can_create(control.image, step.object().function);
+        control.command != Command::CreateQp || can_create(control.image, raw(step.object().function));
     return sound ? read_half(function, 0, step) : refuse_command(function, step);
 }
 
