@@ -43,6 +43,7 @@ void CommandQueue::flush() {
         const std::vector<u8> settings = std::move(pending.settings);
         device_.post_command(echo, pending.command, pending.object, settings);
     }
+    device_.flush();
 }
 
 void CommandQueue::execute(HostCommand command, u32 object, std::span<const u8> settings) {

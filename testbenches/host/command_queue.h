@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <vector>
@@ -20,6 +21,14 @@ class CommandQueue {
     static std::span<const u8> bytes_of(const Settings& settings) {
         static_assert(sizeof settings <= Device::kMostSettingsBytes);
         return {reinterpret_cast<const u8*>(&settings), sizeof settings};
+    }
+
+    /// What `bytes` lacks is zero.
+    template <reflect::Record Settings>
+    static Settings settings_in(std::span<const u8> bytes) {
+        Settings settings{};
+        std::copy_n(bytes.begin(), lesser(bytes.size(), sizeof settings), reinterpret_cast<u8*>(&settings));
+        return settings;
     }
 
     /// Never waits, and leaves the command for `flush`. `done` runs in the interrupt and must not wait.

@@ -2,30 +2,64 @@
 
 namespace stormsim {
 
-CqNumber VerbsDriver::create_cq(u32 entries) {
+namespace {
+
+u32 checked_cq_size(u32 entries) {
     constexpr u32 kMostCqEntries = 1U << 25U;
     require(entries >= 1 && entries <= kMostCqEntries, "a CQ holds from 1 to 2^25 entries");
+    return entries;
+}
+
+}  // namespace
+
+CqSettings VerbsDriver::map_cq(u32 index, u32 entries) {
+    return {.ring = core_.memory.map(u64{entries} * device_->cqe_bytes()),
+            .handle = cqs_.handle(index),
+            .entries = entries,
+            .personality = settings_.personality};
+}
+
+void VerbsDriver::watch(Cq& cq, const CqSettings& settings) {
+    cq.rings.push_back(settings.ring);
+    core_.memory.watch(settings.ring, [this, &cq, handle = settings.handle](u64) { note_written(cq, handle); });
+}
+
+CqNumber VerbsDriver::create_cq(u32 entries) {
+    const u32 ring_entries = device_->cq_entries(checked_cq_size(entries));
     const u32 index = cqs_.reserve();
-    const CqSettings settings{.ring = core_.memory.map(u64{entries} * device_->cqe_bytes()),
-                              .handle = cqs_.handle(index),
-                              .entries = entries,
-                              .personality = settings_.personality};
+    const CqSettings settings = map_cq(index, ring_entries);
     core_.create(cqs_, hmc::Object::Cq, HostCommand::CreateCq, index, settings);
-    Cq& cq = cqs_.fill(index, {device_->make_cq(CqNumber{index}, settings), settings.ring});
-    core_.memory.watch(cq.ring, [this, &cq, handle = settings.handle](u64) { note_written(cq, handle); });
+    watch(cqs_.fill(index, {device_->make_cq(CqNumber{index}, settings)}), settings);
     return CqNumber{index};
+}
+
+void VerbsDriver::resize_cq(CqNumber number, u32 entries) {
+    Cq& cq = cqs_.at(raw(number));
+    const CqSettings settings = map_cq(raw(number), device_->cq_entries(checked_cq_size(entries)));
+    try {
+        device_->resize_cq(number, *cq.queue, settings, [this, &cq] { core_.memory.unmap(take_first(cq.rings)); });
+    } catch (const VerbsError&) {
+        core_.memory.unmap(settings.ring);
+        throw;
+    }
+    watch(cq, settings);
+    note_written(cq, settings.handle);  // The chip may have written the new ring already
 }
 
 void VerbsDriver::destroy_cq(CqNumber number) {
     const Cq& cq = cqs_.at(raw(number));
     require(cq.users == 0, "a QP still uses the CQ");
     core_.commands.execute(HostCommand::DestroyCq, raw(number));
-    core_.memory.unmap(cq.ring);
+    for (const HostAddress ring : cq.rings) {
+        core_.memory.unmap(ring);
+    }
     cqs_.release(raw(number));
 }
 
 u32 VerbsDriver::poll_cq(CqNumber cq, std::span<Completion> completions) {
-    return cqs_.at(raw(cq)).queue->poll(completions);
+    const u32 polled = cqs_.at(raw(cq)).queue->poll(completions);
+    device_->flush();
+    return polled;
 }
 
 void VerbsDriver::note_written(Cq& cq, u64 handle) {

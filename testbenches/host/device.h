@@ -69,7 +69,7 @@ struct DeviceEvent {
     u64 handle = 0;
     Cause cause = Cause::None;
     u32 detail = 0;
-    u8 vendor_code = 0;
+    u16 vendor_code = 0;
     std::optional<Handshake> handshake{};  ///< If a raw frame is the segment that completes one
 };
 
@@ -121,14 +121,27 @@ class Device {
     [[nodiscard]] virtual u32 command_slots() const = 0;
     /// Echoes count up, modulo `command_slots`. Another thread may call it while this one rings the doorbell.
     virtual void post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) = 0;
+    /// Rings for whatever the calls that must not wait have left enqueued.
+    virtual void flush() {}
+    /// The same, and waits until the chip has done it.
+    virtual void settle() {}
 
     /// Multiples of 16. Throws VerbsError if the personality cannot serve such a QP.
     [[nodiscard]] virtual RingSizes ring_sizes(const QpAttributes& attributes) const = 0;
+    /// Whether the chip itself gives each QP its SpillRings.
+    [[nodiscard]] virtual bool places_spill_rings() const { return false; }
     virtual std::unique_ptr<WorkQueues> make_queues(u32 qp_index, const QpAttributes& attributes,
                                                     const QpSettings& settings) = 0;
 
     [[nodiscard]] virtual u32 cqe_bytes() const = 0;
+    /// The size of a ring that holds so many. Throws VerbsError if there is none.
+    [[nodiscard]] virtual u32 cq_entries(u32 completions) const { return completions; }
     virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;
+    /// Moves a CQ to another ring, and waits for that. `drained` is called when the old one has been polled empty.
+    virtual void resize_cq(CqNumber /*number*/, CompletionRing& /*queue*/, const CqSettings& /*settings*/,
+                           const std::function<void()>& /*drained*/) {
+        throw VerbsError("this personality cannot resize a CQ");
+    }
 
     /// Null if an SRQ has the format of hsi/shared_ring.h. It comes before CreateSrq.
     virtual std::unique_ptr<SharedQueue> make_srq(SrqNumber /*number*/, const SrqAttributes& /*attributes*/) {

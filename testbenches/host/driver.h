@@ -6,6 +6,7 @@
 
 #include "testbenches/host/address_space.h"
 #include "testbenches/host/everest/everest_config.h"
+#include "testbenches/host/i40iw/i40iw_config.h"
 #include "testbenches/host/platform.h"
 #include "testbenches/host/verbs.h"
 #include "tlm/config/chip_config.h"
@@ -25,6 +26,12 @@ struct DriverSettings {
     u16 mtu = 1500;
     u64 seed = 1;
     EverestConfig everest{};
+    // The rest is for i40iw.
+    I40iwConfig i40iw{};
+    TcpSettings tcp{};  ///< This and the next: what all connections share, where a context has no field for it
+    u16 mulpdu = 0;
+    u32 virtual_functions = 0;  ///< That a PF leaves room for
+    Verbs* physical = nullptr;  ///< For a VF, the PF's driver
 };
 
 class Driver : public Verbs {

@@ -15,8 +15,11 @@ void PrivateSpace::back(hmc::Object object, u64 first, u64 count) {
     if (first + count > layout_[raw(object)].count) {
         throw VerbsError("the function's private memory has no room for the object");
     }
-    const u64 end = divide_up(address_of(object, first + count), hmc::kSegmentBytes);
-    for (u64 segment = address_of(object, first) / hmc::kSegmentBytes; segment < end; ++segment) {
+    back_between(address_of(object, first), address_of(object, first + count));
+}
+
+void PrivateSpace::back_between(u64 start, u64 end) {
+    for (u64 segment = start / hmc::kSegmentBytes; segment < divide_up(end, hmc::kSegmentBytes); ++segment) {
         if (segments_[segment] == HostAddress{}) {
             back_segment(segment);
         }

@@ -17,6 +17,8 @@ class PrivateSpace {
     /// Gives these objects zeroed host memory, unless they have some. It is never taken back. Throws
     /// VerbsError if the function has no such objects.
     void back(hmc::Object object, u64 first, u64 count = 1);
+    /// The same for the bytes between two addresses of private memory.
+    void back_between(u64 start, u64 end);
     /// Fills backed entries of the page-address table, and has the chip forget what they held.
     void write_page_list(u32 first, u32 count, const std::function<HostAddress(u32)>& page);
 

@@ -7,13 +7,16 @@
 namespace stormsim {
 namespace {
 
-SpillRing ring_of(const Lease& entries) {
-    return {static_cast<u32>(entries.first()), static_cast<u32>(entries.count())};
+SpillRing ring_of(const std::optional<Lease>& entries) {
+    return entries ? SpillRing{static_cast<u32>(entries->first()), static_cast<u32>(entries->count())} : SpillRing{};
 }
 
 }  // namespace
 
-Lease VerbsDriver::spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries) {
+std::optional<Lease> VerbsDriver::spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries) {
+    if (device_->places_spill_rings()) {
+        return std::nullopt;
+    }
     return core_.lease(object, allocator, std::bit_ceil(std::max(entries, hmc::kRingGranule)));
 }
 
@@ -31,10 +34,10 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& attributes) {
     Lease rings(ring_space_, sizes.send_bytes + sizes.receive_bytes);
     // An iWARP QP keeps a Read of the peer's until its response is acknowledged, and logs that as sent.
     const u32 responses = manager_ ? attributes.inbound_reads : 0;
-    Lease sent = spill_ring(Object::SentRequest, sent_requests_,
+    auto sent = spill_ring(Object::SentRequest, sent_requests_,
                             lesser(attributes.send_depth + responses, kDeepestQueue));
-    Lease outbound = spill_ring(Object::OutboundRead, outbound_reads_, attributes.outbound_reads);
-    Lease inbound = spill_ring(Object::InboundRead, inbound_reads_, attributes.inbound_reads + responses);
+    auto outbound = spill_ring(Object::OutboundRead, outbound_reads_, attributes.outbound_reads);
+    auto inbound = spill_ring(Object::InboundRead, inbound_reads_, attributes.inbound_reads + responses);
 
     const u32 index = qps_.reserve();
     const QpSettings settings{.handle = qps_.handle(index),
@@ -108,13 +111,18 @@ void VerbsDriver::destroy_qp(QpNumber number) {
 
 PostResult VerbsDriver::post_send(QpNumber number, std::span<const SendRequest> requests) {
     const Qp& qp = qps_.at(index_of(number));
-    return qp.takes_sends ? qp.queues->post_send(requests) : PostResult{.refusal = Refusal::WrongState};
+    const PostResult result =
+        qp.takes_sends ? qp.queues->post_send(requests) : PostResult{.refusal = Refusal::WrongState};
+    device_->flush();
+    return result;
 }
 
 PostResult VerbsDriver::post_recv(QpNumber number, std::span<const ReceiveRequest> requests) {
     const Qp& qp = qps_.at(index_of(number));
-    return qp.attributes.srq == SrqNumber::None ? qp.queues->post_recv(requests)
+    const PostResult result = qp.attributes.srq == SrqNumber::None ? qp.queues->post_recv(requests)
                                                 : PostResult{.refusal = Refusal::Invalid};
+    device_->flush();
+    return result;
 }
 
 WorkQueues* VerbsDriver::queues_of(u64 qp_handle) {

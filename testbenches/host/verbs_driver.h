@@ -37,6 +37,7 @@ class VerbsDriver final : public Driver,
     PostResult post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) override;
 
     CqNumber create_cq(u32 entries) override;
+    void resize_cq(CqNumber number, u32 entries) override;
     void destroy_cq(CqNumber number) override;
     u32 poll_cq(CqNumber cq, std::span<Completion> completions) override;
     std::optional<CqNumber> wait_for_cqe(Duration timeout) override;
@@ -72,7 +73,7 @@ class VerbsDriver final : public Driver,
 
     struct Cq {
         std::unique_ptr<CompletionRing> queue;
-        HostAddress ring;
+        std::deque<HostAddress> rings;  ///< After a resize, the old ones until they are empty
         u32 users = 0;
         bool written = false;  ///< It is in the list of CQs for wait_for_cqe
     };
@@ -86,9 +87,9 @@ class VerbsDriver final : public Driver,
         std::unique_ptr<WorkQueues> queues;
         QpAttributes attributes;
         Lease rings;
-        Lease sent_requests;
-        Lease outbound_reads;
-        Lease inbound_reads;
+        std::optional<Lease> sent_requests;
+        std::optional<Lease> outbound_reads;
+        std::optional<Lease> inbound_reads;
         bool takes_sends = false;
         std::vector<std::optional<Lease>> page_lists{};  ///< Of its latest fast registrations, as a ring
         u64 registrations = 0;
@@ -115,7 +116,9 @@ class VerbsDriver final : public Driver,
     std::shared_ptr<Lease> lease_pages(u64 count);
     Key reserve_key(std::optional<Key> wanted = {});
     Key create_key(const KeySettings& settings, std::shared_ptr<Lease> pages);
-    Lease spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries);
+    std::optional<Lease> spill_ring(hmc::Object object, RangeAllocator& allocator, u32 entries);
+    CqSettings map_cq(u32 index, u32 entries);
+    void watch(Cq& cq, const CqSettings& settings);
     void note_written(Cq& cq, u64 handle);
     /// Nothing if the object has been destroyed since.
     std::optional<AsyncReport> report_of(const DeviceEvent& event);

@@ -9,6 +9,7 @@
 #include "rtl_bridge/pressure_config.h"
 #include "testbenches/host/everest/everest_config.h"
 #include "testbenches/host/host_config.h"
+#include "testbenches/host/i40iw/i40iw_config.h"
 #include "testbenches/system/iwarp_config.h"
 #include "testbenches/workload/segmentation.h"
 #include "testbenches/workload/workload_config.h"
@@ -64,7 +65,9 @@ struct NodeConfig {
                        .source = "assumed");
     STORMSIM_FIELD(HostConfig, host);
     STORMSIM_FIELD(EverestConfig, everest);
+    STORMSIM_FIELD(I40iwConfig, i40iw);
     ChipConfig chip;
+    u32 virtual_functions = 0;  ///< For Testbed::virtual_function. No scenario has any
 };
 
 /// The members that this record describes are the global ones; `nodes` is not among them.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -47,10 +48,12 @@ PageLevels page_levels(const HostConfig& host) {
 }
 
 /// A locally administered MAC address, and IP addresses from the ranges for documentation.
-DriverSettings driver_settings(u32 node, const SystemConfig& system) {
+DriverSettings driver_settings(u32 node, const SystemConfig& system, FunctionId function = {}) {
+    const u32 host_number = 16U * raw(function) + node + 1;
+    const StreamSetup shared = iwarp_settings(system, node, {});
     const NodeConfig& config = system.nodes[node];
-    DriverSettings settings{.mac = MacAddress{0x020000000001U + node},
-                            .ip = Ipv4Address{0xc0000201U + node},
+    DriverSettings settings{.mac = MacAddress{0x020000000000U + host_number},
+                            .ip = Ipv4Address{0xc0000200U + host_number},
                             .descriptors = config.chip.hmc.descriptors,
                             .page_levels = page_levels(config.host),
                             .poll_latency = config.host.poll_latency,
@@ -58,9 +61,9 @@ DriverSettings driver_settings(u32 node, const SystemConfig& system) {
                             .protocol = system.protocol,
                             .mtu = static_cast<u16>(system.link.mtu.count()),
                             .seed = system.seed,
-                            .everest = config.everest};
+                            .everest = config.everest, .i40iw = config.i40iw, .tcp = shared.options.tcp, .mulpdu = shared.offer.mulpdu, .virtual_functions = function == FunctionId{} ? config.virtual_functions : 0};
     if (system.ip.version == IpVersion::V6) {
-        settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, node + 1};
+        settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, host_number};
     }
     if (system.ip.vlan != 0) {
         settings.vlan = static_cast<u16>(system.ip.vlan);
@@ -82,6 +85,7 @@ struct Node {
     Host host;
     Soc soc;
     std::unique_ptr<Driver> driver;
+    std::map<FunctionId, std::unique_ptr<Driver>> virtual_drivers;
 };
 
 }  // namespace
@@ -233,6 +237,23 @@ ConnectionSettings Testbed::connection(u32 node, QpNumber qp, QpNumber peer) con
 
 StreamSetup Testbed::stream_setup(u32 node, QpNumber qp) const {
     return iwarp_settings(parts_->config, node, qp);
+}
+
+Verbs& Testbed::virtual_function(u32 node, FunctionId function) {
+    Node& own = *parts_->nodes.at(node);
+    const NodeConfig& config = parts_->config.nodes[node];
+    if (config.personality != Personality::I40iw || function == FunctionId{} ||
+        raw(function) > config.virtual_functions) {
+        throw VerbsError(fmt::format("node {} has no virtual function {}", node, raw(function)));
+    }
+    std::unique_ptr<Driver>& driver = own.virtual_drivers[function];
+    if (!driver) {
+        DriverSettings settings = driver_settings(node, parts_->config, function);
+        settings.physical = own.driver.get();
+        driver = make_driver(own.host.as_function(function), own.memory, own.application, settings);
+        driver->start();
+    }
+    return *driver;
 }
 
 void Testbed::spawn(Software software) {
