@@ -245,6 +245,7 @@ TEST_F(Program, ExampleScenariosShowWhatTheirCommentsSay) {
                                                             {"key_value.json", "xstorm"},
                                                             {"both_ways.json", "link"},
                                                             {"iwarp.json", "link"},
+{"i40iw.json", "link"},
                                                             {"iwarp_lossy.json", "workload"},
                                                             {"iwarp_long_link.json", "tcp_window"},
                                                             {"iwarp_mixed_pair.json", "link"},

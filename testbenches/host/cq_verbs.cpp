@@ -5,8 +5,7 @@ namespace stormsim {
 namespace {
 
 u32 checked_cq_size(u32 entries) {
-    constexpr u32 kMostCqEntries = 1U << 25U;
-    require(entries >= 1 && entries <= kMostCqEntries, "a CQ holds from 1 to 2^25 entries");
+    require(entries >= 1 && entries <= kLargestCq, "a CQ holds from 1 to 2^25 entries");
     return entries;
 }
 

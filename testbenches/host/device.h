@@ -134,6 +134,7 @@ class Device {
                                                     const QpSettings& settings) = 0;
 
     [[nodiscard]] virtual u32 cqe_bytes() const = 0;
+    [[nodiscard]] virtual u32 largest_cq() const { return kLargestCq; }
     /// The size of a ring that holds so many. Throws VerbsError if there is none.
     [[nodiscard]] virtual u32 cq_entries(u32 completions) const { return completions; }
     virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;

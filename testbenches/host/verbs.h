@@ -138,6 +138,7 @@ struct AsyncReport {
 };
 
 inline constexpr Duration kForever = Duration::max();
+inline constexpr u32 kLargestCq = 1U << 25U;
 
 /// Call these from host software only: see Testbed::run. Control operations return when the chip has
 /// answered, and throw VerbsError. Posting stalls while the BAR pushes back. Nothing else takes time.
@@ -173,6 +174,8 @@ class Verbs {
     virtual void destroy_srq(SrqNumber srq) = 0;
     virtual PostResult post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) = 0;
 
+    /// The most completions that a CQ can hold.
+    [[nodiscard]] virtual u32 largest_cq() const { return kLargestCq; }
     /// Holds at least `entries` completions.
     virtual CqNumber create_cq(u32 entries) = 0;
     /// Holds at least `entries` from now on, beside those that have not been polled. Only i40iw can do it.

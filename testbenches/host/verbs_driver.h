@@ -36,6 +36,7 @@ class VerbsDriver final : public Driver,
     void destroy_srq(SrqNumber srq) override;
     PostResult post_srq_recv(SrqNumber srq, std::span<const ReceiveRequest> requests) override;
 
+    [[nodiscard]] u32 largest_cq() const override { return device_->largest_cq(); }
     CqNumber create_cq(u32 entries) override;
     void resize_cq(CqNumber number, u32 entries) override;
     void destroy_cq(CqNumber number) override;

@@ -26,11 +26,8 @@ void for_each_covered(const StreamFollower::Note& completion, Visitor visit) {
     }
 }
 
-/// A doorbell that counts does so modulo 65536, and the driver's own first requests are among them. One that
-/// does not count is for all that Xstorm has not looked for yet.
-void ring(StreamFollower::Qp& qp, u32 doorbell) {
-    const u16 before = std::exchange(qp.doorbell, static_cast<u16>(doorbell));
-    u32 count = qp.policy.polls_rings ? ~u32{0} : static_cast<u16>(qp.doorbell - before);
+/// Rings for so many more requests. The driver's own first request has its doorbell before any is posted.
+void ring(StreamFollower::Qp& qp, u32 count) {
     for (; count > 0 && qp.request(qp.rung) != nullptr; --count) {
         qp.request(qp.rung++)->rung = qp.sending.read(now());
     }
@@ -121,7 +118,10 @@ void StreamFollower::watch_sender(Qp& qp, const Message& message) {
         qp.stream.reach(FollowedStream::Acknowledged, message.body<SendWindow>().acknowledged,
                         qp.tstorm.read(now()), qp.xstorm.read(now()));
     } else if (is<SendDoorbell>(message)) {
-        ring(qp, message.body<SendDoorbell>().doorbell);
+        // It counts requests modulo 65536, or else is for all that Xstorm has not looked for yet.
+        ring(qp, qp.policy.polls_rings ? ~u32{0} : static_cast<u16>(message.body<SendDoorbell>().doorbell - qp.rung));
+    } else if (is<SendCountDoorbell>(message)) {
+        ring(qp, message.body<SendCountDoorbell>().count);
     } else if (is<WriteThenRead>(message)) {
         qp.rung = qp.completed + static_cast<u32>(qp.requests.size());
     } else if (is<WindowClosed>(message) || is<WantTurn>(message)) {

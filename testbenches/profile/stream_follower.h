@@ -43,7 +43,6 @@ class StreamFollower final : public PathProbe {
         u32 completed = 0;
         Passage* open_request = nullptr;
         QpPolicy policy{};
-        u16 doorbell = 0;  ///< The latest count
         bool owes_rtr = false;
         bool is_responding = false;
         Fifo<Passage> reads_to_accept;  ///< This and the next, of the peer's

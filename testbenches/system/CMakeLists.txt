@@ -1,5 +1,6 @@
 stormsim_library(system_config UNITY
-    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp idle_keys.cpp system_config.cpp
+    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp idle_keys.cpp personality_limits.cpp
+            system_config.cpp
     USES stormsim_wire stormsim_workload)
 stormsim_library(system
     SOURCES harness.cpp receive_counts.cpp simulation.cpp testbed.cpp

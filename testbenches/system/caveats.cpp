@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "testbenches/system/bottleneck.h"
 
 namespace stormsim {
@@ -37,6 +39,15 @@ void add_timeout_caveat(const SystemConfig& config, const RunResult& result,
                             config.protocol == Protocol::Roce ? "roce.ack_timeout" : "tcp.min_rto"));
             return;
         }
+    }
+}
+
+void add_repair_caveat(const SystemConfig& config, const RunResult& result, std::vector<std::string>& lines) {
+    const auto is_i40iw = [](const NodeConfig& node) { return node.personality == Personality::I40iw; };
+    if (result.frames.retransmitted > 0 && std::ranges::any_of(config.nodes, is_i40iw)) {
+        lines.emplace_back(
+            "i40iw recovers from loss without SACK, and its host puts segments back in order: that costs "
+            "host.interrupt_latency, and the model charges no processor time for it");
     }
 }
 
@@ -100,6 +111,7 @@ std::vector<std::string> caveats(const SystemConfig& config, const RunResult& re
             "waited in the RX buffer drained while it was measured; raise workload.messages");
     }
     add_timeout_caveat(config, result, lines);
+    add_repair_caveat(config, result, lines);
     const Bottleneck bottleneck = result.bottleneck.value_or(Bottleneck{});
     const Demand demand = demand_of(result.details);
     if ((demand == Demand::Unmet || demand == Demand::Skewed) && bottleneck.block == "workload") {

@@ -47,8 +47,11 @@ std::vector<std::string> idle_keys(const SystemConfig& config) {
     const bool iwarp = config.protocol == Protocol::Iwarp;
     const TcpConfig& tcp = config.tcp;
     const auto on_any_node = [&](auto test) { return std::ranges::any_of(config.nodes, test); };
-    const bool has_everest =
-        on_any_node([](const NodeConfig& node) { return node.personality == Personality::Everest; });
+    const auto has = [&](Personality personality) {
+        return on_any_node([personality](const NodeConfig& node) { return node.personality == personality; });
+    };
+    const bool has_everest = has(Personality::Everest);
+    const bool has_i40iw = has(Personality::I40iw);
     const std::pair<bool, const char*> cases[] = {
         {config.link.reorder_delay != usual.link.reorder_delay && config.link.reorder == 0,
          "link.reorder_delay has no effect unless link.reorder is above 0"},
@@ -65,8 +68,11 @@ std::vector<std::string> idle_keys(const SystemConfig& config) {
         {iwarp && config.iwarp.mpa_revision == 1 && config.iwarp.peer_to_peer != usual.iwarp.peer_to_peer &&
              config.iwarp.peer_to_peer != Rtr::None,
          "iwarp.peer_to_peer has no effect unless iwarp.mpa_revision is 2"},
-        {iwarp && config.iwarp.terminate_codes == TerminateCodes::Vendor && !has_everest,
-         "iwarp.terminate_codes has no effect unless a personality is everest"}};
+        {iwarp && config.iwarp.terminate_codes == TerminateCodes::Vendor && !has_everest && !has_i40iw,
+         "iwarp.terminate_codes has no effect unless a personality is everest or i40iw"},
+        {iwarp && has_i40iw && tcp.sack != usual.tcp.sack, "tcp.sack has no effect with i40iw, which never offers SACK"},
+        {!has_i40iw && on_any_node([](const NodeConfig& node) { return node.i40iw.skip_doorbells; }),
+         "i40iw.skip_doorbells has no effect unless a personality is i40iw"}};
 
     std::vector<std::string> lines;
     add_warning(keys_of_the_other_protocol(config), iwarp ? "protocol is roce" : "protocol is iwarp", lines);

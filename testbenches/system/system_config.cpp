@@ -9,6 +9,7 @@
 #include "models/wire/frame.h"
 #include "models/wire/segment.h"
 #include "testbenches/system/idle_keys.h"
+#include "testbenches/system/personality_limits.h"
 #include "testbenches/workload/workload_checks.h"
 #include "testbenches/workload/workload_plan.h"
 #include "tlm/config/pause_headroom.h"
@@ -25,12 +26,6 @@ Duration round_trip(const SystemConfig& config) {
 }
 
 void check_roce(const SystemConfig& config, std::vector<std::string>& warnings) {
-    for (u32 node = 0; node < kNodes; ++node) {
-        if (config.nodes[node].personality == Personality::Everest) {
-            throw InputError(
-                fmt::format("personality: everest, on node {}, has iWARP only; set protocol=iwarp", node));
-        }
-    }
     if (path_mtu(config) > largest_path_mtu(config.link)) {
         throw InputError(fmt::format("roce.path_mtu: {} bytes is too large; a link.mtu of {} allows {}",
                                      path_mtu(config).count(), config.link.mtu.count(),
@@ -54,12 +49,6 @@ void check_iwarp(const SystemConfig& config, std::vector<std::string>& warnings)
             "workload.bidirectional takes round_robin, or iwarp.peer_to_peer with an iwarp.mpa_revision of "
             "2");
     }
-    for (const NodeConfig& node : config.nodes) {
-        if (node.personality == Personality::Everest && config.workload.qps > node.everest.connections) {
-            throw InputError(fmt::format("workload.qps: {} is above everest.connections, {}",
-                                         config.workload.qps, node.everest.connections));
-        }
-    }
     if (std::min(tcp.initial_rto, tcp.max_rto) < round_trip(config)) {
         warnings.emplace_back(
             "tcp.initial_rto or tcp.max_rto is below the link's round trip, so segments will be repeated");
@@ -77,6 +66,7 @@ std::vector<std::string> validate(const SystemConfig& config) {
 }
 
 std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan) {
+    check_personalities(config, plan);
     std::vector<std::string> warnings = idle_settings(plan.config);
     std::ranges::move(idle_keys(config), std::back_inserter(warnings));
     for (u32 node = 0; node < kNodes; ++node) {

@@ -63,10 +63,12 @@ void set_up_nodes(WorkloadState& state, std::span<NodeSoftware, 2> nodes) {
     }
 
     // Twice what can be outstanding: the chip hears of polled entries late, and a flush adds its own.
+    // A personality with smaller CQs looks for itself how many have been polled.
     const u32 qps_per_cq = divide_up(state.config.qps, state.config.cqs);
     for (u32 cq = 0; cq < state.config.cqs; ++cq) {
-        for (NodeSoftware& node : nodes) {
-            node.completions().add_cq(2 * qps_per_cq * (node.send_depth() + node.receives() + 1));
+        for (u32 node = 0; node < nodes.size(); ++node) {
+            const u32 entries = 2 * qps_per_cq * (nodes[node].send_depth() + nodes[node].receives() + 1);
+            nodes[node].completions().add_cq(lesser(entries, environment.verbs(node).largest_cq()));
         }
         environment.made_progress();
     }

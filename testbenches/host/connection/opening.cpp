@@ -34,6 +34,7 @@ void ConnectionManager::listen(u16 port, QpNumber qp, const StreamOptions& optio
     listener->second.push_back(connection.index());
     if (is_new) {
         core_.device.want_segments(path_to({}, port, 0), true);
+        core_.device.settle();
     }
 }
 
@@ -52,6 +53,7 @@ void ConnectionManager::stop_listening(u16 port) {
             connections_[index]->stage = Stage::Idle;
         }
         core_.device.want_segments(path_to({}, port, 0), false);
+        core_.commands.flush();
     }
 }
 

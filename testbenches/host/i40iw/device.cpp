@@ -60,12 +60,12 @@ void I40iwDevice::prepare(PrivateSpace& private_memory) {
     control_.require(ControlWqe(cqp::Opcode::CreateCeq)
                          .with(cqp::CeqCommand::ring, ceq_.base())
                          .with(cqp::CeqCommand::entries, ceq_.entries()));
-    control_.require(ControlWqe(cqp::Opcode::CreateAeq)
-                         .with(cqp::AeqCommand::ring, aeq_.base())
-                         .with(cqp::AeqCommand::entries, aeq_.entries()));
     control_.use_interrupts();
     control_cq_->arm(false);
     path_.create();
+    control_.require(ControlWqe(cqp::Opcode::CreateAeq)
+                         .with(cqp::AeqCommand::ring, aeq_.base())
+                         .with(cqp::AeqCommand::entries, aeq_.entries()));
     port_.add_address();
 }
 

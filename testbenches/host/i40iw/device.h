@@ -44,6 +44,7 @@ class I40iwDevice final : public Device {
                                             const QpSettings& settings) override;
 
     [[nodiscard]] u32 cqe_bytes() const override { return Cqe::kBytes; }
+    [[nodiscard]] u32 largest_cq() const override { return kMostCqRingEntries - 1; }
     [[nodiscard]] u32 cq_entries(u32 completions) const override { return cq_ring_entries(completions); }
     std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) override;
     void resize_cq(CqNumber number, CompletionRing& queue, const CqSettings& settings,
