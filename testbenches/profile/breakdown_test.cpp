@@ -81,6 +81,27 @@ TEST(Breakdown, FollowsIwarpByItsStream) {
              "context_cache.entries=4 iwarp.peer_to_peer=read workload.messages=400");
 }
 
+// Their drivers post the first WQE of each queue themselves, and i40iw's pads with NOPs and may not ring.
+TEST(Breakdown, FollowsPersonalitiesWhoseHostOpensConnections) {
+    const Nanoseconds of_qed = stages_with("protocol=iwarp " + kAlone);
+    for (const std::string personality : {"personality=nes ", "personality=i40iw i40iw.skip_doorbells=true "}) {
+        const std::string hosted = "protocol=iwarp " + personality;
+        const Nanoseconds alone = stages_with(hosted + kAlone);
+        for (const char* stage : {"wire", "response_wire", "payload_fetch", "cqe_write", "notification"}) {
+            EXPECT_NEAR(alone.at(stage), of_qed.at(stage), 1) << personality << stage;
+        }
+        EXPECT_NEAR(alone.at("doorbell"), of_qed.at("doorbell"), 5) << personality;
+        run_with(hosted +
+                 "workload.mix.write=1 workload.mix.read=1 workload.mix.send=1 workload.bidirectional=true "
+                 "workload.size=40 workload.inline_size=40 workload.qps=6 workload.signal_interval=3 "
+                 "iwarp.peer_to_peer=read host.interrupt_latency=0ns workload.messages=400");
+    }
+    // No FPDU fits a segment, so the peer's host repairs each.
+    EXPECT_GT(stages_with("protocol=iwarp personality=i40iw iwarp.mulpdu=4000 " + kAlone + "workload.size=3000")
+                  .at("peer_tstorm"),
+              2000);
+}
+
 TEST(Breakdown, WireIsSerialisationAndDelay) {
     constexpr u32 kReth = 16;
     constexpr u32 kAeth = 4;

@@ -33,7 +33,7 @@ class IwarpRuns : public testing::Test, public Workspace {
 // payload. With Ethernet's 38, each of the 46 FPDUs of a message has 110 bytes around it.
 TEST_F(IwarpRuns, LargeWritesReachTheGoodputOfHeaderArithmetic) {
     for (const int gbps : {10, 25}) {
-        for (const char* personality : {"qed", "everest"}) {
+        for (const char* personality : {"qed", "everest", "i40iw", "nes"}) {
             const nlohmann::json json =
                 run(fmt::format("link.rate={}Gb/s personality={} workload.messages=100", gbps, personality));
             const double expected = gbps * 65536.0 / (65536 + 46 * 110);
@@ -143,6 +143,16 @@ TEST_F(IwarpRuns, SendsRunOutOfReceivesOnlyByTheUsersChoice) {
 TEST_F(IwarpRuns, WhatCannotWorkIsRefusedWithTheReason) {
     const std::pair<const char*, const char*> cases[] = {
         {"protocol=roce nodes.1.personality=everest", "everest, on node 1, has iWARP only"},
+        {"protocol=roce personality=i40iw", "i40iw, on node 0, has iWARP only"},
+        {"personality=i40iw workload.sges=4", "at most 3 SGEs"},
+        {"personality=i40iw workload.inline_size=49", "at most 48 bytes"},
+        {"personality=i40iw workload.depth=16126", "workload.depth: i40iw"},
+        {"nodes.1.personality=i40iw workload.op=send workload.receive_depth=4096", "at most 4095"},
+        {"personality=i40iw workload.qps=20000 workload.size=8", "workload.cqs: i40iw"},
+        {"personality=i40iw host.page_size=64KiB", "4 KiB and of 2 MiB"},
+        {"personality=nes workload.depth=511", "at most 512 WQEs"},
+        {"personality=nes workload.inline_size=65", "at most 64 bytes"},
+        {"personality=nes iwarp.peer_to_peer=send", "no ready-to-receive Send"},
         {"workload.op=read workload.sges=2", "a Read has one SGE"},
         {"workload.inline_size=129", "at most 128 bytes"},
         {"tcp.min_rto=2s tcp.max_rto=1s", "above tcp.max_rto"},
