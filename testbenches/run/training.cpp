@@ -115,6 +115,15 @@ constexpr const char* kMixedOverTcp[] = {
     "size_cdf=mixed messages=150 qps=2 bidirectional=true link.loss=0.02 tcp.min_rto=300us",
 };
 
+// Each runs with each operation and each personality that takes established connections.
+constexpr const char* kOffloaded[] = {
+    "size=40 messages=70",
+    "size=44KiB messages=8",
+    "size=2100 messages=20 sges=3 depth=2",
+    "size_cdf=mixed messages=100 qps=4 notification=interrupts bidirectional=true",
+    "size=5000 messages=20 link.loss=0.03 link.reorder=0.03 tcp.min_rto=200us",
+};
+
 constexpr const char* kFailing[] = {
     "op=write size=2000 link.loss=1",
     "op=send size=100 receive_depth=1 roce.rnr_retries=0",
@@ -187,6 +196,15 @@ std::vector<TrainingWorkload> training_workloads() {
     }
     for (const char* settings : kMixedOverTcp) {
         add(fmt::format("protocol=iwarp {} {}", kMix, settings));
+    }
+    for (const char* personality : {"i40iw", "nes"}) {
+        for (const char* settings : kOffloaded) {
+            for (const char* operation : {"write", "read", "send"}) {
+                add(fmt::format("protocol=iwarp personality={} op={} {}", personality, operation, settings));
+            }
+        }
+        add(fmt::format("protocol=iwarp personality={} op=send size=30 inline_size=48 messages=30",
+                        personality));
     }
     return workloads;
 }

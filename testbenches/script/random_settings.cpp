@@ -147,14 +147,8 @@ void draw_iwarp(Dice& dice, const Constraints& constraints, Settings& values) {
         const u64 wrap = dice.among({u64{1} << 31U, u64{1} << 32U});
         values["tcp.first_sequence"] = std::to_string(wrap - 1 - dice.below(20'000));
     }
-    // Each wait then lasts as long as all the retries could, so they are kept short.
     if (dice.chance(0.1)) {
-        const Settings keep_alive = {{"tcp.keep_alive", "1s"},        {"tcp.keep_alive_interval", "100ms"},
-                                     {"tcp.keep_alive_probes", "12"}, {"tcp.initial_rto", "10ms"},
-                                     {"tcp.max_rto", "250ms"},        {"tcp.close_timeout", "2s"}};
-        for (const auto& [key, value] : keep_alive) {
-            values[key] = value;
-        }
+        keep_connections_alive(constraints, values);
     }
 }
 
@@ -209,6 +203,18 @@ Settings draw_for_rtl(const Constraints& constraints, u64 seed, bool smallest) {
 }
 
 }  // namespace
+
+void keep_connections_alive(const Constraints& constraints, Settings& values) {
+    // Each wait then lasts as long as all the retries could, so they are kept short.
+    const Settings keep_alive = {{"tcp.keep_alive", "1s"},        {"tcp.keep_alive_interval", "100ms"},
+                                 {"tcp.keep_alive_probes", "12"}, {"tcp.initial_rto", "10ms"},
+                                 {"tcp.max_rto", "250ms"},        {"tcp.close_timeout", "2s"}};
+    for (const auto& [key, value] : keep_alive) {
+        if (!constraints.parameters.contains(key)) {
+            values[key] = value;
+        }
+    }
+}
 
 Settings drawn_for_rtl(const Constraints& constraints, u64 seed) {
     return draw_for_rtl(constraints, seed, false);

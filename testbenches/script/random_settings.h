@@ -29,4 +29,7 @@ RandomSettings drawn_settings(const Constraints& constraints, u64 seed);
 /// `constraints.parameters` has a size.
 std::map<std::string, std::string> drawn_for_rtl(const Constraints& constraints, u64 seed);
 
+/// Turns TCP's keep-alive on, in all that the constraints leave open.
+void keep_connections_alive(const Constraints& constraints, std::map<std::string, std::string>& values);
+
 }  // namespace stormsim::script

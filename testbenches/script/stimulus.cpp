@@ -157,12 +157,18 @@ std::string random_script(const Constraints& constraints, u64 seed) {
         settings.values.emplace("roce.ack_timeout", fmt::format("{}us", timeout / 1us));
     }
 
+    const u64 faults = dice.within(constraints.faults);
+    // No RST is sent twice, so only a keep-alive tells an end that waits for a Read that its peer is gone.
+    if (settings.protocol == Protocol::Iwarp && (settings.lossy || faults > 0) &&
+        std::ranges::any_of(traffic.messages, &script::RandomMessage::troubled)) {
+        script::keep_connections_alive(constraints, settings.values);
+    }
+
     std::string text = fmt::format("# Random stimulus of seed {}\nversion {}\n", seed, script::kVersion);
     for (const auto& [key, value] : settings.values) {
         text += fmt::format("set {}={}\n", key, value);
     }
     text += '\n' + traffic.declarations;
-    const u64 faults = dice.within(constraints.faults);
     text += script::faults_text(faults, traffic, settings,
                                 short_timeout ? std::optional(timeout) : std::nullopt, dice);
     text += traffic.opening.empty() ? "" : '\n' + traffic.opening + "wait\n";
