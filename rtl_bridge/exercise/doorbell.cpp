@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "models/hsi/everest/bar.h"
+#include "models/hsi/i40iw/bar.h"
+#include "models/hsi/nes/bar.h"
 #include "models/hsi/qed/bar.h"
 #include "rtl_bridge/exercise/exercise.h"
 #include "tlm/doorbell/doorbell_mirror.h"
@@ -19,7 +21,7 @@ class DoorbellExercise {
           rtl_(rtl),
           config_(exercise.chip.doorbell),
           fifo_(config_.fifo, config_.aggregation),
-          iwarp_(exercise.iwarp_doorbells) {}
+          decodes_(exercise.doorbells) {}
 
     void step() {
         if (filling_ ? fifo_.size() == config_.fifo && one_in(8) : fifo_.size() == 0 && one_in(4)) {
@@ -56,7 +58,10 @@ class DoorbellExercise {
         if (one_in(2)) {
             cid = static_cast<u16>(one_in(2) ? random_.next() : cids_[0] ^ (1U << random_.below(16)));
         }
-        if (iwarp_ && one_in(2)) {
+        if (decodes_ == DoorbellSet::Hosted && one_in(3)) {
+            return one_in(3) ? nes_doorbell(cid) : i40iw_doorbell(cid);
+        }
+        if (decodes_ != DoorbellSet::Roce && one_in(2)) {
             return one_in(2) ? qed_iwarp_doorbell(cid) : everest_doorbell(cid);
         }
         DoorbellWrite write{.offset = bar::kCqDoorbell, .value = random_.next() << 16U | cid, .bytes = 8};
@@ -70,7 +75,7 @@ class DoorbellExercise {
         return write;
     }
 
-    // These two read `cid` as RoCE does, so that the queues of all three decoders are easy to confuse.
+    // These read `cid` as RoCE does, so that the queues of all the decoders are easy to confuse.
     DoorbellWrite qed_iwarp_doorbell(u16 cid) {
         namespace bar = qed::bar;
         const u64 index = one_in(8) ? cid : cid / 2;
@@ -97,9 +102,62 @@ class DoorbellExercise {
         return write;
     }
 
+    /// Mostly in the first windows, so that queues meet again, and at times with the other kind's offset.
+    DoorbellWrite i40iw_write(u32 i40iw::bar::Registers::*which, u32 within, u64 value) {
+        namespace bar = i40iw::bar;
+        const u64 window = one_in(4) ? random_.below(bar::kFunctions + 1) : random_.below(2);
+        const bar::Registers& registers = (window == 0) != one_in(16) ? bar::kPhysical : bar::kVirtual;
+        return {window * bar::kWindowBytes + registers.*which + within, value, bar::kRegisterBytes};
+    }
+
+    DoorbellWrite i40iw_doorbell(u16 cid) {
+        using i40iw::bar::Registers;
+        const u64 above = one_in(8) ? u64{1} << (15 + random_.below(49)) : 0;
+        if (one_in(3)) {
+            const auto which = among({&Registers::cq_arm, &Registers::cq_ack, &Registers::user_page});
+            return i40iw_write(which, which == &Registers::user_page ? i40iw::bar::kUserCqArm : 0,
+                               above | cid);
+        }
+        return i40iw_write(among({&Registers::send_doorbell, &Registers::user_page}), 0, above | cid / 2U);
+    }
+
+    DoorbellWrite nes_doorbell(u16 cid) {
+        using nes::bar::CqDoorbell;
+        DoorbellWrite write{one_in(2) ? nes::bar::kQueueDoorbell : nes::bar::kCqDoorbell, random_.next(), 4};
+        auto* const data = reinterpret_cast<u8*>(&write.value);
+        if (write.offset == nes::bar::kQueueDoorbell) {
+            nes::bar::QueueDoorbell::qp.set(data, cid / 2U | (one_in(8) ? 1U << (15 + random_.below(8)) : 0));
+        } else {
+            CqDoorbell::cq.set(data, cid);
+            CqDoorbell::increment_select.set(data, one_in(8));
+            CqDoorbell::reset.set(data, one_in(8));
+        }
+        return write;
+    }
+
+    DoorbellWrite hosted_register_write() {
+        namespace bar = i40iw::bar;
+        using bar::Registers;
+        if (one_in(8)) {
+            return {nes::bar::kSelect, random_.next(), 8};
+        }
+        if (one_in(3)) {
+            const u64 other = bar::kForgetVirtualDescriptor +
+                              bar::kRegisterBytes * (random_.below(bar::kFunctions + 1) - 1);
+            return {one_in(3) ? bar::kForgetDescriptor : other, random_.next(), bar::kRegisterBytes};
+        }
+        const auto which =
+            among({&Registers::control_head, &Registers::control_context_low,
+                   &Registers::control_context_high, &Registers::events_returned, &Registers::control_tail});
+        return i40iw_write(which, 0, random_.next());
+    }
+
     /// To a register, or to the place just before or behind a run of them.
     DoorbellWrite register_write() {
         namespace bar = qed::bar;
+        if (decodes_ == DoorbellSet::Hosted && one_in(3)) {
+            return hosted_register_write();
+        }
         const auto near = [&](u64 first, u64 count) {
             const u64 index = one_in(2) ? random_.below(count) : among<u64>({~u64{0}, 0, count - 1, count});
             return first + bar::kRegisterBytes * index;
@@ -111,7 +169,15 @@ class DoorbellExercise {
                 .bytes = 8};
     }
 
-    /// What RTL for RoCE alone makes of these is its own affair.
+    /// What RTL with a smaller set makes of the write is its own affair.
+    static DoorbellSet set_of(const DoorbellWrite& write) {
+        if (i40iw::decode_bar_write(write.offset, write.value, write.bytes) ||
+            nes::decode_bar_write(write.offset, write.value, write.bytes)) {
+            return DoorbellSet::Hosted;
+        }
+        return is_beyond_roce(write) ? DoorbellSet::All : DoorbellSet::Roce;
+    }
+
     static bool is_beyond_roce(const DoorbellWrite& write) {
         const auto doorbell = decode_bar_write(write.offset, write.value, write.bytes);
         return (doorbell && doorbell->object.type == ObjectType::IwarpQp) ||
@@ -124,13 +190,13 @@ class DoorbellExercise {
     DoorbellWrite any_write() {
         DoorbellWrite write = one_in(5) ? register_write() : queue_doorbell();
         if (one_in(8)) {
-            write.offset ^= u64{1} << random_.below(among<u64>({3, 21, 64}));
+            write.offset ^= u64{1} << random_.below(among<u64>({3, 27, 64}));
         } else if (one_in(16)) {
             write.bytes = write.bytes == 4 ? 8 : 4;
         } else if (one_in(16)) {
             write.value ^= 1U;  // The connection id of the QP's other half
         }
-        return iwarp_ || !is_beyond_roce(write) ? write : any_write();
+        return set_of(write) <= decodes_ ? write : any_write();
     }
 
     std::optional<DoorbellFifo::Outcome> push(const DoorbellWrite& write) {
@@ -234,7 +300,7 @@ class DoorbellExercise {
     Boundary& rtl_;
     const DoorbellConfig& config_;
     DoorbellFifo fifo_;
-    bool iwarp_;
+    DoorbellSet decodes_;
     std::array<u16, 3> cids_{};
     DoorbellWrite last_{};
     bool refused_ = false;  ///< `last_` waits for room

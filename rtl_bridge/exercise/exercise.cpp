@@ -21,8 +21,7 @@ void exercise_blocks(Bridge& bridge, u32 steps) {
         Random random(options.seed, Random::Stream::Stimulus);
         if (block.manifest->storms.empty()) {
             fixed_function.at(block.name)({make, options.chips.front(), random, steps,
-                                           block.manifest->has_iwarp_doorbells,
-                                           block.manifest->forgets_pages});
+                                           block.manifest->doorbells, block.manifest->forgets_pages});
             continue;
         }
         if (block.manifest->handler.empty()) {

@@ -3,6 +3,7 @@
 // Drives blocks alone with seeded random transactions, legal or not, in lock-step with their models.
 
 #include "models/base/random.h"
+#include "models/doorbell/doorbell_interface.h"
 #include "tlm/boundary/boundary.h"
 #include "tlm/config/chip_config.h"
 
@@ -15,8 +16,8 @@ struct Exercise {
     const ChipConfig& chip;
     Random& random;
     u32 steps;
-    bool iwarp_doorbells = true;  ///< Whether the doorbell target has them
-    bool forgets_pages = true;    ///< Whether the HMC does
+    DoorbellSet doorbells = DoorbellSet::Hosted;  ///< What the doorbell target decodes
+    bool forgets_pages = true;                    ///< Whether the HMC does
 };
 
 void exercise_context_cache(const Exercise& exercise);

@@ -206,11 +206,11 @@ class ManifestReader {
             }
             manifest_.has_exact_traps = traps == "exact";
         } else if (group == "doorbells") {
-            const std::string doorbells = lower_case(entry.text);
-            if (manifest_.block != "doorbell" || (doorbells != "roce" && doorbells != "all")) {
-                refuse_entry(entry, "this is for the doorbell target, and is roce or all");
+            const auto* set = std::ranges::find(kDoorbellSetNames, lower_case(entry.text));
+            if (manifest_.block != "doorbell" || set == std::end(kDoorbellSetNames)) {
+                refuse_entry(entry, "this is for the doorbell target, and is roce, all or hosted");
             }
-            manifest_.has_iwarp_doorbells = doorbells == "all";
+            manifest_.doorbells = static_cast<DoorbellSet>(set - kDoorbellSetNames);
         } else if (group == "forgets") {
             const std::string forgets = lower_case(entry.text);
             if (manifest_.block != "hmc" || (forgets != "objects" && forgets != "all")) {

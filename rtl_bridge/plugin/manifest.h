@@ -11,6 +11,7 @@
 
 #include "models/base/ids.h"
 #include "models/boundary/interface.h"
+#include "models/doorbell/doorbell_interface.h"
 #include "models/io/input_file.h"
 
 namespace stormsim {
@@ -43,8 +44,8 @@ struct Manifest {
 
     bool has_bit_manipulation = true;  ///< A storm's Zba and Zbb
     bool has_exact_traps = true;       ///< Whether a storm tells each trap's cause and place
-    bool has_iwarp_doorbells = false;  ///< Whether a doorbell target decodes more than qed's for RoCE
-    bool forgets_pages = false;        ///< Whether an HMC has ForgetPage
+    DoorbellSet doorbells = DoorbellSet::Roce;
+    bool forgets_pages = false;  ///< Whether an HMC has ForgetPage
 
     std::string top;
     std::vector<RtlSource> sources;

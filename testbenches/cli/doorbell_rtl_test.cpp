@@ -58,12 +58,28 @@ TEST(DoorbellRtl, ThatDecodesOnlyRocesDoorbellsServesRoceAndIsRefusedForIwarp) {
     ASSERT_EQ(workspace.stormsim("rtl export -o rtl").code, 0);
     ASSERT_EQ(workspace
                   .shell("sed -i '/\"doorbells\"/d' rtl/doorbell/manifest.json && "
-                         "sed -i 's/= is_qed || is_everest/= is_qed/' rtl/doorbell/doorbell.sv")
+                         "sed -i 's/= is_qed || .*;/= is_qed;/' rtl/doorbell/doorbell.sv")
                   .code,
               0);
     const std::string own = " --rtl-manifest rtl/doorbell/manifest.json";
     EXPECT_GT(workspace.result("exercise" + own)["cosim"]["blocks"]["doorbell"]["compared"], 1000);
     EXPECT_EQ(workspace.stormsim("cosim empty.json --set protocol=iwarp" + own).code, 2);
+}
+
+TEST(DoorbellRtl, ThatDecodesQedAndEverestServesThemAndIsRefusedForTheOthers) {
+    const Workspace workspace;
+    ASSERT_EQ(workspace.stormsim("rtl export -o rtl").code, 0);
+    ASSERT_EQ(workspace
+                  .shell("sed -i 's/hosted/all/' rtl/doorbell/manifest.json && "
+                         "sed -i 's/= is_qed || .*;/= is_qed || is_everest;/' rtl/doorbell/doorbell.sv")
+                  .code,
+              0);
+    const std::string own = " --rtl-manifest rtl/doorbell/manifest.json";
+    EXPECT_GT(workspace.result("exercise" + own)["cosim"]["blocks"]["doorbell"]["compared"], 1000);
+    workspace.result("cosim empty.json --set protocol=iwarp --set personality=everest" + own);
+    EXPECT_EQ(
+        workspace.stormsim("cosim empty.json --set protocol=iwarp --set nodes.1.personality=nes" + own).code,
+        2);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ void add_segment(BlockTracks& tracks, TimeSpan span, const ParsedSegment& segmen
 
 std::string transfer_name(const DmaRequest* request, Direction direction) {
     if (request == nullptr) {
-        return "BAR write";
+        return direction == Direction::Inbound ? "BAR write" : "BAR read data";
     }
     if (request->kind == DmaKind::Interrupt) {
         return "interrupt";

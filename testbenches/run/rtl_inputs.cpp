@@ -96,7 +96,15 @@ BridgeOptions RtlInputs::options_for(const SystemConfig& config) const {
 }
 
 void require_protocol(const Manifest& manifest, const SystemConfig& config) {
-    if (config.protocol == Protocol::Iwarp && manifest.block == "doorbell" && !manifest.has_iwarp_doorbells) {
+    const DoorbellSet doorbells = manifest.block == "doorbell" ? manifest.doorbells : DoorbellSet::Hosted;
+    for (const NodeConfig& node : config.nodes) {
+        if (node.personality >= Personality::I40iw && doorbells != DoorbellSet::Hosted) {
+            manifest.refuse(
+                R"(a personality is i40iw or nes in the scenario, and this RTL does not decode their )"
+                R"(doorbells, unless it says "doorbells": "hosted")");
+        }
+    }
+    if (config.protocol == Protocol::Iwarp && doorbells == DoorbellSet::Roce) {
         manifest.refuse(R"(protocol is iwarp in the scenario, and this RTL decodes only RoCE's doorbells, )"
                         R"(unless it says "doorbells": "all")");
     }

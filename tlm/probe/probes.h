@@ -68,7 +68,7 @@ class ActivityProbe {
   public:
     virtual ~ActivityProbe() = default;
 
-    /// `request` is null for a write of the host's to the BAR.
+    /// `request` is null for the host's accesses to the BAR, and for the completions of its reads.
     virtual void pcie_carried(TimeSpan span, Direction direction, const DmaRequest* request, u32 bytes) = 0;
     virtual void doorbell_passed(TimeSpan span, const MessageHeader& doorbell) = 0;
     virtual void turn_ended(TimeSpan span, const ObjectId& qp, u32 packets) = 0;

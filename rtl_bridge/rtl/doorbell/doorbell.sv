@@ -26,9 +26,9 @@ module doorbell
   output doorbell_head_t    head_o
 );
 
-  doorbell_head_t qed, everest, decoded;
-  doorbell_pkg::queue_t qed_queue, everest_queue, queue;
-  logic is_qed, is_everest, known, flag, merges, room, waiting, take, pop;
+  doorbell_head_t qed, everest, i40iw, nes, decoded;
+  doorbell_pkg::queue_t qed_queue, everest_queue, i40iw_queue, queue;
+  logic is_qed, is_everest, is_i40iw, is_nes, known, absolute, flag, merges, room, waiting, take, pop;
   logic [13:0] rest_q;  // Cycles until the next doorbell may leave
 
   doorbell_qed_decoder u_qed (
@@ -50,9 +50,30 @@ module doorbell
     .queue_o   (everest_queue)
   );
 
-  assign known   = is_qed || is_everest;
-  assign decoded = is_everest ? everest : qed;
-  assign queue   = is_everest ? everest_queue : qed_queue;
+  doorbell_i40iw_decoder u_i40iw (
+    .offset_i  (write_offset_i),
+    .value_i   (write_value_i[31:0]),
+    .narrow_i  (write_bytes_i == 8'd4),
+    .known_o   (is_i40iw),
+    .doorbell_o(i40iw),
+    .queue_o   (i40iw_queue)
+  );
+
+  doorbell_nes_decoder u_nes (
+    .offset_i  (write_offset_i),
+    .value_i   (write_value_i[31:0]),
+    .narrow_i  (write_bytes_i == 8'd4),
+    .known_o   (is_nes),
+    .doorbell_o(nes)
+  );
+
+  assign known = is_qed || is_everest || is_i40iw || is_nes;
+  assign decoded = is_nes ? nes : is_i40iw ? i40iw : is_everest ? everest : qed;
+  assign queue = is_i40iw ? i40iw_queue : is_everest ? everest_queue : qed_queue;
+  assign absolute = decoded.kind inside {
+    storm_layout_pkg::KindSendDoorbell, storm_layout_pkg::KindReceiveDoorbell,
+    storm_layout_pkg::KindCompletionDoorbell
+  };
 
   doorbell_fifo #(
     .Depth(Depth)
@@ -61,6 +82,7 @@ module doorbell
     .rst_ni,
     .doorbell_i(decoded),
     .queue_i   (queue),
+    .absolute_i(aggregate_i && absolute),
     .barrier_i (!aggregate_i || decoded.object_type == storm_layout_pkg::ObjectFunction),
     .merges_o  (merges),
     .room_o    (room),
@@ -103,11 +125,9 @@ module doorbell
       OnlyAReceiptHoldsUpAnEmptyFifo :
       assert (write_ready_o || waiting || receipt_valid_o && !receipt_ready_i);
       NoRegisterWriteMerges :
-      assert (!(take && known && merges) || aggregate_i && decoded.kind inside {
-        storm_layout_pkg::KindSendDoorbell, storm_layout_pkg::KindReceiveDoorbell,
-        storm_layout_pkg::KindCompletionDoorbell
-      });
-      OneDecoderAtMost : assert (!take || $onehot0({is_qed, is_everest, flag}));
+      assert (!(take && known && merges) || aggregate_i && decoded.object_type != storm_layout_pkg::ObjectFunction);
+      NoCountMerges : assert (!(take && is_nes && merges));
+      OneDecoderAtMost : assert (!take || $onehot0({is_qed, is_everest, is_i40iw, is_nes, flag}));
     end
   end
 `endif

@@ -26,7 +26,7 @@ module doorbell_everest_decoder
   assign for_qp      = for_rdma && narrow_i && offset_i[63:18] == 46'(BarEverestQueues >> 18);
   assign for_cq      = for_rdma && !narrow_i && offset_i[63:19] == 45'(BarEverestCqs >> 19);
   assign known_o     = for_qp || for_cq || !narrow_i && offset_i == BarEverestSelect;
-  assign queue_o     = '{is_cq: !narrow_i, is_iwarp: narrow_i, cid: narrow_i ? {qp, !receive} : cq};
+  assign queue_o     = doorbell_pkg::physical_queue(!narrow_i, narrow_i, narrow_i ? {qp, !receive} : cq);
 
   assign completion = '{
           consumer: value_i[63:32],

@@ -13,7 +13,8 @@ module doorbell_fifo
 
   input  doorbell_head_t doorbell_i,
   input  queue_t         queue_i,
-  input  logic           barrier_i,  // It merges with nothing, and closes all entries before it
+  input  logic           absolute_i,  // If not, it merges with nothing, and `queue_i` means nothing
+  input  logic           barrier_i,   // It is not absolute, and closes all entries before it
   output logic           merges_o,
   output logic           room_o,
   input  logic           push_i,
@@ -28,8 +29,8 @@ module doorbell_fifo
   typedef logic [SlotBits:0] count_t;
 
   doorbell_head_t entry_q[2**SlotBits];
-  queue_t owner_q[2**SlotBits];
-  slot_t last_slot_q[2**$bits(queue_t)];
+  logic [$bits(queue_t):0] owner_q[2**SlotBits];  // Whether it is absolute, and its queue
+  slot_t last_slot_q[Queues];
 
   slot_t head_q, tail_q, slot, age;
   count_t used_q, staying;
@@ -44,7 +45,7 @@ module doorbell_fifo
   assign slot     = last_slot_q[queue_i];
   assign earlier  = entry_q[slot];
   assign age      = tail_q - slot - 1'b1;
-  assign merges_o = !barrier_i && count_t'(age) < open && owner_q[slot] == queue_i;
+  assign merges_o = absolute_i && count_t'(age) < open && owner_q[slot] == {1'b1, queue_i};
   assign room_o   = merges_o || staying != count_t'(Depth);
   assign append   = push_i && !merges_o;
 
@@ -61,8 +62,8 @@ module doorbell_fifo
   always_ff @(posedge clk_i) begin
     if (append) begin
       entry_q[tail_q] <= doorbell_i;
-      owner_q[tail_q] <= queue_i;
-      last_slot_q[queue_i] <= tail_q;
+      owner_q[tail_q] <= {absolute_i, queue_i};
+      if (absolute_i) last_slot_q[queue_i] <= tail_q;
     end else if (push_i) begin
       entry_q[slot].body_low <= doorbell_i.body_low | earlier.body_low & Arming;
     end

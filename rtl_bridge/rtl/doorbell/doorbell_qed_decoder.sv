@@ -26,7 +26,7 @@ module doorbell_qed_decoder
   assign iwarp          = narrow_i && !cid[15] && offset_i[63:12] == 52'(BarIwarpPage >> 12);
   assign iwarp_send     = offset_i[11:0] == 12'(BarSendDoorbell);
   assign flag_o         = iwarp && offset_i[11:0] == 12'(BarIwarpFlagDoorbell) && low[31:16] == 16'(ReceiveFlag);
-  assign queue_o        = '{is_cq: !narrow_i, is_iwarp: iwarp, cid: iwarp ? {cid[14:0], iwarp_send} : cid};
+  assign queue_o        = doorbell_pkg::physical_queue(!narrow_i, iwarp, iwarp ? {cid[14:0], iwarp_send} : cid);
 
   completion_doorbell_body_t completion;
   set_object_range_body_t object_range;
