@@ -14,7 +14,8 @@
 namespace stormsim {
 
 inline constexpr const char* kChannelsHelp =
-    "NAMES is a comma list of mmio, host_write, dma_read, dma_write, frame_in, frame_out, interrupt, the "
+    "NAMES is a comma list of mmio, host_write, dma_read, dma_write, frame_in, frame_out, interrupt, "
+    "register, the "
     "storms,\n"
     "edge, storms and all.";
 

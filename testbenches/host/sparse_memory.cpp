@@ -125,6 +125,18 @@ void SparseMemory::clear(HostAddress address, u64 bytes) {
     }
 }
 
+void SparseMemory::store_zeros(HostAddress address, u64 bytes) {
+    for (u64 done = 0; store_watcher_ && done < bytes;) {
+        std::span<const u8> held = view(address + done);
+        held = held.first(lesser<u64>(held.size(), bytes - done));
+        if (const auto zeros = std::span(kEmptyFrame).first(held.size()); !std::ranges::equal(held, zeros)) {
+            store_watcher_(address + done, zeros);
+        }
+        done += held.size();
+    }
+    clear(address, bytes);
+}
+
 bool SparseMemory::is_mapped(HostAddress address, u64 bytes) const {
     const u64 index = raw(address) / kLargestMapping;
     return index < mappings_.size() && offset_of(address) + bytes <= mappings_[index].bytes;

@@ -41,6 +41,9 @@ class SparseMemory final : public HostMemory {
     [[nodiscard]] std::span<const u8> view(HostAddress address) const;
     /// Zeroes bytes, and releases each frame that this leaves empty.
     void clear(HostAddress address, u64 bytes);
+    /// The same, but it counts as a store. That is for what the chip may read before the host writes it
+    /// again.
+    void store_zeros(HostAddress address, u64 bytes);
 
     [[nodiscard]] u64 frames_in_use() const { return frames_.size() - free_frames_.size(); }
 

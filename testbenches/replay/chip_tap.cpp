@@ -61,18 +61,21 @@ struct ChipTap::State {
 
     void see(NodeId id, Channel channel, const tlm::tlm_generic_payload& payload, Duration time,
              Duration latency) {
-        if (!channels[raw(channel)]) {
+        Node& node = nodes[id];
+        // Only its read shows that a frame is the host's.
+        const bool teaches = channel == Channel::DmaRead && is_hosted(node.labeller.personality());
+        if (!channels[raw(channel)] && !teaches) {
             return;
         }
-        Node& node = nodes[id];
         Record record{.time = time,
                       .node = id,
                       .channel = channel,
                       .personality = node.labeller.personality(),
                       .address = payload.get_address(),
                       .data = {payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length()},
-                      .refused = payload.is_read() && !payload.is_response_ok()};
-        if (record.refused) {
+                      .is_read = payload.is_read() && channel == Channel::Mmio,
+                      .refused = channel == Channel::DmaRead && !payload.is_response_ok()};
+        if (record.refused || record.is_read) {
             std::ranges::fill(record.data, 0);
         }
         if (channel == Channel::Mmio || channel == Channel::FrameIn) {
@@ -88,7 +91,19 @@ struct ChipTap::State {
             node.labeller.label_transfer(record, purpose->traffic, purpose->object);
             record.latency = latency;
         }
-        sink(std::move(record));
+        if (channels[raw(channel)]) {
+            sink(std::move(record));
+        }
+    }
+
+    void see_register(NodeId id, u64 offset, u32 value) {
+        const auto* bytes = reinterpret_cast<const u8*>(&value);
+        sink({.time = now(),
+              .node = id,
+              .channel = Channel::Register,
+              .personality = nodes[id].labeller.personality(),
+              .address = offset,
+              .data = {bytes, bytes + sizeof value}});
     }
 
     Channels channels;
@@ -114,9 +129,14 @@ void ChipTap::attach(NodeId node, Soc& chip, ChipPorts& ports) {
     const auto tap = [&](auto*& port, Channel channel) {
         state_->taps.emplace_back(port, [this, node, channel](const tlm::tlm_generic_payload& payload,
                                                               Duration time, Duration latency) {
-            state_->see(node, payload.is_read() ? Channel::DmaRead : channel, payload, time, latency);
+            state_->see(node, payload.is_read() && channel == Channel::DmaWrite ? Channel::DmaRead : channel,
+                        payload, time, latency);
         });
     };
+    if (state_->channels[raw(Channel::Register)]) {
+        chip.watch_registers(
+            [this, node](u64 offset, u32 value) { state_->see_register(node, offset, value); });
+    }
     tap(ports.bar, Channel::Mmio);
     tap(ports.dma, Channel::DmaWrite);
     tap(ports.interrupt, Channel::Interrupt);

@@ -7,6 +7,7 @@
 #include "testbenches/replay/recorded_memory.h"
 #include "testbenches/replay/software_alarm.h"
 #include "testbenches/replay/stall_watch.h"
+#include "testbenches/replay/unrung_queues.h"
 #include "testbenches/trace/comparator.h"
 #include "testbenches/trace/reader.h"
 #include "tlm/pcie/dma_purpose.h"
@@ -75,7 +76,8 @@ class NodeReplay {
   private:
     static constexpr std::size_t kLookAhead = 4096;
     static constexpr Channels kEffects{(1U << raw(Channel::DmaRead)) | (1U << raw(Channel::DmaWrite)) |
-                                       (1U << raw(Channel::FrameOut)) | (1U << raw(Channel::Interrupt))};
+                                       (1U << raw(Channel::FrameOut)) | (1U << raw(Channel::Interrupt)) |
+                                       (1U << raw(Channel::Register))};
 
     Backlog& backlog() { return comparator_.backlog(); }
     [[nodiscard]] std::size_t waiting() { return inputs_.size() + backlog().size(); }
@@ -163,7 +165,9 @@ class NodeReplay {
         watch_.note_activity(now());
         inputs_.observe(input);
         comparator_.observe(input);
-        if (is<ReceiveDoorbell>(input) && blocked_) {
+        unrung_.observe(input);
+        if (blocked_ &&
+            (is<ReceiveDoorbell>(input) || is<ReceiveCountDoorbell>(input) || is<UstormOffload>(input))) {
             alarm_.ring_at(now());
         }
     }
@@ -220,6 +224,7 @@ class NodeReplay {
             return false;
         }
         Record input = inputs_.release(now(), comparator_.regrouped(), !backlog().in_step());
+        unrung_.reach(input);
         if (input.channel == Channel::Mmio || input.channel == Channel::FrameIn) {
             backlog().released(input.line, backlog().in_step() ? Duration{} : now() - recorded);
             watch_.note_activity(now());
@@ -246,6 +251,14 @@ class NodeReplay {
     bool await(Expected& blocker) {
         if (!has_stalled(blocker.record.time + backlog().shift(), false)) {
             return false;
+        }
+        if (const auto doorbell = backlog().in_step() || blocker.leeway != Expected::Leeway::None
+                                      ? std::nullopt
+                                      : unrung_.take_doorbell(blocker.record.qp)) {
+            backlog().note_race(blocker.record, "a skipped doorbell");
+            watch_.note_activity(now());
+            chip_->give(*doorbell);
+            return true;
         }
         // What accounts for it, such as the QP's failure, may lie further ahead.
         while (!comparator_.excuse(blocker)) {
@@ -322,6 +335,7 @@ class NodeReplay {
     TraceReader reader_;
     RecordedMemory memory_;
     InputQueue inputs_;
+    UnrungQueues unrung_;
     Comparator comparator_;
     ChipTap tap_;
     SoftwareAlarm alarm_;

@@ -14,7 +14,8 @@ void InputQueue::foresee(const Record& record) {
                 ++cqs_[record.cq.value()].recorded;
             }
             break;
-        case Channel::Interrupt: break;
+        case Channel::Interrupt:
+        case Channel::Register: break;
         default: inputs_.push_back({record, recorded_pause_, record.cq ? cqs_[*record.cq].recorded : 0});
     }
 }
@@ -38,6 +39,14 @@ void InputQueue::observe(const Message& input) {
             released->second == input.body<ReceiveDoorbell>().doorbell) {
             receive_doorbells_.erase(released);
         }
+    } else if (is<ReceiveCountDoorbell>(input)) {
+        const auto released = receive_counts_.find(qp_number(input.header.object.index));
+        if (released != receive_counts_.end() && --released->second == 0) {
+            receive_counts_.erase(released);
+        }
+    } else if (is<UstormOffload>(input)) {
+        const TcpPath& path = input.body<UstormOffload>().settings.path;
+        offloaded_.emplace(path.remote.low, path.remote_port, path.local_port);
     }
 }
 
@@ -45,6 +54,13 @@ bool InputQueue::is_held(Duration now) const {
     const Input& input = inputs_.front();
     if (input.record.channel != Channel::FrameIn || !input.record.qp) {
         return false;
+    }
+    if (const auto segment = is_hosted(input.record.personality) ? segment_of(input.record) : std::nullopt) {
+        const TcpPath& path = segment->path;
+        if (!offloaded_.contains({path.remote.low, path.remote_port, path.local_port}) ||
+            receive_counts_.contains(*input.record.qp)) {
+            return true;
+        }
     }
     return (now < paused_until_ && !input.despite_pause) ||
            (receive_doorbells_.contains(*input.record.qp) &&
@@ -68,7 +84,7 @@ Record InputQueue::release(Duration now, bool recount_completions, bool recount_
         last_frame_ = now;
         last_frame_recorded_ = record.time;
     }
-    const auto doorbell = record.channel == Channel::Mmio ? doorbell_of(record) : std::nullopt;
+    const auto doorbell = doorbell_of(record);
     Message message{};
     if (!doorbell) {
         return std::move(record);
@@ -76,6 +92,8 @@ Record InputQueue::release(Duration now, bool recount_completions, bool recount_
     doorbell->write_to(message);
     if (is<ReceiveDoorbell>(message)) {
         receive_doorbells_[record.qp.value()] = message.body<ReceiveDoorbell>().doorbell;
+    } else if (is<ReceiveCountDoorbell>(message)) {
+        ++receive_counts_[record.qp.value()];
     } else if (is<CompletionDoorbell>(message)) {
         CqCounts& cq = cqs_[record.cq.value()];
         const u32 consumer = message.body<CompletionDoorbell>().consumer;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "testbenches/trace/record.h"
@@ -24,7 +26,8 @@ class InputQueue {
     [[nodiscard]] std::size_t size() const { return inputs_.size(); }
     [[nodiscard]] const Record& front() const { return inputs_.front().record; }
 
-    /// Whether the front must wait: for the chip to end a pause, or to have the receive that a Send found.
+    /// Whether the front must wait: for the chip to end a pause, to have the connection that a segment
+    /// found, or to have the receive that a Send found.
     [[nodiscard]] bool is_held(Duration now) const;
     /// The end of the chip's pause, or never if it has none.
     [[nodiscard]] Duration paused_until(Duration now) const {
@@ -55,6 +58,8 @@ class InputQueue {
     Duration last_frame_{};
     Duration last_frame_recorded_{};
     std::unordered_map<QpNumber, u32> receive_doorbells_;  ///< Released, and not yet at Ustorm
+    std::unordered_map<QpNumber, u32> receive_counts_;     ///< The same, of doorbells that count
+    std::set<std::tuple<u64, u16, u16>> offloaded_;        ///< The peer's address and port, and our port
     std::unordered_map<CqNumber, CqCounts> cqs_;
     u32 notifications_ = 0;
 };

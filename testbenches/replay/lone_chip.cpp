@@ -33,7 +33,8 @@ LoneChip::LoneChip(const sc_core::sc_module_name& name, NodeId node, const Syste
 void LoneChip::give(const Record& input) {
     std::vector<u8>& buffer = buffers_.take() = input.data;
     (input.channel == Channel::Mmio ? host_ : peer_)
-        .start(tlm::TLM_WRITE_COMMAND, input.address, buffer, &buffer);
+        .start(input.is_read ? tlm::TLM_READ_COMMAND : tlm::TLM_WRITE_COMMAND, input.address, buffer,
+               &buffer);
 }
 
 tlm::tlm_sync_enum LoneChip::serve(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,

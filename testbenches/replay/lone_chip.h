@@ -22,7 +22,7 @@ class LoneChip final : public sc_core::sc_module {
              const StormCoreFactory& make_core, std::span<Attachment* const> attachments, Memory memory,
              Latency latency);
 
-    /// A write to the BAR, or a frame whose last bit arrives now.
+    /// An access to the BAR, or a frame whose last bit arrives now.
     void give(const Record& input);
 
     /// What the blocks but the timers wait for; empty if they have nothing to do.

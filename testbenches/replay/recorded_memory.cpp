@@ -90,6 +90,10 @@ std::optional<FieldDifference> RecordedMemory::reach(const Record& record) {
         mark_changed(record.address, record.data.size());
     } else if (record.channel == Channel::DmaRead && has_host_writes_ && record.purpose == Purpose::Ring &&
                !record.refused) {
+        if (const auto page = image_.find(record.address / kPageBytes);
+            page != image_.end() && page->second.has_results) {
+            return std::nullopt;
+        }
         std::vector<u8> held(record.data.size());
         load(record.address, held);
         if (const auto [read, stored] = std::ranges::mismatch(record.data, held); stored != held.end()) {
@@ -177,7 +181,11 @@ void RecordedMemory::write(Purpose purpose, u64 address, std::span<const u8> byt
 }
 
 void RecordedMemory::observe(const Record& effect) {
-    if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload && effect.qp) {
+    if (effect.channel == Channel::DmaWrite && effect.purpose == Purpose::Raw &&
+        is_hosted(effect.personality) && has_host_writes_) {
+        store(effect.address, effect.data, /*by_chip=*/false);
+        image_[effect.address / kPageBytes].has_results = true;
+    } else if (effect.channel == Channel::DmaRead && effect.purpose == Purpose::Payload && effect.qp) {
         std::deque<Record>& reads = fetched_[*effect.qp];
         // What a refused read left in its packet is unknown, so that packet would never be found.
         effect.refused ? reads.clear() : reads.push_back(effect);

@@ -65,6 +65,7 @@ class RecordedMemory {
     struct Page {
         std::array<u8, kPageBytes> bytes{};
         bool is_the_chips = false;
+        bool has_results = false;  ///< The chip has written there for the driver, who may hand that back
     };
 
     template <class Visitor>

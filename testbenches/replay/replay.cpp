@@ -90,9 +90,9 @@ class Replay {
     void warn_of_idle_settings() {
         for (const std::string_view setting : request_.run.scenario.settings) {
             const std::string_view key = trimmed(setting.substr(0, setting.find('=')));
-            for (const char* outside :
-                 {"workload.", "roce.", "ip.v", "tcp.", "iwarp.", "everest.", "personality", "protocol",
-                  "limits.", "host.", "link.loss", "link.delay", "link.reorder", "link.duplicate"}) {
+            for (const char* outside : {"workload.", "roce.", "ip.v", "tcp.", "iwarp.", "everest.", "i40iw.",
+                                        "nes.", "personality", "protocol", "limits.", "host.", "link.loss",
+                                        "link.delay", "link.reorder", "link.duplicate"}) {
                 if (key.find(outside) != std::string_view::npos) {
                     warn(fmt::format(
                         "--set {} has no effect: what the host, the link and the peer did is in the trace",
@@ -230,6 +230,9 @@ class Replay {
             request_.allow_truncated ? warn(text) : fail(text + "; --allow-truncated accepts that");
         }
         for (const NodeId node : result_.nodes) {
+            seen_[node].set(raw(Channel::Register),
+                            seen_[node][raw(Channel::Register)] ||
+                                reader_.header().personality(node) != Personality::I40iw);
             if (const Channels empty = result_.channels & ~seen_[node]; empty.any() && reader_.end()) {
                 warn(fmt::format("the header lists channels of which node {} has no record: {}", raw(node),
                                  to_string(empty)));

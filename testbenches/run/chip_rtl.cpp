@@ -119,6 +119,10 @@ TraceHeader ChipRtl::trace_header(const Scenario& scenario) const {
             header.parameters.emplace_back(entry.key, entry.text);
         }
     }
+    if (std::ranges::none_of(header.nodes,
+                             [&](NodeId node) { return header.personality(node) == Personality::I40iw; })) {
+        header.channels.reset(raw(Channel::Register));
+    }
     return header;
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "models/hsi/i40iw/events.h"
+
 namespace stormsim {
 namespace {
 
@@ -17,12 +19,31 @@ bool is_write_of(const Record& record, Purpose purpose) {
 
 bool arms_cq(const Record& record) {
     Message message{};
-    if (const auto doorbell =
-            record.channel == Channel::Mmio && record.cq ? doorbell_of(record) : std::nullopt) {
+    if (const auto doorbell = doorbell_of(record);
+        doorbell && doorbell->kind == kKindOf<CompletionDoorbell>) {
         doorbell->write_to(message);
         return message.body<CompletionDoorbell>().arm_any || message.body<CompletionDoorbell>().arm_solicited;
     }
     return false;
+}
+
+/// What tells the CQ of a notification.
+std::vector<u8> handle_in(const Record& notification) {
+    std::vector<u8> handle = notification.data;
+    if (notification.personality == Personality::I40iw && handle.size() == i40iw::Ceqe::kBytes) {
+        i40iw::Ceqe::valid.set(handle.data(), 0);
+    }
+    return handle;
+}
+
+/// Which pass over its ring an entry is of.
+u64 toggle_of(const Record& record) {
+    if (const auto completion = view_completion(record)) {
+        return completion->toggle;
+    }
+    const std::vector<NamedField> fields = named_fields(record);
+    const auto valid = std::ranges::find(fields, "valid", &NamedField::name);
+    return valid != fields.end() ? valid->value : 0;
 }
 
 std::optional<TransportHeaders> packet_of(const Record& record) {
@@ -50,12 +71,13 @@ bool Comparator::is_incidental(const Record& record, bool& after_event) const {
         return !after_event;
     }
     return is_storm(record.channel) || record.channel == Channel::DmaRead ||
-           is_write_of(record, Purpose::Private) ||
+           is_write_of(record, Purpose::Private) || is_write_of(record, Purpose::Shadow) ||
            (record.channel == Channel::FrameOut && pause_quanta(record.data));
 }
 
 void Comparator::add(Record record) {
     overflowed_ = overflowed_ || record.overflowed;
+    hosted_.add(record);
     const std::optional<TransportHeaders> packet = packet_of(record);
     if (record.channel == Channel::FrameIn && packet) {
         effects(*record.qp).add_arrival(record, *packet);
@@ -73,8 +95,8 @@ void Comparator::add(Record record) {
         return;
     }
     if (is_incidental(record, recorded_after_event_)) {
-        if (is_write_of(record, Purpose::Notification) && !notifications_[record.data].first_recorded) {
-            notifications_[record.data].first_recorded = record;
+        if (is_write_of(record, Purpose::Notification) && !notifications_[handle_in(record)].first_recorded) {
+            notifications_[handle_in(record)].first_recorded = record;
         }
         if (incidentals_[record.channel].size() == kMostWaiting / 4) {
             backlog_.lose_step();
@@ -98,7 +120,7 @@ void Comparator::add(Record record) {
         }
         effects(record.qp.value()).add_completion(record, *completion);
     } else {
-        backlog_.add(others_[{record.channel, record.purpose}], record);
+        backlog_.add(others_[{record.channel, record.purpose, record.cq}], record);
     }
 }
 
@@ -137,7 +159,7 @@ std::optional<Finding> Comparator::check(const Record& actual) {
             return Finding::about(twin->record, std::move(*difference));
         }
     }
-    return explained(std::move(*finding));
+    return explained(std::move(*finding), &actual);
 }
 
 std::optional<Finding> Comparator::check_effect(const Record& actual) {
@@ -164,10 +186,15 @@ std::optional<Finding> Comparator::check_effect(const Record& actual) {
 /// Events of different objects may pass each other. A status block counts notifications too, so only its
 /// place is fixed.
 std::optional<Finding> Comparator::check_other(const Record& actual) {
-    Stream& stream = others_[{actual.channel, actual.purpose}];
+    Stream& stream = others_[{actual.channel, actual.purpose, actual.cq}];
     Expected* expected = backlog_.front(stream);
     if (expected == nullptr) {
         return backlog_.unexpected(actual);
+    }
+    if (is_hosted(actual.personality) &&
+        (is_write_of(actual, Purpose::Raw) ||
+         (actual.personality == Personality::I40iw && is_write_of(actual, Purpose::Event)))) {
+        return check_hosted_write(stream, actual);
     }
     if (is_write_of(actual, Purpose::Event)) {
         const auto same = std::ranges::find_if(
@@ -178,6 +205,27 @@ std::optional<Finding> Comparator::check_other(const Record& actual) {
     return on_time ? backlog_.match(*expected, actual)
                    : backlog_.match(*expected, actual,
                                     {"event_producer", "notification_producer", "producer", "timestamp"});
+}
+
+/// Frames, and the results of commands, pass each other as events do. An AEQE shows its QP's states at the
+/// time.
+std::optional<Finding> Comparator::check_hosted_write(Stream& stream, const Record& actual) {
+    Expected& first = *stream.front();
+    if (backlog_.in_step() && first.record.time == actual.time) {
+        return backlog_.match(first, actual);
+    }
+    backlog_.lose_step();
+    if (actual.purpose == Purpose::Raw) {
+        const auto same = std::ranges::find_if(stream, [&](const auto& each) {
+            return !each->settled && each->record.address == actual.address;
+        });
+        return same != stream.end() ? backlog_.match(**same, actual) : backlog_.unexpected(actual);
+    }
+    const std::initializer_list<std::string_view> free = {"address", "valid", "iwarp_state", "tcp_state"};
+    const auto same = std::ranges::find_if(stream, [&](const auto& each) {
+        return !each->settled && !first_difference(each->record, actual, free);
+    });
+    return backlog_.match(same != stream.end() ? **same : first, actual, free);
 }
 
 std::optional<Finding> Comparator::check_slot(const Record& actual) {
@@ -191,16 +239,13 @@ std::optional<Finding> Comparator::check_slot(const Record& actual) {
     }
     const Record slot = std::move(slots.recorded.front());
     slots.recorded.pop_front();
-    const auto toggle = [](const Record& record) {
-        return view_completion(record).value_or(CompletionView{}).toggle;
-    };
     if (slot.address != actual.address) {
         return Finding::about(
             slot, {"address", fmt::format("{:#x}", slot.address), fmt::format("{:#x}", actual.address)});
     }
-    if (toggle(slot) != toggle(actual)) {
+    if (toggle_of(slot) != toggle_of(actual)) {
         return Finding::about(
-            slot, {"toggle", fmt::format("{:#x}", toggle(slot)), fmt::format("{:#x}", toggle(actual))});
+            slot, {"toggle", fmt::format("{:#x}", toggle_of(slot)), fmt::format("{:#x}", toggle_of(actual))});
     }
     return std::nullopt;
 }
@@ -208,7 +253,7 @@ std::optional<Finding> Comparator::check_slot(const Record& actual) {
 /// These can be compared only while both sides do the same at the same time.
 std::optional<Finding> Comparator::check_incidental(const Record& actual) {
     if (is_write_of(actual, Purpose::Notification)) {
-        Notifications& notifications = notifications_[actual.data];
+        Notifications& notifications = notifications_[handle_in(actual)];
         notifications.seen = true;
         while (!notifications.first_recorded && backlog_.read_ahead()) {
         }
@@ -243,6 +288,7 @@ void Comparator::observe(const Message& input) {
     if (input.header.object.type == ObjectType::IwarpQp) {
         stream(qp_number(input.header.object.index)).observe(input);
     }
+    hosted_.observe(input);
     revoked_key_ = revoked_key_ || is<DeregisterRegion>(input);
 }
 
@@ -285,12 +331,15 @@ std::optional<Finding> Comparator::conclude() const {
     return std::nullopt;
 }
 
-Finding Comparator::explained(Finding finding) const {
+Finding Comparator::explained(Finding finding, const Record* actual) const {
     // What belongs to no QP, such as an event, may be the consequence of any.
     for (const auto& [qp, each] : streams_) {
         if (finding.race.empty() && finding.qp.value_or(qp) == qp) {
             finding.race = each.race_for(finding);
         }
+    }
+    if (finding.race.empty() && !backlog_.in_step()) {
+        finding.race = hosted_.race_for(finding, actual);
     }
     if (notifies_by_event_ && !finding.qp && !backlog_.in_step()) {
         finding.race = "a CQ notification";
@@ -299,8 +348,8 @@ Finding Comparator::explained(Finding finding) const {
         finding.race = "a full RX buffer";
     }
     const auto qp = finding.qp ? qps_.find(*finding.qp) : qps_.end();
-    const bool is_of_bytes = finding.difference.field.ends_with(']');
-    if (revoked_key_ && !backlog_.in_step() && !is_of_bytes && qp != qps_.end() && qp->second.met_fault()) {
+    if (revoked_key_ && !backlog_.in_step() && !finding.is_of_bytes() && qp != qps_.end() &&
+        qp->second.met_fault()) {
         finding.race = "a deregistration";
     }
     return finding;

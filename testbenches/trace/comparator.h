@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "testbenches/trace/hosted_races.h"
 #include "testbenches/trace/qp_effects.h"
 #include "testbenches/trace/stream_effects.h"
 
@@ -25,7 +26,8 @@ class Comparator {
     Comparator(Backlog::ReadAhead read_ahead, const Rules& rules)
         : backlog_(std::move(read_ahead), rules.same_inputs),
           compared_(rules.compared),
-          same_chip_(rules.same_chip) {}
+          same_chip_(rules.same_chip),
+          hosted_(rules.same_inputs ? rules.compared : kAllChannels) {}
 
     /// Takes each record of the trace's node, inputs too, in order.
     void add(Record record);
@@ -81,14 +83,16 @@ class Comparator {
     std::optional<Finding> check_incidental(const Record& actual);
     std::optional<Finding> check_slot(const Record& actual);
     std::optional<Finding> check_other(const Record& actual);
-    [[nodiscard]] Finding explained(Finding finding) const;
+    std::optional<Finding> check_hosted_write(Stream& stream, const Record& actual);
+    [[nodiscard]] Finding explained(Finding finding, const Record* actual = nullptr) const;
 
     Backlog backlog_;
     Channels compared_;
     bool same_chip_;
+    HostedRaces hosted_;
     std::unordered_map<QpNumber, QpEffects> qps_;
     std::map<QpNumber, StreamEffects> streams_;
-    std::map<std::pair<Channel, Purpose>, Stream> others_;
+    std::map<std::tuple<Channel, Purpose, std::optional<CqNumber>>, Stream> others_;
     std::map<std::optional<CqNumber>, Slots> slots_;  ///< The event ring has no number
     std::map<Channel, std::deque<Record>> incidentals_;
     std::map<std::vector<u8>, Notifications> notifications_;  ///< By the CQ's handle

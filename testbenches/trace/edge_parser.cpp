@@ -8,8 +8,9 @@
 namespace stormsim::trace_json {
 namespace {
 
-constexpr const char* kEdgeKeys[] = {"time_ps", "node", "channel", "note",       "purpose", "qp",        "cq",
-                                     "address", "data", "fields",  "overflowed", "refused", "latency_ps"};
+constexpr const char* kEdgeKeys[] = {"time_ps",    "node",    "channel",    "note", "purpose",
+                                     "qp",         "cq",      "address",    "data", "fields",
+                                     "overflowed", "refused", "latency_ps", "read"};
 constexpr u32 kMostQpNumber = 0xffffff;
 
 void contradict(Record& record, std::string_view field, u64 stated, std::optional<u64> derived) {
@@ -40,6 +41,12 @@ void check_form(const Record& record) {
     if (record.channel == Channel::Mmio && record.data.size() != sizeof(u32) &&
         record.data.size() != sizeof(u64)) {
         refuse("data", "a write to the BAR has four or eight bytes");
+    }
+    if (record.channel == Channel::Register && record.data.size() != sizeof(u32)) {
+        refuse("data", "a register has four bytes");
+    }
+    if (record.is_read && record.channel != Channel::Mmio) {
+        refuse("read", "is for the mmio channel");
     }
     if (record.data.empty() && record.channel != Channel::Interrupt) {
         refuse("data", "is missing or empty");
@@ -74,6 +81,8 @@ void parse_edge(Object line, Record& record) {
             record.cq = CqNumber(number(key, value, kMostCqs - 1));
         } else if (key == "fields") {
             fields = object(key, value);
+        } else if (key == "read") {
+            record.is_read = flag(key, value);
         } else if (key == "refused") {
             record.refused = flag(key, value);
         } else if (key == "latency_ps") {

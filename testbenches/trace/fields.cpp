@@ -8,6 +8,10 @@
 #include "models/hsi/everest/codes.h"
 #include "models/hsi/everest/rings.h"
 #include "models/hsi/everest/slow_path.h"
+#include "models/hsi/i40iw/bar.h"
+#include "models/hsi/i40iw/events.h"
+#include "models/hsi/i40iw/rings.h"
+#include "models/hsi/nes/rings.h"
 #include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
 #include "models/hsi/qed/rings.h"
@@ -17,10 +21,10 @@ namespace {
 
 using Fields = std::vector<NamedField>;
 
-template <class Format>
+template <class Format, u32 Size = Format::kBytes>
 Fields fields_of(std::span<const u8> bytes) {
     Fields fields;
-    if (bytes.size() == Format::kBytes) {
+    if (bytes.size() == Size) {
         reflect::for_each_member<Format>([&](const char* name, const auto* field) {
             const auto value = field->get(bytes.data());
             fields.push_back({name, value, sizeof value > sizeof(u32)});
@@ -85,6 +89,55 @@ CompletionView view_everest_cqe(const u8* cqe) {
             Cqe::toggle.get(cqe), Cqe::qp_handle.get(cqe)};
 }
 
+CompletionView view_i40iw_cqe(const u8* cqe) {
+    using i40iw::Cqe;
+    const auto reason = static_cast<u8>(Cqe::minor_error.get(cqe));
+    const bool is_flush =
+        Cqe::major_error.get(cqe) == i40iw::kFlushMajorError && reason < std::size(i40iw::kFlushStatuses);
+    const Status status = Cqe::error.get(cqe) == 0 ? Status::Success
+                          : is_flush               ? i40iw::kFlushStatuses[reason]
+                                                   : Status::General;
+    return {Cqe::is_send.get(cqe) == 0,           status, 0,
+            static_cast<u8>(Cqe::valid.get(cqe)), 0,      qp_number(Cqe::qp.get(cqe))};
+}
+
+CompletionView view_nes_cqe(const u8* cqe) {
+    using nes::Cqe;
+    Status status = Cqe::error.get(cqe) == 0 ? Status::Success : Status::General;
+    if (const auto* known = std::ranges::find(nes::kVerbsStatuses, Cqe::minor.get(cqe));
+        status != Status::Success && Cqe::major.get(cqe) == nes::kVerbsStatus &&
+        known != std::end(nes::kVerbsStatuses)) {
+        status = static_cast<Status>(known - nes::kVerbsStatuses);
+    } else if (status != Status::Success && Cqe::major.get(cqe) == nes::kFlushCode) {
+        status = Status::Flushed;
+    }
+    return {Cqe::send_queue.get(cqe) == 0,        status, 0,
+            static_cast<u8>(Cqe::valid.get(cqe)), 0,      qp_number(Cqe::qp.get(cqe) % kMostQps)};
+}
+
+Fields i40iw_write_fields(const Record& record) {
+    if (record.cq) {
+        return fields_of<i40iw::Cqe>(record.data);
+    }
+    switch (record.purpose) {
+        case Purpose::Event: return fields_of<i40iw::Aeqe>(record.data);
+        case Purpose::Notification: return fields_of<i40iw::Ceqe>(record.data);
+        case Purpose::Shadow: return fields_of<i40iw::QpShadow, sizeof(u64)>(record.data);
+        default: return {};
+    }
+}
+
+Fields register_fields(const Record& record) {
+    namespace bar = i40iw::bar;
+    const bar::Registers& registers = record.address < bar::kWindowBytes ? bar::kPhysical : bar::kVirtual;
+    const u64 offset = record.address % bar::kWindowBytes;
+    constexpr u32 kSize = bar::kRegisterBytes;
+    return offset == registers.control_tail     ? fields_of<bar::ControlIndex, kSize>(record.data)
+           : offset == registers.control_status ? fields_of<bar::ControlStatus, kSize>(record.data)
+           : offset == registers.control_errors ? fields_of<bar::ControlErrors, kSize>(record.data)
+                                                : Fields();
+}
+
 Fields frame_fields(std::span<const u8> frame) {
     if (const auto quanta = pause_quanta(frame)) {
         return {{"pause_quanta", *quanta}};
@@ -119,6 +172,9 @@ void label_with(const ObjectId& object, Record& record) {
 }  // namespace
 
 std::optional<Doorbell> doorbell_of(const Record& record) {
+    if (record.channel != Channel::Mmio || record.is_read) {
+        return std::nullopt;
+    }
     u64 value = 0;
     std::memcpy(&value, record.data.data(), lesser(record.data.size(), sizeof value));
     return decode_bar_write(record.address, value, static_cast<u32>(record.data.size()));
@@ -191,12 +247,18 @@ std::span<const u8> payload_of(const Record& record) {
 }
 
 std::optional<CompletionView> view_completion(const Record& record) {
-    static_assert(qed::Cqe::kBytes == everest::Cqe::kBytes);
+    static_assert(qed::Cqe::kBytes == everest::Cqe::kBytes && qed::Cqe::kBytes == i40iw::Cqe::kBytes &&
+                  qed::Cqe::kBytes == nes::Cqe::kBytes);
     if (record.channel != Channel::DmaWrite || record.purpose != Purpose::Completion ||
         record.data.size() != qed::Cqe::kBytes) {
         return std::nullopt;
     }
-    return (record.personality == Personality::Everest ? view_everest_cqe : view_qed_cqe)(record.data.data());
+    switch (record.personality) {
+        case Personality::Everest: return view_everest_cqe(record.data.data());
+        case Personality::I40iw: return view_i40iw_cqe(record.data.data());
+        case Personality::Nes: return view_nes_cqe(record.data.data());
+        default: return view_qed_cqe(record.data.data());
+    }
 }
 
 std::vector<NamedField> named_fields(const Record& record) {
@@ -208,7 +270,10 @@ std::vector<NamedField> named_fields(const Record& record) {
         return segment ? segment_fields(*segment) : frame_fields(record.data);
     }
     if (record.channel != Channel::DmaWrite) {
-        return {};
+        return record.channel == Channel::Register ? register_fields(record) : Fields();
+    }
+    if (record.personality == Personality::I40iw) {
+        return i40iw_write_fields(record);
     }
     if (record.personality == Personality::Everest) {
         return record.purpose == Purpose::Completion ? fields_of<everest::Cqe>(record.data)
@@ -216,7 +281,9 @@ std::vector<NamedField> named_fields(const Record& record) {
                                                      : Fields();
     }
     switch (record.purpose) {
-        case Purpose::Completion: return fields_of<qed::Cqe>(record.data);
+        case Purpose::Completion:
+            return record.personality == Personality::Nes ? fields_of<nes::Cqe>(record.data)
+                                                          : fields_of<qed::Cqe>(record.data);
         case Purpose::Event: return fields_of<qed::Event>(record.data);
         case Purpose::Status: return fields_of<qed::StatusBlock>(record.data);
         default: return {};

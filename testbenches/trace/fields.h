@@ -21,7 +21,7 @@ struct NamedField {
 /// Empty for payload, and for bytes that are not of the form that the record claims.
 std::vector<NamedField> named_fields(const Record& record);
 
-/// What an MMIO record means to the chip.
+/// What a write to the BAR means to the chip. Nothing for other records.
 std::optional<Doorbell> doorbell_of(const Record& record);
 
 /// The QP that a record moves to the error state or destroys, if it is the read of such a command.
@@ -53,9 +53,10 @@ std::span<const u8> payload_of(const Record& record);
 struct CompletionView {
     bool is_receive = false;
     Status status{};
-    u16 finished = 0;  ///< Requests of its queue so far
+    u16 finished = 0;  ///< Requests of its queue so far; zero where one CQE never stands for several
     u8 toggle = 0;
     u64 qp_handle = 0;
+    std::optional<QpNumber> qp{};  ///< In place of the handle, if the CQE has it
 };
 
 std::optional<CompletionView> view_completion(const Record& record);

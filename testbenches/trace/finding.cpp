@@ -15,6 +15,7 @@ Finding Finding::about(const Record& record, FieldDifference difference) {
                     .time = record.time,
                     .node = record.node,
                     .channel = record.channel,
+                    .purpose = record.purpose,
                     .qp = record.qp,
                     .cq = record.cq,
                     .difference = std::move(difference)};

@@ -15,6 +15,7 @@ struct Finding {
     Duration time{};
     NodeId node{};
     Channel channel{};
+    Purpose purpose{};
     std::optional<QpNumber> qp;
     std::optional<CqNumber> cq;
     std::string handler;
@@ -26,6 +27,9 @@ struct Finding {
     static Finding about(const Record& record, FieldDifference difference);
     /// Of a record that has one.
     static Finding of_contradiction(const Record& record);
+
+    /// Whether it is that both sides have the record, with other bytes.
+    [[nodiscard]] bool is_of_bytes() const { return difference.field.ends_with(']'); }
 
     /// `qp 2`, `cq 0` or nothing.
     [[nodiscard]] std::string object() const;

@@ -11,7 +11,8 @@ namespace stormsim {
 /// Notes which kinds of message one direction of an iWARP connection holds. It checks nothing.
 class FpduWatch {
   public:
-    /// Takes the stream's bytes in order, from its MPA Request or Reply on.
+    /// Takes the stream's bytes in order, from its MPA Request or Reply on, or from its first FPDU if the
+    /// host sent that.
     void add(std::span<const u8> bytes);
 
     /// Whether it has both requests and Read Responses, whose order is a matter of timing.

@@ -148,7 +148,7 @@ std::optional<Finding> QpEffects::check_completion(const Record& actual, const C
             continue;
         }
         // Its place in the CQ depends on the other QPs, and is checked with theirs.
-        auto finding = backlog_.match(*expected, actual, {"address", "toggle"});
+        auto finding = backlog_.match(*expected, actual, {"address", "toggle", "valid"});
         const bool is_flushed_sooner =
             completion.status == Status::Flushed
                 ? recorded.status != Status::Flushed

@@ -119,8 +119,7 @@ TraceReader::TraceReader(const std::filesystem::path& path) : state_(std::make_u
     }
     state_->header = state_->at_line([&] { return trace_json::parse_header(*first); });
     for (const NodeId node : header().nodes) {
-        state_->personalities[node] =
-            header().choice(node, "personality") == "everest" ? Personality::Everest : Personality::Qed;
+        state_->personalities[node] = header().personality(node);
     }
     state_->foreign = (header().channels & kStormChannels).any() && header().layout != layout_hash();
 }

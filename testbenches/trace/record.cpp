@@ -37,6 +37,14 @@ std::string TraceHeader::choice(NodeId node, const std::string& key) const {
     return "";
 }
 
+Personality TraceHeader::personality(NodeId node) const {
+    const std::string name = choice(node, "personality");
+    return name == "everest" ? Personality::Everest
+           : name == "i40iw" ? Personality::I40iw
+           : name == "nes"   ? Personality::Nes
+                             : Personality::Qed;
+}
+
 const std::string& layout_hash() {
     static const std::string hash = [] {
         std::string text;

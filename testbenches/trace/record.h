@@ -21,11 +21,21 @@ inline constexpr Bytes kLongestTraceLine = 1_MiB;
 inline constexpr Bytes kMostRecordData = 64_KiB;
 
 /// The chip's edge, and then the storms in the order of StormId.
-enum class Channel : u8 { Mmio, HostWrite, DmaRead, DmaWrite, FrameIn, FrameOut, Interrupt, FirstStorm };
+enum class Channel : u8 {
+    Mmio,
+    HostWrite,
+    DmaRead,
+    DmaWrite,
+    FrameIn,
+    FrameOut,
+    Interrupt,
+    Register,
+    FirstStorm
+};
 inline constexpr u32 kChannelCount = raw(Channel::FirstStorm) + kStormCount;
 inline constexpr const char* kChannelNames[kChannelCount] = {
     "mmio",      "host_write", "dma_read", "dma_write", "frame_in", "frame_out",
-    "interrupt", "tstorm",     "ustorm",   "xstorm",    "cstorm"};
+    "interrupt", "register",   "tstorm",   "ustorm",    "xstorm",   "cstorm"};
 
 constexpr const char* name_of(Channel channel) { return kChannelNames[raw(channel)]; }
 constexpr bool is_storm(Channel channel) { return channel >= Channel::FirstStorm; }
@@ -42,11 +52,28 @@ inline constexpr Channels kAllChannels{(1U << kChannelCount) - 1};
 inline constexpr Channels kStormChannels{(1U << kChannelCount) - (1U << raw(Channel::FirstStorm))};
 
 /// What a DMA transfer moves. Private is contexts, all else behind the HMC, and reassembly rings. Raw is
-/// frames and Terminates that are written for the driver.
-enum class Purpose : u8 { Payload, Ring, Completion, Event, Notification, Status, Private, Raw };
-inline constexpr const char* kPurposeNames[] = {"payload",      "ring",   "completion", "event",
-                                                "notification", "status", "private",    "raw"};
+/// frames, Terminates and results of commands that are written for the driver. Only i40iw has the last two: a
+/// send queue's tail, and segments that the host is to repair.
+enum class Purpose : u8 {
+    Payload,
+    Ring,
+    Completion,
+    Event,
+    Notification,
+    Status,
+    Private,
+    Raw,
+    Shadow,
+    Repair
+};
+inline constexpr const char* kPurposeNames[] = {"payload", "ring",    "completion", "event",  "notification",
+                                                "status",  "private", "raw",        "shadow", "repair"};
 constexpr const char* name_of(Purpose purpose) { return kPurposeNames[raw(purpose)]; }
+
+/// Whether the host opens its connections.
+constexpr bool is_hosted(Personality personality) {
+    return personality == Personality::I40iw || personality == Personality::Nes;
+}
 
 /// A field with one value in a trace and another in what the trace is compared with.
 struct FieldDifference {
@@ -68,6 +95,7 @@ struct Record {
     Purpose purpose{};
     u64 address = 0;  ///< On the bus, or in the BAR
     std::vector<u8> data;
+    bool is_read = false;     ///< Of the BAR. Its data is zeros, for the answer comes later
     bool refused = false;     ///< The host answered a read with an error
     Duration latency{};       ///< How long the host had taken over a DMA by then
     bool overflowed = false;  ///< The RX buffer has dropped a frame since the last record that said so
@@ -101,6 +129,7 @@ struct TraceHeader {
     [[nodiscard]] bool has(NodeId node) const;
     /// What `parameters` give a node for a key, in lower case; empty if they leave it at its default.
     [[nodiscard]] std::string choice(NodeId node, const std::string& key) const;
+    [[nodiscard]] Personality personality(NodeId node) const;
 };
 
 /// A trace's last line.

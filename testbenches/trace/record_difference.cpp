@@ -59,6 +59,9 @@ std::optional<FieldDifference> first_difference(const Record& expected, const Re
     if (expected.address != actual.address && !is_free("address")) {
         return differs("address", expected.address, actual.address);
     }
+    if (expected.is_read != actual.is_read) {
+        return differs("read", expected.is_read, actual.is_read);
+    }
     if (expected.data == actual.data) {
         return std::nullopt;
     }

@@ -53,10 +53,12 @@ std::string describe(const Record& record) {
     }
     std::string text;
     const auto add = [&](std::string_view word) { (text += text.empty() ? "" : " ") += word; };
-    const auto doorbell = record.channel == Channel::Mmio ? doorbell_of(record) : std::nullopt;
+    const auto doorbell = doorbell_of(record);
     const std::vector<NamedField> fields = named_fields(record);
     if (doorbell) {
         add(message_layouts()[raw(doorbell->kind)].name);
+    } else if (record.is_read) {
+        add("read");
     } else if (record.channel == Channel::DmaRead || record.channel == Channel::DmaWrite) {
         add(name_of(record.purpose));
     } else if (!fields.empty() && fields[0].name == "opcode") {

@@ -220,12 +220,15 @@ void StreamEffects::advance(const Record& actual, const ParsedSegment& segment) 
 }
 
 void StreamEffects::observe(const Message& input) {
-    if (is<OpenStream>(input)) {
-        const TcpSettings& settings = input.body<OpenStream>().settings.tcp;
+    if (is<OpenStream>(input) || is<TstormOffload>(input)) {
+        const TcpSettings& settings = is<OpenStream>(input) ? input.body<OpenStream>().settings.tcp
+                                                            : input.body<TstormOffload>().settings.tcp;
         holds_segments_ = settings.nagle;
         delays_acks_ = !settings.ack_on_push;
     } else if (is<XstormCreateQp>(input)) {
         shares_receives_ = input.body<XstormCreateQp>().settings.srq != SrqNumber::None;
+    } else if (is<XstormCreateHostedQp>(input)) {
+        shares_receives_ = input.body<XstormCreateHostedQp>().settings.qp.srq != SrqNumber::None;
     } else if (is<StreamTimerExpired>(input)) {
         timer_expired_ = timer_expired_ || input.body<StreamTimerExpired>().timer != StreamTimer::DelayedAck;
     } else if (is<SegmentsSent>(input)) {

@@ -124,6 +124,9 @@ void TraceWriter::add_edge(const Record& record) {
     if (!is_frame(record.channel)) {
         members.number("address", record.address, /*wide=*/true);
     }
+    if (record.is_read) {
+        members.key("read") += "true";
+    }
     if (record.refused) {
         members.key("refused") += "true";
     }

@@ -1,5 +1,7 @@
 #include "tlm/registers/register_block.h"
 
+#include <utility>
+
 namespace stormsim {
 namespace {
 
@@ -21,8 +23,13 @@ void RegisterBlock::set(const Message& message) {
     const FunctionId function = message.header.object.function;
     const auto& setting = message.body<SetRegister>();
     // A user's microcode may send anything.
-    if (raw(function) < control_.size() && raw(setting.which) < kControlRegisters) {
-        control_[raw(function)][raw(setting.which)] = setting.value;
+    if (raw(function) >= control_.size() || raw(setting.which) >= kControlRegisters ||
+        std::exchange(control_[raw(function)][raw(setting.which)], setting.value) == setting.value) {
+        return;
+    }
+    for (const Watcher& watcher : watchers_) {
+        watcher(i40iw::bar::window_of(function) + control_offsets(function)[raw(setting.which)],
+                setting.value);
     }
 }
 

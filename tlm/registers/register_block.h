@@ -16,9 +16,13 @@ class RegisterBlock : public sc_core::sc_module {
     /// Gives the four bytes at an offset in a function's window, or nothing if they are not its own.
     using Counters = std::function<std::optional<u32>(FunctionId function, u32 offset)>;
 
+    using Watcher = std::function<void(u64 offset, u32 value)>;
+
     RegisterBlock(const sc_core::sc_module_name& name, Fabric& fabric);
 
     void add_counters(Counters counters) { counters_.push_back(std::move(counters)); }
+    /// It hears of each change but those of counters.
+    void add_watcher(Watcher watcher) { watchers_.push_back(std::move(watcher)); }
 
     [[nodiscard]] u32 read(u64 offset) const;
 
@@ -29,6 +33,7 @@ class RegisterBlock : public sc_core::sc_module {
 
     std::array<std::array<u32, kControlRegisters>, i40iw::bar::kFunctions> control_{};
     std::vector<Counters> counters_;
+    std::vector<Watcher> watchers_;
     FabricPort port_;
 };
 

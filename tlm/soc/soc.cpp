@@ -132,6 +132,10 @@ void Soc::use_rtl(const BoundaryFactory& make) {
 
 Probes& Soc::probes() { return blocks_->probes; }
 
+void Soc::watch_registers(std::function<void(u64 offset, u32 value)> watcher) {
+    blocks_->registers.add_watcher(std::move(watcher));
+}
+
 ChipStatistics Soc::statistics() const {
     const Blocks& blocks = *blocks_;
     const auto storm = [&](StormId id) { return blocks.storms[raw(id)]->statistics(); };

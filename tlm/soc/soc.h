@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <systemc>
@@ -41,6 +42,9 @@ class Soc : public Agenda {
 
     /// To be set before the simulation starts.
     [[nodiscard]] Probes& probes();
+
+    /// `watcher` hears of each change to a register that the host can poll, by its offset in the BAR.
+    void watch_registers(std::function<void(u64 offset, u32 value)> watcher);
 
     [[nodiscard]] ChipStatistics statistics() const;
     /// Forgets the peaks so far and returns the sample from which a window counts.

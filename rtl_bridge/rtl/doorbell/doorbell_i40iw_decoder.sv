@@ -15,15 +15,14 @@ module doorbell_i40iw_decoder
 
   localparam int WindowBits = $clog2(BarWindowBytes);
   localparam int FunctionBits = $clog2(BarFunctions);
-  typedef logic [WindowBits-1:0] place_t;
 
   logic [FunctionBits-1:0] window, owner;
   logic [63:0] forget_offset;
   logic in_bar, named, forgets_own, forgets_other;
   logic sends, arms, acknowledges, returns, heads, low, high;
 
-  function automatic logic is_at(logic [63:0] offset, logic [63:0] physical, logic [63:0] virtual_offset);
-    return place_t'(offset) == place_t'(offset[WindowBits+:FunctionBits] == '0 ? physical : virtual_offset);
+  function automatic logic is_at(logic [63:0] physical, logic [63:0] virtual_offset);
+    return 64'(offset_i[WindowBits-1:0]) == (window == '0 ? physical : virtual_offset);
   endfunction
 
   assign window        = offset_i[WindowBits+:FunctionBits];
@@ -33,15 +32,15 @@ module doorbell_i40iw_decoder
   assign forgets_other = offset_i[1:0] == '0 && forget_offset < 4 * (BarFunctions - 1);
   assign owner         = forgets_other ? forget_offset[2+:FunctionBits] + 1'b1 : window;
 
-  assign sends         = is_at(offset_i, BarPfSendDoorbell, BarVfSendDoorbell) ||
-                         is_at(offset_i, BarPfUserPage, BarVfUserPage);
-  assign arms          = is_at(offset_i, BarPfCqArm, BarVfCqArm) ||
-                         is_at(offset_i, BarPfUserPage + BarUserCqArm, BarVfUserPage + BarUserCqArm);
-  assign acknowledges  = is_at(offset_i, BarPfCqAck, BarVfCqAck);
-  assign returns       = is_at(offset_i, BarPfEventsReturned, BarVfEventsReturned);
-  assign heads         = is_at(offset_i, BarPfControlHead, BarVfControlHead);
-  assign low           = is_at(offset_i, BarPfControlContextLow, BarVfControlContextLow);
-  assign high          = is_at(offset_i, BarPfControlContextHigh, BarVfControlContextHigh);
+  always_comb begin
+    sends = is_at(BarPfSendDoorbell, BarVfSendDoorbell) || is_at(BarPfUserPage, BarVfUserPage);
+    arms = is_at(BarPfCqArm, BarVfCqArm) || is_at(BarPfUserPage + BarUserCqArm, BarVfUserPage + BarUserCqArm);
+    acknowledges = is_at(BarPfCqAck, BarVfCqAck);
+    returns = is_at(BarPfEventsReturned, BarVfEventsReturned);
+    heads = is_at(BarPfControlHead, BarVfControlHead);
+    low = is_at(BarPfControlContextLow, BarVfControlContextLow);
+    high = is_at(BarPfControlContextHigh, BarVfControlContextHigh);
+  end
 
   assign known_o       = in_bar && named;
   assign queue_o       = window == '0 ? doorbell_pkg::physical_queue(1'b0, 1'b1, {value_i[14:0], 1'b1}) :

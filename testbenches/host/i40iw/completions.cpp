@@ -37,7 +37,7 @@ Completion completion_in(const u8* cqe) {
 
 CqeRing::CqeRing(const QueueHost& shared, CqNumber number, HostAddress ring, u32 entries, HostAddress shadow)
     : shared_(shared), number_(number), ring_(ring), entries_(entries), shadow_address_(shadow) {
-    shared.host.memory.clear(shadow, kShadowBytes);
+    shared.host.memory.store_zeros(shadow, kShadowBytes);
 }
 
 const u8* CqeRing::front() {

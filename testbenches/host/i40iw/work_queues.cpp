@@ -67,9 +67,9 @@ I40iwWorkQueues::I40iwWorkQueues(const QueueHost& shared, u32 index, const QpAtt
                .quanta = settings.receive_ring_bytes / kQuantumBytes,
                .depth = attributes.receive_depth} {
     SparseMemory& memory = shared.host.memory;
-    memory.clear(settings.send_ring, settings.send_ring_bytes);
-    memory.clear(settings.receive_ring, settings.receive_ring_bytes);
-    memory.clear(shadow, kShadowBytes);
+    memory.store_zeros(settings.send_ring, settings.send_ring_bytes);
+    memory.store_zeros(settings.receive_ring, settings.receive_ring_bytes);
+    memory.store_zeros(shadow, kShadowBytes);
 }
 
 I40iwWorkQueues::~I40iwWorkQueues() {
