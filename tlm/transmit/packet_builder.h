@@ -81,7 +81,7 @@ class PacketBuilder : public sc_core::sc_module, public FrameLender {
 
     void begin_datagram(Packet& packet, const SendDatagram& command);
     void finish_datagram(Packet& packet);
-    static bool loops_back(const Packet& packet);
+    [[nodiscard]] bool loops_back(const Packet& packet) const;
     void loop_back(Packet& packet);
     void count_in_set(const Packet& packet);
 

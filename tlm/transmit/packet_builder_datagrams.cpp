@@ -53,7 +53,14 @@ void PacketBuilder::finish_datagram(Packet& packet) {
     port_.post(packet.qp, DatagramFetched{packet.datagram.ticket, packet.readable});
 }
 
-bool PacketBuilder::loops_back(const Packet& packet) {
+/// So does a frame that the host has addressed to its own port.
+bool PacketBuilder::loops_back(const Packet& packet) const {
+    const std::vector<u8>& bytes = packet.frame.bytes;
+    if ((packet.kind == Kind::Raw || packet.kind == Kind::Datagram) &&
+        bytes.size() >= EthernetHeader::kBytes &&
+        MacAddress{EthernetHeader::destination.get(bytes.data())} == mac->address().mac) {
+        return true;
+    }
     return packet.kind == Kind::Datagram ? packet.datagram.order.loops_back
                                          : packet.is_segment() && packet.traits->loops_back;
 }

@@ -154,12 +154,10 @@ void HostTcp::hand_over(OffloadSettings& settings) {
                           .state = TcpState::Established};
 }
 
-/// Three duplicates start a fast retransmit. The ACK before them may pass for an update of the window.
-void HostTcp::ask_again(u32 sent_by_chip) {
-    constexpr u32 kAcks = 4;
-    if (dropped_ && phase_ == Phase::HandedOver && !std::exchange(asked_again_, true)) {
-        for (u32 count = 0; count < kAcks; ++count) {
-            emit(TcpFlags::Ack, sent_ + sent_by_chip);
+void HostTcp::pass_on_early_frames() {
+    for (const Kept& kept : std::exchange(kept_, {})) {
+        if (precedes(expected(), kept.end)) {
+            host_.send(kept.frame);
         }
     }
 }

@@ -36,7 +36,7 @@ class HostTcp {
     void connect();
     void answer(const ParsedSegment& syn);
     /// Call `settle` when the bytes that it brought have been looked at.
-    void take(const ParsedSegment& segment, std::span<const u8> payload);
+    void take(const ParsedSegment& segment, std::span<const u8> frame);
     /// Sends the acknowledgement that is owed.
     void settle();
     void expire();
@@ -50,9 +50,8 @@ class HostTcp {
 
     /// Fills in what TCP knows. Nothing may be unacknowledged.
     void hand_over(OffloadSettings& settings);
-    /// If the host has had to drop what was meant for the chip, has the peer send it again at once. The chip
-    /// has sent this many bytes.
-    void ask_again(u32 sent_by_chip);
+    /// Once the chip has the connection: loops back the frames that came for it too early.
+    void pass_on_early_frames();
 
     [[nodiscard]] Phase phase() const { return phase_; }
     [[nodiscard]] Duration deadline() const { return deadline_; }
@@ -108,8 +107,13 @@ class HostTcp {
     std::optional<TcpSequence> fin_;
     bool fin_taken_ = false;
     bool owes_ack_ = false;
-    bool dropped_ = false;
-    bool asked_again_ = false;
+
+    struct Kept {
+        TcpSequence end;
+        std::vector<u8> frame;
+    };
+    std::vector<Kept> kept_;
+    u32 frames_left_to_keep_ = 64;
 };
 
 }  // namespace stormsim

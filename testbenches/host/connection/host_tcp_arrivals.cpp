@@ -22,13 +22,18 @@ void HostTcp::agree(const ParsedSegment& syn) {
     recent_timestamp_ = settings_.timestamps ? syn.tcp.timestamp : 0;
 }
 
-void HostTcp::take(const ParsedSegment& segment, std::span<const u8> payload) {
+void HostTcp::take(const ParsedSegment& segment, std::span<const u8> frame) {
     const TcpHeaders& tcp = segment.tcp;
+    const std::span<const u8> payload = frame.subspan(segment.payload_offset, segment.payload_bytes);
     const u32 length = static_cast<u32>(payload.size()) + (has_any(tcp.flags, TcpFlags::Fin) ? 1 : 0);
+    // Until the peer's message has been parsed, any of these may hold an FPDU.
+    if (const u32 matters = has_any(tcp.flags, TcpFlags::Rst) ? 1 : length;
+        matters > 0 && frames_left_to_keep_ > 0) {
+        --frames_left_to_keep_;
+        kept_.push_back({tcp.sequence + matters, {frame.begin(), frame.end()}});
+    }
     if (phase_ == Phase::SynSent) {
         take_syn(segment);
-    } else if (phase_ == Phase::HandedOver) {
-        dropped_ = dropped_ || (length > 0 && precedes(expected(), tcp.sequence + length));
     } else if (phase_ < Phase::HandedOver && screen(segment, length)) {
         if (settings_.timestamps && tcp.has_timestamps && !precedes(expected(), tcp.sequence) &&
             static_cast<i32>(tcp.timestamp - recent_timestamp_) > 0) {
@@ -134,7 +139,6 @@ void HostTcp::take_payload(const TcpHeaders& tcp, std::span<const u8> payload) {
         while (in_order_ < inbox_.size() && present_[in_order_]) {
             ++in_order_;
         }
-        dropped_ = dropped_ || (!payload.empty() && distance(first_, end) > inbox_.size());
     }
     if (has_any(tcp.flags, TcpFlags::Fin)) {
         fin_ = end;
@@ -143,8 +147,6 @@ void HostTcp::take_payload(const TcpHeaders& tcp, std::span<const u8> payload) {
 }
 
 void HostTcp::end_message(u32 bytes) {
-    dropped_ =
-        dropped_ || fin_ || std::find(present_.begin() + bytes, present_.end(), true) != present_.end();
     in_order_ = bytes;
     inbox_.resize(bytes);
     inbox_.shrink_to_fit();

@@ -3,19 +3,6 @@
 #include "testbenches/host/connection/manager.h"
 
 namespace stormsim {
-namespace {
-
-/// Of the FPDU, with the marker that starts the stream.
-u32 rtr_bytes(const RdmaSettings& agreed) {
-    constexpr u32 kLengthAndCrc = 6;
-    if (!agreed.initiator || agreed.rtr == Rtr::None) {
-        return 0;
-    }
-    return kLengthAndCrc + (agreed.send_markers ? 4 : 0) +
-           (agreed.rtr == Rtr::Read ? kUntaggedHeaderBytes + kReadRequestBytes : kTaggedHeaderBytes);
-}
-
-}  // namespace
 
 MpaOffer ConnectionManager::usable(MpaOffer offer, bool initiator) const {
     if (!core_.device.offloads()) {
@@ -63,8 +50,8 @@ void ConnectionManager::follow_tcp(Connection& connection) {
                 {.step = ConnectionStep::Failed, .reason = "the connection ended during its start-up"});
     }
     tcp.settle();
-    if (connection.stage == Stage::Established && connection.initiator) {
-        tcp.ask_again(rtr_bytes(connection.agreed));
+    if (connection.stage == Stage::Established) {
+        tcp.pass_on_early_frames();
     }
     if (tcp.phase() >= Reset && connection.stage < Stage::Established) {
         const bool refused = tcp.phase() == Reset;

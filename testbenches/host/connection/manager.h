@@ -149,7 +149,7 @@ class ConnectionManager final : public Connections {
     u32 map_ring(Connection& connection);
     void open(Connection& connection, OpenSettings settings);
     void take_frame(const DeviceEvent& event);
-    void take_segment(const ParsedSegment& segment, std::span<const u8> payload,
+    void take_segment(const ParsedSegment& segment, std::span<const u8> frame,
                       const std::optional<Handshake>& handshake);
     void refuse(const ParsedSegment& segment);
 

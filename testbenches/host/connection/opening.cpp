@@ -169,19 +169,18 @@ void ConnectionManager::take_frame(const DeviceEvent& event) {
         }
     } else if (segment.verdict == SegmentVerdict::Tcp && segment.path.local == interface_.address &&
                is_on_vlan(interface_, segment.path.tagged ? segment.path.vlan : u16{0})) {
-        take_segment(segment, std::span(frame).subspan(segment.payload_offset, segment.payload_bytes),
-                     event.handshake);
+        take_segment(segment, frame, event.handshake);
     }
 }
 
 /// RFC 9293 sections 3.10.7.1 and 3.10.7.2.
-void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<const u8> payload,
+void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<const u8> frame,
                                      const std::optional<Handshake>& handshake) {
     TcpPath path = path_to(segment.path.remote, segment.path.local_port, segment.path.remote_port);
     path.remote_mac = segment.path.remote_mac;
     const auto known = paths_.find(key_of(path));
     if (known != paths_.end() && connections_[known->second]->tcp) {
-        connections_[known->second]->tcp->take(segment, payload);
+        connections_[known->second]->tcp->take(segment, frame);
         follow_tcp(*connections_[known->second]);
         return;
     }
@@ -209,6 +208,7 @@ void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<con
                           .initial_sequence = connection.options.initial_sequence,
                           .opening = Opening::Passive};
     if (handshake) {
+        const std::span<const u8> payload = frame.subspan(segment.payload_offset, segment.payload_bytes);
         settings.peer = handshake->peer;
         settings.initial_sequence = handshake->initial_sequence;
         settings.received = static_cast<u32>(payload.size());

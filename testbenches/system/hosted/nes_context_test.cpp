@@ -153,8 +153,7 @@ TEST_P(NesContext, LimitsWhatIsSent) {
         // The peer's window is 16 times what it says, unless the context has another scale.
         for (const auto& [edit, more] : std::initializer_list<std::pair<Edit, u32>>{
                  {[](NesWords&) {}, 2},
-                 {[](NesWords& words) { put(words.pd_index_wscale, 0xf00, 0x500); }, 4},
-                 {[](NesWords& words) { words.snd_wl1 += 1000; }, 1}}) {
+                 {[](NesWords& words) { put(words.pd_index_wscale, 0xf00, 0x500); }, 4}}) {
             EXPECT_EQ(first_flight([&, change = edit](NesWords& words) {
                           words.snd_wnd = kMss;
                           change(words);
@@ -162,6 +161,15 @@ TEST_P(NesContext, LimitsWhatIsSent) {
                       1);
             peer->window = 2 * kMss / 16;
             EXPECT_EQ(flight_after_ack(1), more);
+        }
+
+        // A segment that is older than SND.WL1 does not open the window.
+        for (const u32 ahead : {0U, 1000U}) {
+            first_flight([&](NesWords& words) {
+                words.snd_wnd = kMss;
+                words.snd_wl1 += ahead;
+            });
+            EXPECT_EQ(flight_after_ack(0), ahead == 0 ? 2 : 0);
         }
 
         for (const u32 threshold : {2U, 5U}) {

@@ -152,7 +152,7 @@ class HostOpening : public Transport {
         EXPECT_EQ(next_event(0).step, ConnectionStep::Established);
         finish(*far, works);
         EXPECT_LT(Testbed::now() - start, kTimeout / 2);
-        EXPECT_EQ(testbed().statistics(1).packet_builder.retransmitted, 1);
+        EXPECT_EQ(testbed().statistics(1).packet_builder.retransmitted, 0);
     }
 
     void reloads_in_mid_transfer() {
@@ -219,7 +219,7 @@ TEST_P(HostOpening, TellsOfRefusalsSilenceRejectionsAndResets) {
     with(Personality::Nes, Personality::Nes, [&] { tells_how_it_failed(); });
 }
 
-TEST_P(HostOpening, HasFpdusThatCameTooEarlySentAgainBeforeATimeout) {
+TEST_P(HostOpening, PassesOnFpdusThatCameTooEarly) {
     config.nodes[0].host.interrupt_latency = 50us;
     with(Personality::Nes, Personality::Qed, [&] { recovers_early_fpdus(); });
 }

@@ -13,7 +13,8 @@ class Pairs : public Transport {
         config.nodes[1].personality = second;
         config.tcp.initial_rto = config.tcp.min_rto = 2ms;
         config.tcp.max_rto = 8ms;
-        config.link.loss = config.link.reorder = config.link.duplicate = 0.02;
+        config.link.loss = 0.06;
+        config.link.reorder = config.link.duplicate = 0.02;
         run([&] {
             testbed().set_tap([](u32, Duration, std::span<u8>) { return true; });
             End& near = create_end(0);
