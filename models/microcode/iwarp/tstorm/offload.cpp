@@ -133,7 +133,7 @@ void thaw(TstormIwarp& qp, Step& step) {
 }  // namespace
 
 void create_hosted_qp(const TstormCreateHostedQp& command, TstormIwarp& qp, Step& step) {
-    if (create(qp, command.settings.qp, command.echo, step)) {
+    if (try_create(qp, command.settings.qp, command.echo, step)) {
         const QpExtras& extras = command.settings.extras;
         qp.hosting.frame_buffer = extras.frame_buffer;
         qp.hosting.partial_buffer = extras.partial_buffer;

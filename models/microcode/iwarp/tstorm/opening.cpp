@@ -73,18 +73,18 @@ bool admit(bool allowed, Echo echo, Step& step) {
     return allowed;
 }
 
-bool create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step) {
+bool try_create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step) {
     if (!admit(qp.common.state == QpState::Free, echo, step)) {
         return false;
     }
-    microcode::create(qp.common, settings);
+    create(qp.common, settings);
     qp.handle = settings.handle;
     qp.hosting.host_terminates = personality::policy_of(settings.personality).host_terminates;
     return true;
 }
 
 void create_qp(const TstormCreateQp& command, TstormIwarp& qp, Step& step) {
-    if (create(qp, command.settings, command.echo, step)) {
+    if (try_create(qp, command.settings, command.echo, step)) {
         step.send(UstormCreateQp{command});
     }
 }

@@ -21,7 +21,7 @@ void take_syn(const SegmentArrived& segment, TstormIwarp& qp, Step& step);
 /// Our SYN has been acknowledged, and the peer has this window.
 void synchronize(TstormIwarp& qp, u32 window, Step& step);
 /// False if the command has been refused.
-bool create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step);
+bool try_create(TstormIwarp& qp, const QpSettings& settings, Echo echo, Step& step);
 /// Refuses the command unless it is allowed.
 bool admit(bool allowed, Echo echo, Step& step);
 
