@@ -1,6 +1,7 @@
 // The changes of state that need more than the command: handing a connection over, and terminating it.
 
 #include "models/hsi/i40iw/events.h"
+#include "models/hsi/i40iw/statistics.h"
 #include "models/microcode/i40iw/control/command.h"
 #include "models/microcode/xstorm/hosted_commands.h"
 
@@ -10,9 +11,6 @@ namespace {
 using Modify = cqp::QpCommand;
 using Rdma = cqp::RdmaContext;
 using Tcp = cqp::TcpContext;
-
-/// I40IW_MAX_STATS_COUNT
-constexpr u32 kStatisticsSets = 16;
 
 template <class... Fields>
 bool agree(const u8* left, const u8* right, Fields... fields) {
@@ -36,7 +34,7 @@ Error check_context(const Run& run, const u8* given) {
     }
     const bool valid = Rdma::ddp_version.get(given) == Rdma::rdmap_version.get(given) &&
                        (!reloads || keeps_framing) &&
-                       (!has_set || Rdma::statistics_set.get(given) < kStatisticsSets);
+                       (!has_set || Rdma::statistics_set.get(given) < i40iw::kStatisticsSets);
     return valid ? Error::None : Error::BadParameter;
 }
 
@@ -90,6 +88,9 @@ Error start_offload(const Run& run) {
         static_cast<u8>(lesser<u32>(settings.rdma.outbound_read_limit, rings.outbound_reads.entries));
     settings.path.remote_mac = MacAddress{raw(neighbour.mac) & cqp::ArpCommand::mac.kMask};
     settings.traits.local_mac = run.control.addresses.macs[Tcp::local_address_index.get(run.buffer())];
+    if (Rdma::uses_statistics_set.get(run.buffer()) == 0) {
+        settings.traits.statistics_set = raw(run.step.object().function);
+    }
     settings.traits.loops_back = run.has(Modify::force_loopback);
     settings.variables.retries_used = run.command.retries_used;
     settings.variables.probes_sent = run.command.probes_sent;

@@ -87,7 +87,8 @@ Error start_creation(const Run& run) {
 
 /// The first datagram QP is Linux's queue for setting connections up.
 void announce_datagram_qp(const Run& run) {
-    run.step.send_to(ObjectType::IwarpQp, qp_of(run), SetWireTraits{});
+    run.step.send_to(ObjectType::IwarpQp, qp_of(run),
+                     SetWireTraits{.traits = {.statistics_set = raw(run.step.object().function)}});
     if (run.control.neighbour_qp == 0) {
         run.control.neighbour_qp = static_cast<u16>(qp_of(run));
         run.step.send(SetNeighbourQp{.qp = qp_of(run), .valid = true});
