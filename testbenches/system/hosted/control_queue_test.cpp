@@ -11,8 +11,7 @@ using testing::IsEmpty;
 
 class ControlQueueTest : public RawControl {};
 
-// Shows: I40IW_CQP_OP_NOP, I40IW_CQPHC_SQSIZE, I40IW_CQPHC_SQBASE, I40IW_CQPHC_SVER, I40IW_CQPHC_EN_DC_TCP
-// Shows: I40IW_CQP_OP_QUERY_RDMA_FEATURES
+// Shows: I40IW_CQP_OP_NOP, I40IW_CQPHC_SQSIZE, I40IW_CQPHC_SQBASE, I40IW_CQP_OP_QUERY_RDMA_FEATURES
 TEST_P(ControlQueueTest, StartsRunsAndStops) {
     run_bare([&] {
         const std::vector<Refusal> contexts{
@@ -366,8 +365,8 @@ TEST_P(ControlQueueTest, MakesAndEndsCqsAndEventQueues) {
     });
 }
 
-// Shows: I40IW_CQP_OP_CREATE_SRQ, I40IW_CQP_OP_MODIFY_SRQ, I40IW_CQP_OP_DESTROY_SRQ, I40IWQPC_USESRQ,
-// I40IWQPC_SRQID
+// Shows: I40IW_CQP_OP_CREATE_SRQ, I40IW_CQP_OP_MODIFY_SRQ, I40IW_CQP_OP_DESTROY_SRQ, I40IWQPC_USESRQ
+// Shows: I40IWQPC_SRQID
 TEST_P(ControlQueueTest, MakesAndEndsAnSrq) {
     run([&] {
         Qp qp(*this, pf(), 2);
@@ -398,8 +397,8 @@ TEST_P(ControlQueueTest, MakesAndEndsAnSrq) {
 }
 
 // Shows: I40IW_CQP_OP_ALLOC_STAG, I40IW_CQP_OP_REG_MR, I40IW_CQP_OP_QUERY_STAG, I40IW_CQP_OP_REG_SMR
-// Shows: I40IW_CQP_OP_DEALLOC_STAG, I40IW_STAG_STATE_INVALID, I40IW_STAG_STATE_VALID, I40IW_STAG_TYPE_SHARED
-// Shows: I40IW_STAG_TYPE_NONSHARED
+// Shows: I40IW_CQP_OP_DEALLOC_STAG, I40IW_STAG_STATE_INVALID, I40IW_STAG_STATE_VALID
+// Shows: I40IW_STAG_TYPE_SHARED, I40IW_STAG_TYPE_NONSHARED
 TEST_P(ControlQueueTest, MakesAndEndsStags) {
     run([&] {
         constexpr u64 kOfPd = u64{kPd} << 48U;
