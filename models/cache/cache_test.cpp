@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "models/cache/context_entry.h"
 #include "models/cache/context_pool.h"
 #include "models/cache/key_pins.h"
@@ -61,6 +63,39 @@ TEST(KeyPins, AnInvalidationWaitsForOlderPinsOnly) {
     pins.unpin(0);
     EXPECT_EQ(done, 2);
     EXPECT_EQ(pins.generation(), 2);
+}
+
+/// The tags from 1 to 4 that are left in a set of four after 1 has been used again and `more` have come in.
+std::vector<u64> survivors(Replacement policy, u64 more) {
+    SetAssociative<int> cache(4, 4, policy);
+    for (const u64 tag : {1, 2, 3, 4, 1}) {
+        cache.find_or_insert(tag);
+    }
+    for (u64 tag = 10; tag < 10 + more; ++tag) {
+        cache.find_or_insert(tag);
+    }
+    std::vector<u64> left{1, 2, 3, 4};
+    std::erase_if(left, [&](u64 tag) { return cache.find(tag) == nullptr; });
+    return left;
+}
+
+TEST(SetAssociative, EachPolicyHasItsOwnVictims) {
+    EXPECT_EQ(survivors(Replacement::Lru, 2), (std::vector<u64>{1, 4}));
+    EXPECT_EQ(survivors(Replacement::Fifo, 2), (std::vector<u64>{3, 4}));
+    EXPECT_EQ(survivors(Replacement::Random, 1).size(), 3);
+    EXPECT_TRUE(survivors(Replacement::Random, 40).empty());
+}
+
+TEST(SetAssociative, OnlyRandomHitsInALoopThatIsOneTooLong) {
+    for (const Replacement policy : {Replacement::Lru, Replacement::Fifo, Replacement::Random}) {
+        SetAssociative<int> cache(4, 4, policy);
+        int hits = 0;
+        for (u64 use = 0; use < 10000; ++use) {
+            hits += std::exchange(cache.find_or_insert(use % 5), 1);
+        }
+        // The victim is needed after 1 to 4 uses, or 2.5 on average.
+        EXPECT_NEAR(hits, policy == Replacement::Random ? 6000 : 0, 200);
+    }
 }
 
 class Hmc : public testing::Test {

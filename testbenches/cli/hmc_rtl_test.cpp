@@ -19,6 +19,18 @@ TEST(HmcRtl, AgreesWithTheModelOnRandomCommandsUnderPressure) {
     }
 }
 
+TEST(HmcRtl, ThatCannotForgetAPageIsRefusedOnlyForI40iw) {
+    const Workspace workspace;
+    ASSERT_EQ(workspace.stormsim("rtl export -o rtl").code, 0);
+    ASSERT_EQ(workspace.shell("sed -i '/\"forgets\"/d' rtl/hmc/manifest.json").code, 0);
+    const std::string own = " --rtl-manifest rtl/hmc/manifest.json";
+    EXPECT_GT(workspace.result("exercise" + own)["cosim"]["blocks"]["hmc"]["compared"], 1000);
+    const Exit refused =
+        workspace.stormsim("cosim empty.json --set protocol=iwarp --set personality=i40iw" + own);
+    EXPECT_EQ(refused.code, 2);
+    EXPECT_NE(refused.err.find("cannot forget"), std::string::npos) << refused.err;
+}
+
 TEST(HmcRtl, LockStepChangesNoResult) {
     const Workspace workspace;
     const std::string load =

@@ -23,7 +23,7 @@ bool continue_command(XstormFunction& function, const StreamUploaded& news, Step
 namespace stormsim::microcode::personality {
 
 struct Nes : Qed {
-    static constexpr QpPolicy kPolicy{.completes_each = true};
+    static constexpr QpPolicy kPolicy{.completes_each = true, .physical_key = true};
 
     static bool is_valid_ring(HostAddress base, u32 bytes) {
         return raw(base) % kPositionUnit == 0 && bytes % nes::kWqeBytes == 0 && bytes > 0;

@@ -13,7 +13,8 @@ struct I40iwQueues : Qed {
                                       .host_flushes = true,
                                       .host_terminates = true,
                                       .reports_steps = true,
-                                      .polls_rings = true};
+                                      .polls_rings = true,
+                                      .physical_key = true};
 
     static bool is_valid_ring(HostAddress base, u32 bytes) {
         return i40iw_queues::is_valid_ring(base, bytes);
