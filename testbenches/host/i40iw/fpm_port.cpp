@@ -112,6 +112,7 @@ void FpmPort::back_static_objects(PrivateSpace& private_memory) {
     batch_.emplace();
     private_memory.back_between(place_of(fpm::Type::Qp).base, place_of(fpm::Type::PageAddress).base);
     update(*std::exchange(batch_, std::nullopt));
+    physical_.require(ControlWqe(cqp::Opcode::StaticPagesAllocated).with(cqp::FpmCommand::function, cqp::hmc_function_id(function_)));
 }
 
 void FpmPort::load_segment(u32 index, u64 descriptor) {

@@ -39,18 +39,13 @@ void I40iwDevice::post(const std::optional<ControlWqe>& wqe, const Done& done) {
     }
 }
 
+// InitFunction finds that `prepare` has done everything.
 void I40iwDevice::post_for_function(HostCommand command, std::span<const u8> settings, const Done& done) {
-    if (command == HostCommand::InitFunction) {
-        post(ControlWqe(cqp::Opcode::StaticPagesAllocated)
-                 .with(cqp::FpmCommand::function, cqp::hmc_function_id(host_.platform.function())),
-             done);
-        return;
-    }
     if (command == HostCommand::OpenRawQueue) {
         const auto queue = CommandQueue::settings_in<RawQueueSettings>(settings);
         path_.deliver_at(queue.frames);
         qps_.keep_terminates_at(queue.terminates);
-    } else {
+    } else if (command == HostCommand::SendRawFrame) {
         const auto where = CommandQueue::settings_in<RawFrameSettings>(settings);
         std::vector<u8> frame(where.bytes);
         host_.memory.load(where.address, frame);

@@ -76,7 +76,7 @@ TEST_P(I40iwFunctions, ComesUpInTheOrderOfLinux) {
     run([&] {
         const HostAddress ring = i40iw::device_of(verbs(0)).control().ring();
         std::vector<u32> opcodes;
-        for (u64 slot = 0; opcodes.empty() || opcodes.back() != 0x2b; ++slot) {
+        for (u64 slot = 0; opcodes.empty() || opcodes.back() != 0x0e; ++slot) {
             const u8* const wqe = testbed().host_memory(0).view(ring + slot * 64).data();
             ASSERT_EQ(wqe[31] >> 7U, 1) << "the valid bit of command " << slot;
             if (const u32 opcode = wqe[28] & 0x3fU; opcodes.empty() || opcodes.back() != opcode) {
@@ -84,7 +84,7 @@ TEST_P(I40iwFunctions, ComesUpInTheOrderOfLinux) {
             }
         }
         // Query, commit and SDs; the control CQ and CEQ 0; the ILQ and the IEQ; the AEQ; the MAC address.
-        EXPECT_THAT(opcodes, testing::ElementsAre(0x20, 0x21, 0x1f, 0x03, 0x16, 0x03, 0, 0x03, 0, 0x19, 0x14, 0x0e, 0x2b));
+        EXPECT_THAT(opcodes, testing::ElementsAre(0x20, 0x21, 0x1f, 0x2b, 0x03, 0x16, 0x03, 0, 0x03, 0, 0x19, 0x14, 0x0e));
         const End& end = create_end(0);
         EXPECT_EQ(index_of(end.qp), 3);
         EXPECT_EQ(raw(end.send_cq), 3);
