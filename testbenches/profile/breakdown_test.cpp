@@ -84,7 +84,8 @@ TEST(Breakdown, FollowsIwarpByItsStream) {
 // Their drivers post the first WQE of each queue themselves, and i40iw's pads with NOPs and may not ring.
 TEST(Breakdown, FollowsPersonalitiesWhoseHostOpensConnections) {
     const Nanoseconds of_qed = stages_with("protocol=iwarp " + kAlone);
-    for (const std::string personality : {"personality=nes ", "personality=i40iw i40iw.skip_doorbells=true "}) {
+    for (const std::string personality :
+         {"personality=nes ", "personality=i40iw i40iw.skip_doorbells=true "}) {
         const std::string hosted = "protocol=iwarp " + personality;
         const Nanoseconds alone = stages_with(hosted + kAlone);
         for (const char* stage : {"wire", "response_wire", "payload_fetch", "cqe_write", "notification"}) {
@@ -96,10 +97,9 @@ TEST(Breakdown, FollowsPersonalitiesWhoseHostOpensConnections) {
                  "workload.size=40 workload.inline_size=40 workload.qps=6 workload.signal_interval=3 "
                  "iwarp.peer_to_peer=read host.interrupt_latency=0ns workload.messages=400");
     }
-    // No FPDU fits a segment, so the peer's host repairs each.
-    EXPECT_GT(stages_with("protocol=iwarp personality=i40iw iwarp.mulpdu=4000 " + kAlone + "workload.size=3000")
-                  .at("peer_tstorm"),
-              2000);
+    // No FPDU fits a segment, so the host repairs each. That takes an interrupt.
+    const std::string repaired = "protocol=iwarp personality=i40iw iwarp.mulpdu=4000 " + kAlone;
+    EXPECT_GT(stages_with(repaired + "workload.op=read workload.size=3000").at("tstorm"), 2000);
 }
 
 TEST(Breakdown, WireIsSerialisationAndDelay) {

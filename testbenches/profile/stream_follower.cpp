@@ -119,7 +119,8 @@ void StreamFollower::watch_sender(Qp& qp, const Message& message) {
                         qp.tstorm.read(now()), qp.xstorm.read(now()));
     } else if (is<SendDoorbell>(message)) {
         // It counts requests modulo 65536, or else is for all that Xstorm has not looked for yet.
-        ring(qp, qp.policy.polls_rings ? ~u32{0} : static_cast<u16>(message.body<SendDoorbell>().doorbell - qp.rung));
+        ring(qp, qp.policy.polls_rings ? ~u32{0}
+                                       : static_cast<u16>(message.body<SendDoorbell>().doorbell - qp.rung));
     } else if (is<SendCountDoorbell>(message)) {
         ring(qp, message.body<SendCountDoorbell>().count);
     } else if (is<WriteThenRead>(message)) {
@@ -275,6 +276,8 @@ StreamFollower::Note* StreamFollower::retire(Qp& qp, u32 count, const WaitClock&
     const Reading signal = last->passage != nullptr ? last->passage->at : Reading{};
     for_each_covered(completion, [&](Request& request) {
         Passage& passage = *request.passage;
+        // Where a host repairs FPDUs, the ACK can come before the message has been delivered.
+        passage.broken = passage.broken || !passage.is_ready;
         if (!request.signalled && signal.time > passage.at.time) {
             passage.pass(&StageTimes::signal_wait, signal.time);
             passage.at = signal;

@@ -16,6 +16,9 @@ class ReceiveCountingCore final : public StormCore {
         if (is<ReceiveDoorbell>(activation.input)) {
             counts_.at(activation.input.header.object.index) =
                 static_cast<u16>(activation.input.body<ReceiveDoorbell>().doorbell);
+        } else if (is<ReceiveCountDoorbell>(activation.input)) {
+            u16& count = counts_.at(activation.input.header.object.index);
+            count = static_cast<u16>(count + activation.input.body<ReceiveCountDoorbell>().count);
         }
         return core_->run(activation);
     }

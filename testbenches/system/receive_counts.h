@@ -7,7 +7,7 @@
 
 namespace stormsim {
 
-/// The latest receive doorbell that Ustorm has taken, by node and the QP's index.
+/// The receives whose doorbells Ustorm has taken, modulo 65536, by node and the QP's index.
 using ReceiveCounts = std::array<std::vector<u16>, 2>;
 
 /// Both arguments must outlive the result, and `counts` its cores.

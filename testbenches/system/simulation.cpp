@@ -39,6 +39,14 @@ class Simulation final : public Environment {
     [[nodiscard]] u16 receives_known(u32 node, u32 connection) const override {
         return receive_counts_[node][index_of(connections_[connection][node])];
     }
+    void receive_posted(u32 node, QpNumber qp) override {
+        if (config_.nodes.at(node).personality == Personality::I40iw) {
+            ++receive_counts_[node][index_of(qp)];
+        }
+    }
+    [[nodiscard]] bool places_late(u32 node) const override {
+        return config_.nodes.at(node).personality == Personality::I40iw;
+    }
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
     [[nodiscard]] Bytes payload_posted(u32 node) const override { return testbed_.payload_posted(node); }

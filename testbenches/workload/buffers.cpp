@@ -37,6 +37,14 @@ Buffers::Buffers(Environment& environment, const MessagePlan& messages, u32 node
                        payload_pattern(seed, messages.series() + node * 2 * kOperationCount))),
       destination(destination_on(environment, 1 - source.node, messages.destination_bytes())) {}
 
+bool Buffers::has_last_byte(const MessagePlan::Message& message) const {
+    u8 last = 1;
+    if (message.bytes > 0) {
+        destination.memory.read(destination.address + (message.destination + message.bytes - 1), {&last, 1});
+    }
+    return last != 0;
+}
+
 bool Buffers::verify(const MessagePlan::Message& message) {
     const VirtualAddress place = destination.address + message.destination;
     const bool intact =

@@ -24,6 +24,7 @@ class Buffers {
 
     /// Whether the message's destination holds its source. Wipes it, so that it cannot pass again.
     [[nodiscard]] bool verify(const MessagePlan::Message& message);
+    [[nodiscard]] bool has_last_byte(const MessagePlan::Message& message) const;
 
     /// Cuts a message's range of a buffer into `pieces` SGEs, or fewer if it has fewer bytes.
     static std::span<const Sge> cut(const Buffer& buffer, u64 offset, const MessagePlan::Message& message,

@@ -20,6 +20,10 @@ class Environment {
     /// The receives that the NIC of `node` has heard of, modulo 65536, on the connection with that index. It
     /// stands in for the credits that applications exchange.
     [[nodiscard]] virtual u16 receives_known(u32 node, u32 connection) const = 0;
+    /// Software has posted a receive, which a NIC without receive doorbells knows of at once.
+    virtual void receive_posted(u32 /*node*/, QpNumber /*qp*/) {}
+    /// Whether the NIC of `node` may acknowledge payload that it has left to its host, and not yet placed.
+    [[nodiscard]] virtual bool places_late(u32 /*node*/) const { return false; }
     [[nodiscard]] virtual Duration poll_latency(u32 node) const = 0;
 
     /// Suspends software on `node` until `deadline` at the latest. `wake` ends that, and so may anything

@@ -31,6 +31,7 @@ void Receiver::refill(u32 index) {
         if (!verbs_.post_recv(qp.number, {&request, 1}).ok()) {
             throw VerbsError(fmt::format("the driver refused the receive for message {}", message.index));
         }
+        state_.environment.receive_posted(node_, qp.number);
     }
 }
 

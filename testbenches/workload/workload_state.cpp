@@ -34,7 +34,8 @@ void WorkloadState::check(Buffers& place, const MessagePlan::Message& message) {
 
 void WorkloadState::check_once_landed(Buffers& place, const MessagePlan::Message& message) {
     const u32 node = place.destination.node;
-    landings_[node].push_back({&place, message, environment.payload_posted(node)});
+    (environment.places_late(node) ? late_[node][message.index % config.qps] : landings_[node])
+        .push_back({&place, message, environment.payload_posted(node)});
     check_landed(node);
 }
 
@@ -52,6 +53,13 @@ void WorkloadState::check_landed(u32 node) {
     for (std::deque<Landing>& due = landings_[node];
          !due.empty() && due.front().posted <= Bytes(landed_[node]); due.pop_front()) {
         check(*due.front().place, due.front().message);
+    }
+    for (auto qp = late_[node].begin(); qp != late_[node].end();) {
+        std::deque<Landing>& due = qp->second;
+        for (; !due.empty() && due.front().place->has_last_byte(due.front().message); due.pop_front()) {
+            check(*due.front().place, due.front().message);
+        }
+        qp = due.empty() ? late_[node].erase(qp) : std::next(qp);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "testbenches/workload/arrival_process.h"
@@ -22,9 +23,12 @@ struct WorkloadState {
     /// Checks a message that must be at its destination by now.
     void check(Buffers& place, const MessagePlan::Message& message);
     /// Checks a Write that has completed. That promises only that its bytes are on their way to the
-    /// destination's memory, so the check waits for all that is under way there.
+    /// destination's memory, so the check waits for all that is under way there, or where the NIC places
+    /// late, for its last byte.
     void check_once_landed(Buffers& place, const MessagePlan::Message& message);
-    [[nodiscard]] bool awaits_landing(u32 node) const { return !landings_[node].empty(); }
+    [[nodiscard]] bool awaits_landing(u32 node) const {
+        return !landings_[node].empty() || !late_[node].empty();
+    }
     [[nodiscard]] u64 bytes_landed() const { return landed_[0] + landed_[1]; }
 
     Environment& environment;
@@ -51,6 +55,7 @@ struct WorkloadState {
     // By the node of the destination.
     std::array<u64, 2> landed_{};
     std::array<std::deque<Landing>, 2> landings_;
+    std::array<std::map<u64, std::deque<Landing>>, 2> late_;  ///< By QP, as only a QP keeps their order
 };
 
 }  // namespace stormsim

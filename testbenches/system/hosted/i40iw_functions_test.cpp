@@ -43,7 +43,8 @@ class I40iwFunctions : public Transport {
         const StreamSetup other = testbed().stream_setup(1, far.qp);
         Connections& listener = owner.verbs->connections();
         listener.listen_and_accept(Testbed::kPort, owner.qp, own.options, own.offer);
-        verbs(1).connections().connect(far.qp, listener.address(), Testbed::kPort, other.options, other.offer);
+        verbs(1).connections().connect(far.qp, listener.address(), Testbed::kPort, other.options,
+                                       other.offer);
         for (Connections* const side : {&listener, &verbs(1).connections()}) {
             EXPECT_EQ(side->wait_for_connection_event(100ms).value_or(ConnectionEvent{}).step,
                       ConnectionStep::Established);
@@ -84,7 +85,8 @@ TEST_P(I40iwFunctions, ComesUpInTheOrderOfLinux) {
             }
         }
         // Query, commit and SDs; the control CQ and CEQ 0; the ILQ and the IEQ; the AEQ; the MAC address.
-        EXPECT_THAT(opcodes, testing::ElementsAre(0x20, 0x21, 0x1f, 0x2b, 0x03, 0x16, 0x03, 0, 0x03, 0, 0x19, 0x14, 0x0e));
+        EXPECT_THAT(opcodes, testing::ElementsAre(0x20, 0x21, 0x1f, 0x2b, 0x03, 0x16, 0x03, 0, 0x03, 0, 0x19,
+                                                  0x14, 0x0e));
         const End& end = create_end(0);
         EXPECT_EQ(index_of(end.qp), 3);
         EXPECT_EQ(raw(end.send_cq), 3);
@@ -122,13 +124,13 @@ TEST_P(I40iwFunctions, AVirtualFunctionMovesDataAndCannotReachThePfsObjects) {
         ASSERT_EQ(own_pd, pd(0)) << "only the function is to tell the keys apart";
         const Owner owner = make_owner(function, own_pd);
         ASSERT_EQ(owner.qp, physical.qp);
-        End& far = accept_from_node_1(owner);
 
         // The first key of each function has the same number.
         const Sge of_pf = region(0, 5000);
         Sge own{memory(0).allocate(5000), 5000};
         own.key = function.register_region(own_pd, own.address, own.bytes, Access::All);
         ASSERT_EQ(own.key, of_pf.key);
+        End& far = accept_from_node_1(owner);
         const Sge target = region(1, 5000);
         EXPECT_EQ(write(owner, own, target), Status::Success);
         expect_moved(physical, {{Operation::Write, {own}, {target}}});
@@ -150,8 +152,14 @@ TEST_P(I40iwFunctions, AVirtualFunctionMovesDataAndCannotReachThePfsObjects) {
         create_end(0);
         End& other = connected();
         i40iw::I40iwDevice& device = i40iw::device_of(function);
-        EXPECT_FALSE(device.control().execute(device.qps().modification(index_of(other.qp), i40iw::cqp::IwarpState::Error)).ok());
-        EXPECT_FALSE(device.control().execute(i40iw::ControlWqe(i40iw::cqp::Opcode::UpdateSegments).with(i40iw::cqp::SegmentsCommand::skip_first, true)).ok());
+        EXPECT_FALSE(
+            device.control()
+                .execute(device.qps().modification(index_of(other.qp), i40iw::cqp::IwarpState::Error))
+                .ok());
+        EXPECT_FALSE(device.control()
+                         .execute(i40iw::ControlWqe(i40iw::cqp::Opcode::UpdateSegments)
+                                      .with(i40iw::cqp::SegmentsCommand::skip_first, true))
+                         .ok());
         function.destroy_qp(owner.qp);
         for (End* const end : {&physical, &other}) {
             transfer(*end, {work(*end, Operation::Send, 3000)});

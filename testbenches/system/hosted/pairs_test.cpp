@@ -22,17 +22,22 @@ class Pairs : public Transport {
             near.peer = &far;
             far.peer = &near;
             testbed().connect(near.qp, far.qp);
-            for (End* end : {&near, &far}) {
-                Works works;
-                for (u32 count = 0; count < 12; ++count) {
-                    works.push_back(
-                        work(*end, kOperations[count % 3], count % 2 == 0 ? 7 * count : 9001 + count));
+            const auto retransmitted = [&] {
+                return testbed().statistics(0).packet_builder.retransmitted +
+                       testbed().statistics(1).packet_builder.retransmitted;
+            };
+            // The link may spare every segment of a round.
+            for (u32 round = 0; round == 0 || (round < 8 && retransmitted() == 0); ++round) {
+                for (End* end : {&near, &far}) {
+                    Works works;
+                    for (u32 count = 0; count < 12; ++count) {
+                        works.push_back(
+                            work(*end, kOperations[count % 3], count % 2 == 0 ? 7 * count : 9001 + count));
+                    }
+                    transfer(*end, works);
                 }
-                transfer(*end, works);
             }
-            EXPECT_GT(testbed().statistics(0).packet_builder.retransmitted +
-                          testbed().statistics(1).packet_builder.retransmitted,
-                      0);
+            EXPECT_GT(retransmitted(), 0);
         });
     }
 };
