@@ -126,6 +126,9 @@ class Device {
     /// The same, and waits until the chip has done it.
     virtual void settle() {}
 
+    /// The pages in which a region is listed. They are no larger than the host's.
+    [[nodiscard]] virtual u64 page_bytes_for(u64 host_page_bytes) const { return host_page_bytes; }
+
     /// Multiples of 16. Throws VerbsError if the personality cannot serve such a QP.
     [[nodiscard]] virtual RingSizes ring_sizes(const QpAttributes& attributes) const = 0;
     /// Whether the chip itself gives each QP its SpillRings.
@@ -138,7 +141,8 @@ class Device {
     /// The size of a ring that holds so many. Throws VerbsError if there is none.
     [[nodiscard]] virtual u32 cq_entries(u32 completions) const { return completions; }
     virtual std::unique_ptr<CompletionRing> make_cq(CqNumber number, const CqSettings& settings) = 0;
-    /// Moves a CQ to another ring, and waits for that. `drained` is called when the old one has been polled empty.
+    /// Moves a CQ to another ring, and waits for that. `drained` is called when the old one has been polled
+    /// empty.
     virtual void resize_cq(CqNumber /*number*/, CompletionRing& /*queue*/, const CqSettings& /*settings*/,
                            const std::function<void()>& /*drained*/) {
         throw VerbsError("this personality cannot resize a CQ");

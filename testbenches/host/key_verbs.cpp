@@ -49,7 +49,7 @@ Key VerbsDriver::register_region(const RegionAttributes& attributes) {
     const AddressSpace& application = core_.application;
     const u64 backed = std::max<u64>(attributes.bytes, 1);
     require(application.contains(attributes.address, backed), "a region must lie in one buffer");
-    const u64 page_bytes = application.page_bytes();
+    const u64 page_bytes = device_->page_bytes_for(application.page_bytes());
     const auto in_page = static_cast<u32>(raw(attributes.address) % page_bytes);
     const u64 count = divide_up(in_page + backed, page_bytes);
     const PageFinder page = [&](u32 number) {

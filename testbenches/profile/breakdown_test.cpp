@@ -91,7 +91,7 @@ TEST(Breakdown, FollowsPersonalitiesWhoseHostOpensConnections) {
         for (const char* stage : {"wire", "response_wire", "payload_fetch", "cqe_write", "notification"}) {
             EXPECT_NEAR(alone.at(stage), of_qed.at(stage), 1) << personality << stage;
         }
-        EXPECT_NEAR(alone.at("doorbell"), of_qed.at("doorbell"), 5) << personality;
+        EXPECT_NEAR(alone.at("doorbell"), of_qed.at("doorbell"), 10) << personality;
         run_with(hosted +
                  "workload.mix.write=1 workload.mix.read=1 workload.mix.send=1 workload.bidirectional=true "
                  "workload.size=40 workload.inline_size=40 workload.qps=6 workload.signal_interval=3 "

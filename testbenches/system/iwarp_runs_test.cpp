@@ -149,7 +149,6 @@ TEST_F(IwarpRuns, WhatCannotWorkIsRefusedWithTheReason) {
         {"personality=i40iw workload.depth=16126", "workload.depth: i40iw"},
         {"nodes.1.personality=i40iw workload.op=send workload.receive_depth=4096", "at most 4095"},
         {"personality=i40iw workload.qps=20000 workload.size=8", "workload.cqs: i40iw"},
-        {"personality=i40iw host.page_size=64KiB", "4 KiB and of 2 MiB"},
         {"personality=nes workload.depth=511", "at most 512 WQEs"},
         {"personality=nes workload.inline_size=65", "at most 64 bytes"},
         {"personality=nes iwarp.peer_to_peer=send", "no ready-to-receive Send"},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "models/base/input_error.h"
 #include "models/hsi/nes/rings.h"
 #include "testbenches/host/i40iw/device.h"
@@ -43,8 +45,8 @@ class NodeLimits {
 
     [[noreturn]] void refuse(const char* key, const std::string& reason) const {
         constexpr const char* kNames[] = {"qed", "everest", "i40iw", "nes"};
-        throw InputError(
-            fmt::format("{}: {}, on node {}, {}", key, kNames[raw(config_.nodes[node_].personality)], node_, reason));
+        throw InputError(fmt::format("{}: {}, on node {}, {}", key,
+                                     kNames[raw(config_.nodes[node_].personality)], node_, reason));
     }
 
     void at_most(const char* key, u64 value, u64 most, const char* what) const {
@@ -73,6 +75,11 @@ class NodeLimits {
         }
         check_depth("workload.depth", sizer, sends_, 0);
         check_depth("workload.receive_depth", sizer, 0, receives_);
+        // A listener has a key of its own, for its MPA Replies.
+        const auto operations = std::ranges::count_if(
+            kAllOperations, [this](Operation each) { return operation_share(workload_, each) > 0; });
+        at_most("workload.regions", u64{workload_.regions} * operations * posting_nodes(workload_) + node_,
+                kMostKeys - 1, "keys");
         if (either_may_send_first(config_) && config_.iwarp.peer_to_peer == Rtr::Send) {
             refuse("iwarp.peer_to_peer", "has no ready-to-receive Send; use write or read");
         }
@@ -83,9 +90,6 @@ class NodeLimits {
         at_most("tcp.retries", config_.tcp.retries, i40iw::cqp::TcpContext::retries.kMask, "retries");
         at_most("workload.cqs", u64{divide_up(workload_.qps, workload_.cqs)} * (sends_ + receives_),
                 i40iw::kMostCqRingEntries - 1, "completions in one CQ");
-        if (const Bytes page = config_.nodes[node_].host.page_size; page != 4_KiB && page != 2_MiB) {
-            refuse("host.page_size", "has pages of 4 KiB and of 2 MiB only");
-        }
     }
 
     const SystemConfig& config_;

@@ -117,7 +117,8 @@ void I40iwDevice::take_event(const u8* aeqe) {
                                           EventSource{static_cast<u8>(Aeqe::source.get(aeqe))});
     const bool of_srq = meaning.event == AsyncEvent::SrqLimit || meaning.event == AsyncEvent::SrqError;
     const bool of_cq = meaning.event == AsyncEvent::CqOverflow || meaning.event == AsyncEvent::CqError;
-    const bool of_device = meaning.event == AsyncEvent::DeviceError || (!of_srq && Aeqe::number.get(aeqe) < kOwnIds);
+    const bool of_device =
+        meaning.event == AsyncEvent::DeviceError || (!of_srq && Aeqe::number.get(aeqe) < kOwnIds);
     if (!of_device && (of_srq || of_cq)) {
         host_.sink.event_raised({.event = meaning.event,
                                  .handle = Aeqe::handle.get(aeqe),
@@ -134,15 +135,21 @@ void I40iwDevice::take_event(const u8* aeqe) {
     }
 }
 
+u64 I40iwDevice::page_bytes_for(u64 host_page_bytes) const {
+    return u64{1} << (host_page_bytes >> kHugePageLog2 != 0 ? kHugePageLog2 : kSmallestPageLog2);
+}
+
 RingSizes I40iwDevice::ring_sizes(const QpAttributes& attributes) const { return ring_sizes_for(attributes); }
 
 std::unique_ptr<WorkQueues> I40iwDevice::make_queues(u32 qp_index, const QpAttributes& attributes,
                                                      const QpSettings& settings) {
-    return std::make_unique<I40iwWorkQueues>(queue_host_, qp_index, attributes, settings, qps_.shadow_of(qp_index));
+    return std::make_unique<I40iwWorkQueues>(queue_host_, qp_index, attributes, settings,
+                                             qps_.shadow_of(qp_index));
 }
 
 std::unique_ptr<CompletionRing> I40iwDevice::make_cq(CqNumber number, const CqSettings& settings) {
-    return std::make_unique<I40iwCq>(queue_host_, number, settings.ring, settings.entries, cq_shadow(raw(number)));
+    return std::make_unique<I40iwCq>(queue_host_, number, settings.ring, settings.entries,
+                                     cq_shadow(raw(number)));
 }
 
 void I40iwDevice::resize_cq(CqNumber number, CompletionRing& queue, const CqSettings& settings,

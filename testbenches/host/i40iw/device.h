@@ -38,6 +38,7 @@ class I40iwDevice final : public Device {
     void flush() override;
     void settle() override { control_.settle(); }
 
+    [[nodiscard]] u64 page_bytes_for(u64 host_page_bytes) const override;
     [[nodiscard]] RingSizes ring_sizes(const QpAttributes& attributes) const override;
     [[nodiscard]] bool places_spill_rings() const override { return true; }
     std::unique_ptr<WorkQueues> make_queues(u32 qp_index, const QpAttributes& attributes,
@@ -54,7 +55,9 @@ class I40iwDevice final : public Device {
     [[nodiscard]] bool offloads() const override { return true; }
     void fit(OffloadSettings& settings) const override;
     [[nodiscard]] u32 context_bytes() const override { return cqp::kQpContextBytes; }
-    void want_segments(const TcpPath& path, bool wanted) override { path_.want_segments(path, port_.mac(), wanted); }
+    void want_segments(const TcpPath& path, bool wanted) override {
+        path_.want_segments(path, port_.mac(), wanted);
+    }
 
   private:
     using Done = ControlQueue::Done;

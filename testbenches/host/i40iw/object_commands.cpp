@@ -7,8 +7,6 @@ namespace {
 
 using cqp::StagCommand;
 
-constexpr u8 kHugePageLog2 = 21;
-
 constexpr cqp::ListSize list_size_of(PageLevels levels) {
     switch (levels) {
         case PageLevels::None: return cqp::ListSize::Contiguous;
@@ -18,7 +16,8 @@ constexpr cqp::ListSize list_size_of(PageLevels levels) {
 }
 
 ControlWqe command_for(cqp::Opcode opcode, const RegionSettings& region, bool is_region) {
-    const bool remote = allows(region.access, Access::RemoteRead) || allows(region.access, Access::RemoteWrite);
+    const bool remote =
+        allows(region.access, Access::RemoteRead) || allows(region.access, Access::RemoteWrite);
     return ControlWqe(opcode)
         .with(StagCommand::stag, region.key)
         .with(StagCommand::pd, region.pd)

@@ -7,6 +7,8 @@
 
 namespace stormsim::i40iw {
 
+inline constexpr u8 kHugePageLog2 = 21;
+
 constexpr bool is_expressible(PdNumber pd) { return raw(pd) <= cqp::StagCommand::pd.kMask; }
 
 /// Nothing if no command can describe the key.

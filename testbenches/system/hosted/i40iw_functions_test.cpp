@@ -93,6 +93,14 @@ TEST_P(I40iwFunctions, ComesUpInTheOrderOfLinux) {
     });
 }
 
+TEST_P(I40iwFunctions, ListsOtherPagesInSizesThatTheChipHas) {
+    config.nodes[0].host.page_size = GetParam() == ChipSize::Default ? 1_GiB : 8_KiB;
+    run([&] {
+        End& end = connected();
+        transfer(end, {work(end, Operation::Write, 20'000), work(end, Operation::Read, 20'000)});
+    });
+}
+
 TEST_P(I40iwFunctions, AResizedCqKeepsWhatWasNotPolledAndItsEvents) {
     run([&] {
         End& end = connected(3);
