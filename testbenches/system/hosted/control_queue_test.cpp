@@ -519,6 +519,9 @@ TEST_P(ControlQueueTest, SurvivesGarbage) {
             if (round % 8 == 0) {
                 qp.post_send(100);
                 qp.peer_writes(1);
+                // The QP's image lies in host memory, behind all the contexts.
+                vf.store(vf.segments.at(0) + u64{kQps} * 2048 + u64{qp.id} * 256 + random.next() % 32 * 8,
+                         Words{random.next()});
             }
         }
         EXPECT_GT(successes, 150);
