@@ -12,6 +12,11 @@ constexpr u32 kSharedFetchBytes = kMostHostReadBytes - i40iw::kQuantumBytes;
 
 u32 offset_of(const UstormSrq& srq, u32 position) { return position & (srq.settings.ring_bytes - 1); }
 
+u32 shared_fetch_bytes(const UstormSrq& srq) {
+    const u32 before_end = srq.settings.ring_bytes - offset_of(srq, srq.position);
+    return lesser(kSharedFetchBytes, before_end) / i40iw::kQuantumBytes * i40iw::kQuantumBytes;
+}
+
 bool is_posted_at(const u8* wqe, const UstormSrq& srq, u32 position) {
     return (i40iw::Wqe::valid.get(wqe) != 0) == ((position & srq.settings.ring_bytes) == 0);
 }
@@ -56,17 +61,16 @@ STORMSIM_SHARED_WORK void claim_polled_receive(UstormSrq& srq, Step& step) {
         hand_out_polled(srq, step);
         return;
     }
-    const u32 offset = offset_of(srq, srq.position);
     scratch.reading_producers = true;
-    step.send(ReadHost{settings.ring + offset, settings.ring + offset_of(srq, limit_position(srq)),
-                       lesser(kSharedFetchBytes, settings.ring_bytes - offset),
+    step.send(ReadHost{settings.ring + offset_of(srq, srq.position),
+                       settings.ring + offset_of(srq, limit_position(srq)), shared_fetch_bytes(srq),
                        settings.limit == 0 ? 0 : i40iw::kQuantumBytes});
 }
 
 STORMSIM_SHARED_WORK void polled_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step) {
     const SrqSettings& settings = srq.settings;
     UstormSrqScratch& scratch = srq.scratch;
-    const u32 bytes = lesser(kSharedFetchBytes, settings.ring_bytes - offset_of(srq, srq.position));
+    const u32 bytes = shared_fetch_bytes(srq);
     copy_words(scratch.words, reply.words, bytes / 8, step);
     scratch.offset = 0;
     scratch.bytes = static_cast<u16>(bytes);
