@@ -318,6 +318,7 @@ TEST_P(I40iwDataPath, GarbageInRingsAndShadowAreasEndsOnlyItsOwnQueue) {
                 u8* const bytes = reinterpret_cast<u8*>(words.data());
                 i40iw::Wqe::valid.set(bytes, 1);
                 i40iw::Wqe::signalled.set(bytes, 0);
+                i40iw::Wqe::awaits_fpdu.set(bytes, 0);  // The queue would rightly wait for ever
                 i40iw::Wqe::streaming.set(bytes, random.below(8) == 0);
                 i40iw::Wqe::opcode.set(bytes, random.below(16));
                 i40iw::Wqe::more_fragments.set(bytes, random.below(4));
