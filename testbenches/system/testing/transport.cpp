@@ -97,7 +97,7 @@ void Transport::expect_quiet() {
     for (u32 node = 0; node < kNodes; ++node) {
         EXPECT_FALSE(verbs(node).wait_for_async_event(0ns)) << "node " << node;
         const ChipStatistics statistics = testbed().statistics(node);
-        EXPECT_EQ(statistics.pcie.errors, 0);
+        EXPECT_TRUE(statistics.pcie.errors == 0 || expects_bus_errors);
         // Only the loss of a pause frame excuses an overflow.
         EXPECT_TRUE(statistics.rx_buffer.dropped == 0 || config.link.loss > 0);
     }

@@ -115,6 +115,7 @@ class Transport : public testing::TestWithParam<ChipSize> {
 
     SystemConfig config;
     bool lock_step = true;  ///< Whether the storms are also checked against RTL
+    bool expects_bus_errors = false;
     WireLog wire;
 
   private:
