@@ -53,11 +53,10 @@ void PacketBuilder::finish_datagram(Packet& packet) {
     port_.post(packet.qp, DatagramFetched{packet.datagram.ticket, packet.readable});
 }
 
-/// So does a frame that the host has addressed to its own port.
+/// So does a raw frame that the host has addressed to its own port, since its command has no flag for that.
 bool PacketBuilder::loops_back(const Packet& packet) const {
     const std::vector<u8>& bytes = packet.frame.bytes;
-    if ((packet.kind == Kind::Raw || packet.kind == Kind::Datagram) &&
-        bytes.size() >= EthernetHeader::kBytes &&
+    if (packet.kind == Kind::Raw && bytes.size() >= EthernetHeader::kBytes &&
         MacAddress{EthernetHeader::destination.get(bytes.data())} == mac->address().mac) {
         return true;
     }

@@ -49,12 +49,13 @@ void I40iwDevice::post_for_function(HostCommand command, std::span<const u8> set
         const auto where = CommandQueue::settings_in<RawFrameSettings>(settings);
         std::vector<u8> frame(where.bytes);
         host_.memory.load(where.address, frame);
-        path_.send(std::move(frame));
+        path_.send(std::move(frame), port_.mac());
     }
     done({});
 }
 
-void I40iwDevice::post_for_object(HostCommand command, u32 index, std::span<const u8> settings, const Done& done) {
+void I40iwDevice::post_for_object(HostCommand command, u32 index, std::span<const u8> settings,
+                                  const Done& done) {
     using enum HostCommand;
     using cqp::Opcode;
     switch (command) {
@@ -76,7 +77,8 @@ void I40iwDevice::post_for_object(HostCommand command, u32 index, std::span<cons
             return post(cq_command(Opcode::CreateCq, CqNumber{index},
                                    CommandQueue::settings_in<CqSettings>(settings), cq_shadow(index)),
                         done);
-        case DestroyCq: return post(cq_command(Opcode::DestroyCq, CqNumber{index}, {}, cq_shadow(index)), done);
+        case DestroyCq:
+            return post(cq_command(Opcode::DestroyCq, CqNumber{index}, {}, cq_shadow(index)), done);
         case CreateSrq:
             srqs_[index] = CommandQueue::settings_in<SrqSettings>(settings);
             return post(srq_command(Opcode::CreateSrq, SrqNumber{index}, srqs_[index]), done);
@@ -87,7 +89,8 @@ void I40iwDevice::post_for_object(HostCommand command, u32 index, std::span<cons
     }
 }
 
-void I40iwDevice::post_for_qp(HostCommand command, u32 index, std::span<const u8> settings, const Done& done) {
+void I40iwDevice::post_for_qp(HostCommand command, u32 index, std::span<const u8> settings,
+                              const Done& done) {
     using enum HostCommand;
     using cqp::Opcode;
     const HostAddress buffer = CommandQueue::settings_in<ContextBuffer>(settings).address;

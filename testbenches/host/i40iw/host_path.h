@@ -25,7 +25,7 @@ class HostPath {
 
     // These two only enqueue. A frame waits for the commands before it, which its answer may need.
     void want_segments(const TcpPath& path, MacAddress mac, bool wanted);
-    void send(std::vector<u8> frame);
+    void send(std::vector<u8> frame, MacAddress own);
     void flush() { ilq_.flush(); }
 
     /// Answers an event of either CQ, and arms it again.

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "testbenches/system/testing/uda_fixture.h"
+#include "testbenches/system/hosted/uda_fixture.h"
 
 namespace stormsim {
 namespace {
@@ -140,6 +140,25 @@ TEST_P(HostRepair, WhatAnIeqHasNoBufferForIsNotAcknowledged) {
     });
 }
 
+TEST_P(HostRepair, AConnectionMayBeUploadedWhileSegmentsAreOnTheirWayToTheHost) {
+    with_peer([&] {
+        open();
+        const u32 total = add_writes(30, 1000).back();
+        const auto send_the_rest = [&] {
+            for (u32 from = peer->acknowledged(); from < total; from += 70) {
+                peer->send(from, std::min(from + 70, total));
+            }
+        };
+        testbed().spawn(send_the_rest);
+        change_context(*end, [](u8*) {});
+        for (u32 round = 0; round < 5; ++round) {
+            settle(kSettleTime);
+            send_the_rest();
+        }
+        expect_all_placed();
+    });
+}
+
 TEST_P(HostRepair, AFinWaitsForTheFpdusBeforeIt) {
     with_peer([&] {
         open();
@@ -154,7 +173,8 @@ TEST_P(HostRepair, AFinWaitsForTheFpdusBeforeIt) {
 
 TEST_P(HostRepair, AnFpduThatCannotBeRepairedEndsItsConnection) {
     with_peer([&] {
-        for (const auto& [bytes, cause] : {std::pair(3000U, Cause::BadCrc), {11000U, Cause::BadSegmentSize}}) {
+        for (const auto& [bytes, cause] :
+             {std::pair(3000U, Cause::BadCrc), {11000U, Cause::BadSegmentSize}}) {
             open();
             add_writes(1, 9000);
             const Sge target = region(0, bytes);

@@ -1,7 +1,7 @@
 // Which UDA QP gets a frame of no connection.
 
 #include "models/hsi/i40iw/tables.h"
-#include "testbenches/system/testing/uda_fixture.h"
+#include "testbenches/system/hosted/uda_fixture.h"
 
 namespace stormsim {
 namespace {
@@ -83,7 +83,8 @@ TEST_P(Steering, EntriesThatCollideAreFoundBehindOneThatIsDeleted) {
         std::vector<Segment> colliding;
         for (u32 host = 0; colliding.size() < 3; ++host) {
             const TcpPath path{kHere, mapped(Ipv4Address{host}), {}, 4000, 1};
-            if (i40iw::home_slot(i40iw::hash_key(i40iw::HashKind::Connection, path), entries) == entries - 1) {
+            if (i40iw::home_slot(i40iw::hash_key(i40iw::HashKind::Connection, path), entries) ==
+                entries - 1) {
                 Segment& segment = colliding.emplace_back(segment_to(4000, 1));
                 segment.path.local = path.remote;
                 command(quad(Action::Add, Type::Established, segment, queues[colliding.size() - 1]->id));
@@ -126,19 +127,22 @@ TEST_P(Steering, AMulticastPacketGoesToEachMemberOfItsGroup) {
     with_three_queues([&] {
         const auto group = [&](CqpOpcode opcode, const Takers& members) {
             std::array<u64, 8> list{};
-            std::ranges::transform(members, list.begin(), [&](u32 each) { return queues[each]->id | (1ULL << 31U); });
-            command(Order(opcode)
-                        .with(Group::index, 15)
-                        .with(Group::ipv4, true)
-                        .with(Group::address_low, 0xe0000105)
-                        .with(Group::members, stage({reinterpret_cast<const u8*>(list.data()), sizeof list})));
+            std::ranges::transform(members, list.begin(),
+                                   [&](u32 each) { return queues[each]->id | (1ULL << 31U); });
+            command(
+                Order(opcode)
+                    .with(Group::index, 15)
+                    .with(Group::ipv4, true)
+                    .with(Group::address_low, 0xe0000105)
+                    .with(Group::members, stage({reinterpret_cast<const u8*>(list.data()), sizeof list})));
         };
         const auto packet = [&](u32 address, u16 vlan = 0) {
             Octets frame = pattern(100);
-            write_ip_headers(frame,
-                             {{kStranger, mapped(Ipv4Address{address}), MacAddress{0x01005e000105}, 0, 0, vlan, vlan != 0},
-                              kStrangerMac},
-                             17);
+            write_ip_headers(
+                frame,
+                {{kStranger, mapped(Ipv4Address{address}), MacAddress{0x01005e000105}, 0, 0, vlan, vlan != 0},
+                 kStrangerMac},
+                17);
             return frame;
         };
         EXPECT_EQ(takers(packet(0xe0000105)), Takers{});

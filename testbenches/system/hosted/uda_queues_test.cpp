@@ -1,6 +1,6 @@
 // What a UDA QP does with its WQEs. Their words are spelt out as i40iw_d.h and i40iw_puda.c have them.
 
-#include "testbenches/system/testing/uda_fixture.h"
+#include "testbenches/system/hosted/uda_fixture.h"
 
 namespace stormsim {
 namespace {
@@ -12,8 +12,10 @@ class UdaQueues : public WithUdaQueues {
     static constexpr u64 kSendHeader = kValid | kSignalledBit | (3ULL << 32U);
     static constexpr u64 kCqeError = 1ULL << 55U;
 
-    static constexpr u64 lengths(u64 mac_bytes, u64 ip_bytes = 0, u64 iipt = 0, u64 l4t = 0, u64 l4_bytes = 0) {
-        return (mac_bytes / 2 << 56U) | (ip_bytes / 4 << 48U) | (l4t << 30U) | (iipt << 28U) | (l4_bytes / 4 << 24U);
+    static constexpr u64 lengths(u64 mac_bytes, u64 ip_bytes = 0, u64 iipt = 0, u64 l4t = 0,
+                                 u64 l4_bytes = 0) {
+        return (mac_bytes / 2 << 56U) | (ip_bytes / 4 << 48U) | (l4t << 30U) | (iipt << 28U) |
+               (l4_bytes / 4 << 24U);
     }
 
     Words wqe(const Octets& frame, u64 third = lengths(14), u64 header = kSendHeader) {
@@ -40,8 +42,9 @@ class UdaQueues : public WithUdaQueues {
 
     /// Its IPv4 header is the usual worked example of the checksum, which is 0xb861.
     static Octets udp_frame() {
-        Octets frame{2, 0, 0, 0,    0,  9,  2,    0,    0,   0,   0, 1, 0x08, 0,   0x45, 0,   0, 0x73, 0, 0,   0x40,
-                     0, 64, 17, 0x55, 0x55, 192, 168, 0, 1, 192, 168, 0, 199, 0, 53, 0, 54, 0, 95, 0x55, 0x55};
+        Octets frame{2,    0, 0,   0,    0, 9,   2,    0,  0,  0,  0,    1,    0x08, 0,
+                     0x45, 0, 0,   0x73, 0, 0,   0x40, 0,  64, 17, 0x55, 0x55, 192,  168,
+                     0,    1, 192, 168,  0, 199, 0,    53, 0,  54, 0,    95,   0x55, 0x55};
         const Octets payload = pattern(87);
         frame.insert(frame.end(), payload.begin(), payload.end());
         return frame;
@@ -59,11 +62,11 @@ TEST_P(UdaQueues, SendWholeFramesAndMakeTheChecksumsAskedFor) {
         std::array blank = whole;
         blank[0][24] = blank[0][50] = blank[1][74] = 0x55;
         const Uda& uda = make_uda();
-        const std::vector<Octets> frames =
-            send_wqes(uda, {wqe(blank[0], lengths(14, 20, 3, 1, 20)), wqe(blank[1], lengths(18, 40, 1, 1, 20)),
-                            wqe(blank[0], lengths(14), kSendHeader - kSignalledBit),
-                            wqe(udp_frame(), lengths(14, 20, 3, 3, 8)), wqe(udp_frame(), lengths(14, 20, 2)),
-                            wqe(Octets(14, 2)), wqe(blank[0], lengths(14), kSendHeader - kValid)});
+        const std::vector<Octets> frames = send_wqes(
+            uda, {wqe(blank[0], lengths(14, 20, 3, 1, 20)), wqe(blank[1], lengths(18, 40, 1, 1, 20)),
+                  wqe(blank[0], lengths(14), kSendHeader - kSignalledBit),
+                  wqe(udp_frame(), lengths(14, 20, 3, 3, 8)), wqe(udp_frame(), lengths(14, 20, 2)),
+                  wqe(Octets(14, 2)), wqe(blank[0], lengths(14), kSendHeader - kValid)});
         ASSERT_EQ(frames.size(), 6);
         EXPECT_EQ(frames[0], whole[0]);
         EXPECT_EQ(frames[1], whole[1]);
@@ -86,7 +89,8 @@ TEST_P(UdaQueues, ABufferMayBeReusedAtItsCqe) {
         const Uda& uda = make_uda();
         const Octets frame = pattern(2000);
         const Words request = wqe(frame);
-        bus().watch(uda.queue.layout().cq_ring, [&](u64) { bus().clear(HostAddress{request[0]}, frame.size()); });
+        bus().watch(uda.queue.layout().cq_ring,
+                    [&](u64) { bus().clear(HostAddress{request[0]}, frame.size()); });
         EXPECT_THAT(send_wqes(uda, {request}), testing::ElementsAre(frame));
         EXPECT_EQ(bus().view(HostAddress{request[0]})[0], 0);
     });
@@ -130,8 +134,8 @@ TEST_P(UdaQueues, AnAddressVectorGivesADatagramItsHeaders) {
                 .with(Vector::destination_low, 0xc0a800c7);
         };
         const Octets example = udp_frame();
-        const Words request = wqe({example.begin() + 34, example.end()}, lengths(0, 0, 0, 3, 8) | (17U << 16U),
-                                  kSendHeader | 5U);
+        const Words request = wqe({example.begin() + 34, example.end()},
+                                  lengths(0, 0, 0, 3, 8) | (17U << 16U), kSendHeader | 5U);
         set_arp(9, kStrangerMac);
         command(vector(CqpOpcode::CreateAddressVector).with(Vector::ipv4, true));
         const Octets first = send_wqes(make_uda(), {request}).at(0);
@@ -181,7 +185,8 @@ TEST_P(UdaQueues, AReceiveTakesAWholeFrameAndWithoutOneItIsDropped) {
             arrive(frame);
         }
         EXPECT_EQ(cqe(uda, 0), (Words{200, uda.id, u64{uda.id} << 32U, kValid}));
-        EXPECT_EQ(cqe(uda, 1), (Words{78, uda.id, (u64{uda.id} << 32U) | 1U, kValid | (1ULL << 50U) | (1ULL << 32U)}));
+        EXPECT_EQ(cqe(uda, 1),
+                  (Words{78, uda.id, (u64{uda.id} << 32U) | 1U, kValid | (1ULL << 50U) | (1ULL << 32U)}));
         EXPECT_NE(cqe(uda, 2)[3] & kCqeError, 0);
         EXPECT_THAT(uda.frames(), testing::ElementsAre(fits, other, fits));
         arrive(other);
@@ -199,7 +204,8 @@ TEST_P(UdaQueues, FramesThatAreLoopedBackComeInOrderAndNeedNoRoomInTheRxBuffer) 
         listen_for(segment_to(80), to);
         std::vector<Octets> frames;
         for (u32 count = 0; count < 60; ++count) {
-            from.queue.enqueue(frames.emplace_back(segment_frame(segment_to(80), pattern(count * 150, count))), true);
+            from.queue.enqueue(
+                frames.emplace_back(segment_frame(segment_to(80), pattern(count * 150, count))), true);
         }
         from.queue.flush();
         Testbed::sleep(5 * kSettleTime);
@@ -217,8 +223,8 @@ TEST_P(UdaQueues, GarbageInTheRingsGivesErrorsAndSparesOtherQps) {
         // Mostly plausible, or few would get past the first check.
         const auto garbage = [&] {
             const auto seldom = [&](u64 usual) { return random.below(12) == 0 ? random.next() : usual; };
-            return Words{seldom(raw(arena) + random.below(1U << 19U)), seldom(random.below(2100)), random.next(),
-                         seldom(kSendHeader | (random.next() & 0x1000'ffff'ffffU))};
+            return Words{seldom(raw(arena) + random.below(1U << 19U)), seldom(random.below(2100)),
+                         random.next(), seldom(kSendHeader | (random.next() & 0x1000'ffff'ffffU))};
         };
         Octets noise(1U << 19U);
         std::ranges::generate(noise, [&] { return static_cast<u8>(random.next()); });

@@ -1,7 +1,7 @@
 // What an i40iw connection's context says of its frames, and the statistics sets that count them. Offsets are
 // those of i40iw_register.h.
 
-#include "testbenches/system/testing/uda_fixture.h"
+#include "testbenches/system/hosted/uda_fixture.h"
 
 namespace stormsim {
 namespace {
@@ -139,19 +139,46 @@ TEST_P(FrameTraits, TwoQpsOfOnePortTalkThroughTheLoopAndNotTheLink) {
         };
         change_context(near, offload_mirror, true);
         isolate();
-        near.peer = &mirror;
-        transfer(near, {work(near, Operation::Write, 100'000), work(near, Operation::Read, 100'000)});
+        for (const Operation operation : {Operation::Write, Operation::Read}) {
+            const Work moved{operation, {region(0, 100'000)}, {region(0, 100'000)}};
+            const bool writes = operation == Operation::Write;
+            memory(0).expect(writes ? moved.remote : moved.local,
+                             memory(0).expected(writes ? moved.local : moved.remote));
+            post(near, {moved});
+            expect_sends(near, {Status::Success});
+        }
         EXPECT_THAT(sent, testing::IsEmpty());
         EXPECT_EQ(testbed().statistics(0).packet_builder.retransmitted, 0);
     });
 }
 
 // Shows: I40IWQPC_STAT_INDEX, I40IWQPC_USESTATSINSTANCE
-TEST_P(FrameTraits, AStatisticsSetCountsItsConnectionsIpv4) { count_traffic(0x10200, 0x10400, 0x11a00, 0x11c00); }
+TEST_P(FrameTraits, AStatisticsSetCountsItsConnectionsIpv4) {
+    count_traffic(0x10200, 0x10400, 0x11a00, 0x11c00);
+}
 
 TEST_P(FrameTraits, AStatisticsSetCountsItsConnectionsIpv6) {
     config.ip.version = IpVersion::V6;
     count_traffic(0x10e00, 0x11000, 0x12400, 0x12600);
+}
+
+TEST_P(FrameTraits, AStatisticsSetCountsBindsAndInvalidations) {
+    run([&] {
+        End& near = connect_nodes();
+        count_in(near, 15);
+        const Sge range = region(0, 100, Access::All | Access::Bind);
+        const KeyChange opening{range.address, range.bytes, Access::RemoteRead, false, range.key};
+        const Key first = verbs(0).allocate_window(pd(0));
+        const std::array requests{
+            SendRequest{.opcode = SendOpcode::BindWindow, .key = first, .change = &opening},
+            SendRequest{
+                .opcode = SendOpcode::BindWindow, .key = verbs(0).allocate_window(pd(0)), .change = &opening},
+            SendRequest{.opcode = SendOpcode::LocalInvalidate, .key = first}};
+        ASSERT_TRUE(verbs(0).post_send(near.qp, requests).ok());
+        EXPECT_EQ(testbed().collect(0, near.send_cq, 3, 2 * kSettleTime).size(), 3);
+        EXPECT_EQ(wide(0x14800, 15), 2);
+        EXPECT_EQ(wide(0x14a00, 15), 1);
+    });
 }
 
 TEST_P(FrameTraits, TheFunctionsSetCountsFramesOfNoConnection) {
@@ -176,16 +203,26 @@ TEST_P(FrameTraits, TheFunctionsSetCountsFramesOfNoConnection) {
         bad_option[55] += 10;  // Its length
         bad_option[49] = 0xf5;
         bad_option[48] = 0xff;
-        for (const Octets& frame : {multicast, fragment, truncated, bad_sum, bad_option, udp_to(kStrangerMac)}) {
+        for (const Octets& frame :
+             {multicast, fragment, truncated, bad_sum, bad_option, udp_to(kStrangerMac)}) {
             arrive(frame);
         }
         Uda& uda = make_uda();
         uda.queue.send(multicast);
         uda.queue.send(fragment);
         Testbed::sleep(kAWhile);
-        for (const auto& [offset, count] : std::map<u32, u64>{{0x10400, 5}, {0x10200, 290}, {0x10800, 1}, {0x10a00, 100},
-                                                              {0x10c00, 1}, {0x13800, 1}, {0x13000, 2}, {0x11c00, 2},
-                                                              {0x11e00, 1}, {0x12000, 100}, {0x12200, 1}, {0x13a00, 1}}) {
+        for (const auto& [offset, count] : std::map<u32, u64>{{0x10400, 5},
+                                                              {0x10200, 290},
+                                                              {0x10800, 1},
+                                                              {0x10a00, 100},
+                                                              {0x10c00, 1},
+                                                              {0x13800, 1},
+                                                              {0x13000, 2},
+                                                              {0x11c00, 2},
+                                                              {0x11e00, 1},
+                                                              {0x12000, 100},
+                                                              {0x12200, 1},
+                                                              {0x13a00, 1}}) {
             EXPECT_EQ(wide(offset, 0), count) << std::hex << offset;
         }
         for (const u32 offset : {0x10600, 0x10700, 0x13200, 0x13300}) {

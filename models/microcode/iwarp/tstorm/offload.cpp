@@ -58,8 +58,11 @@ bool can_begin(const OffloadSettings& settings) {
 bool continues(const TstormIwarp& qp, const OffloadSettings& settings) {
     const TcpVariables& variables = settings.variables;
     const TcpPath& path = qp.hosting.path;
+    // What was on its way to or from a host that repairs FPDUs is counted even while frozen.
+    const u32 most_since = qp.receiver.host_repairs ? qp.settings.receive_window : 0;
     return variables.state == qp.state && variables.send_unacknowledged == qp.sender.unacknowledged &&
-           variables.send_max == qp.sender.sent && variables.receive_next == next_expected(qp.receiver) &&
+           variables.send_max == qp.sender.sent &&
+           distance(variables.receive_next, next_expected(qp.receiver)) <= most_since &&
            settings.path.local == path.local && settings.path.remote == path.remote &&
            settings.path.local_port == path.local_port && settings.path.remote_port == path.remote_port &&
            settings.rdma.crc == qp.ddp.framing.crc && settings.rdma.receive_markers == qp.ddp.framing.markers;

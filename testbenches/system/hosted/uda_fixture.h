@@ -88,16 +88,17 @@ class WithUdaQueues : public AgainstAPeer {
                                   {.ring = layout.cq_ring, .handle = id, .entries = layout.cq_entries},
                                   layout.cq_shadow));
         alignas(8) u8 context[i40iw::cqp::kQpContextBytes] = {};
-        i40iw::cqp::write_queues({.handle = id,
-                                  .send_ring = layout.send_ring,
-                                  .receive_ring = layout.receive_ring,
-                                  .send_ring_bytes = sizes.send_entries * 32,
-                                  .receive_ring_bytes = sizes.receive_entries * 32,
-                                  .send_cq = CqNumber{id},
-                                  .receive_cq = CqNumber{id}},
-                                 {.receive_wqe_bytes = 32, .largest_datagram = static_cast<u16>(sizes.buffer_bytes)},
-                                 context);
-        command(i40iw::qp_command(CqpOpcode::CreateQp, i40iw::cqp::QpType::Uda, id, stage(context), layout.qp_shadow)
+        i40iw::cqp::write_queues(
+            {.handle = id,
+             .send_ring = layout.send_ring,
+             .receive_ring = layout.receive_ring,
+             .send_ring_bytes = sizes.send_entries * 32,
+             .receive_ring_bytes = sizes.receive_entries * 32,
+             .send_cq = CqNumber{id},
+             .receive_cq = CqNumber{id}},
+            {.receive_wqe_bytes = 32, .largest_datagram = static_cast<u16>(sizes.buffer_bytes)}, context);
+        command(i40iw::qp_command(CqpOpcode::CreateQp, i40iw::cqp::QpType::Uda, id, stage(context),
+                                  layout.qp_shadow)
                     .with(i40iw::cqp::QpCommand::cqs_valid, true)
                     .with(i40iw::cqp::QpCommand::next_state, i40iw::cqp::IwarpState::Rts));
         return uda;
@@ -106,7 +107,8 @@ class WithUdaQueues : public AgainstAPeer {
     void ring(u32 qp) { testbed().host(0).write_word(i40iw::bar::kPhysical.send_doorbell, qp); }
 
     void put(HostAddress ring_base, u32 slot, const Words& words) {
-        bus().store(ring_base + u64{slot} * sizeof words, {reinterpret_cast<const u8*>(words.data()), sizeof words});
+        bus().store(ring_base + u64{slot} * sizeof words,
+                    {reinterpret_cast<const u8*>(words.data()), sizeof words});
     }
 
     Words cqe(const Uda& uda, u32 slot) {
@@ -138,7 +140,8 @@ class WithUdaQueues : public AgainstAPeer {
     }
 
     /// The entry that catches this segment.
-    static Order quad(i40iw::cqp::QuadAction action, i40iw::cqp::QuadType type, const Segment& segment, u32 qp) {
+    static Order quad(i40iw::cqp::QuadAction action, i40iw::cqp::QuadType type, const Segment& segment,
+                      u32 qp) {
         using Quad = i40iw::cqp::QuadHashCommand;
         const TcpPath& path = segment.path;
         return Order(CqpOpcode::ManageQuadHash)
