@@ -76,14 +76,20 @@ void draw_roce(Dice& dice, const Constraints& constraints, Settings& values) {
 std::vector<std::string> fit_personalities(const Constraints& constraints) {
     // With its key changes a message may take three of nes's 510 requests.
     constexpr u64 kMostNesMessages = 160;
-    const auto rtrs = constraints.parameters.find("iwarp.peer_to_peer");
+    const auto may_be = [&](const char* key, const auto& refused) {
+        const auto given = constraints.parameters.find(key);
+        return given != constraints.parameters.end() && std::ranges::any_of(given->second, refused);
+    };
     const bool needs_rtr_send =
-        rtrs != constraints.parameters.end() && std::ranges::count(rtrs->second, "send") > 0;
+        may_be("iwarp.peer_to_peer", [](const std::string& rtr) { return rtr == "send"; });
+    const bool needs_other_pages =
+        may_be("host.page_size", [](const std::string& size) { return size != "4KiB" && size != "2MiB"; });
     std::vector<std::string> names;
     for (const Personality each :
          {Personality::Qed, Personality::Everest, Personality::I40iw, Personality::Nes}) {
         const Abilities able = abilities_of(Protocol::Iwarp, each);
         if (constraints.sges.min <= able.sges && !(able.offloads && needs_rtr_send) &&
+            (each != Personality::I40iw || !needs_other_pages) &&
             (each != Personality::Nes || constraints.messages.max <= kMostNesMessages)) {
             names.emplace_back(able.name);
         }
@@ -91,15 +97,24 @@ std::vector<std::string> fit_personalities(const Constraints& constraints) {
     return names;
 }
 
-/// A chip that takes only established connections would take a ready-to-receive Send for a real one.
-void avoid_rtr_send(Settings& values) {
-    const bool offloads = std::ranges::any_of(values, [](const auto& setting) {
-        return setting.first.ends_with("personality") &&
-               (setting.second == "i40iw" || setting.second == "nes");
-    });
-    if (const auto rtr = values.find("iwarp.peer_to_peer");
-        offloads && rtr != values.end() && rtr->second == "send") {
-        rtr->second = "read";
+/// Replaces what was drawn and a personality would refuse.
+void suit_personalities(Settings& values) {
+    const auto has = [&](const char* personality) {
+        return std::ranges::any_of(values, [&](const auto& setting) {
+            return setting.first.ends_with("personality") && setting.second == personality;
+        });
+    };
+    const auto replace = [&](const char* key, const char* refused, const char* instead) {
+        if (const auto found = values.find(key); found != values.end() && found->second == refused) {
+            found->second = instead;
+        }
+    };
+    if (has("i40iw") || has("nes")) {
+        replace("iwarp.peer_to_peer", "send", "read");
+    }
+    if (has("i40iw")) {
+        replace("host.page_size", "8KiB", "4KiB");
+        replace("host.page_size", "1GiB", "2MiB");
     }
 }
 
@@ -252,7 +267,7 @@ RandomSettings drawn_settings(const Constraints& constraints, u64 seed) {
     for (const auto& [key, list] : constraints.parameters) {
         settings.values[key] = dice.among(list);
     }
-    avoid_rtr_send(settings.values);
+    suit_personalities(settings.values);
     return settings;
 }
 

@@ -70,6 +70,12 @@ bool screen(const SegmentArrived& segment, TstormIwarp& qp, Step& step) {
         return false;
     }
     if (!is_acceptable(segment, qp)) {
+        // The peer may be sending again what we hold back an ACK for, and the host may await the rest.
+        if (qp.receiver.host_repairs && qp.receiver.in_engine == 0 && segment.payload_bytes > 0) {
+            step.took(Branch::Spilled);
+            qp.receiver.peer_aligns = false;
+            qp.receiver.committed = qp.receiver.expected;
+        }
         challenge(qp, step);
         return false;
     }
