@@ -71,8 +71,9 @@ std::vector<u8> terminate_payload(TerminateCode code, std::span<const u8> fpdu) 
         quoted += kReadRequestBytes;
         follows |= kTerminateHasReadRequest;
     }
-    std::vector<u8> payload{static_cast<u8>(raw(code) >> 8U), static_cast<u8>(raw(code)), follows, 0};
-    payload.insert(payload.end(), fpdu.begin(), fpdu.begin() + quoted);
+    const std::array<u8, 4> control{static_cast<u8>(raw(code) >> 8U), static_cast<u8>(raw(code)), follows, 0};
+    std::vector<u8> payload(control.size() + quoted);
+    std::ranges::copy(fpdu.first(quoted), std::ranges::copy(control, payload.begin()).out);
     return payload;
 }
 
