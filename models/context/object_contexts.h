@@ -35,8 +35,8 @@ struct UstormSrqScratch {
     STORMSIM_RECORD(UstormSrqScratch);
     STORMSIM_ARRAY(u64, words, kMostHostReadBytes / 8);
     STORMSIM_FIELD(u16, offset);
-    STORMSIM_FIELD(u16, bytes);               ///< From `offset` on
-    STORMSIM_FIELD(bool, reading_producers);  ///< Or the valid bits that stand for them
+    STORMSIM_FIELD(u16, bytes);  ///< From `offset` on
+    STORMSIM_FIELD(bool, reading_producers);
     STORMSIM_ARRAY(u8, reserved, 3);
 };
 

@@ -19,18 +19,10 @@ void lose_completion(const Completion& completion, Step& step) {
     }
 }
 
-}  // namespace
-
-void complete(const Completion& completion, CstormCq& cq, Step& step) {
-    if (!cq.valid || cq.failed) [[unlikely]] {
-        if (cq.shadowed && !cq.failed) {
-            step.took(Branch::LaterPersonality);
-            Step copy = step;  // So that this handler's own can stay in registers
-            personality::complete_shadowed(completion, cq, copy);
-            step.catch_up_with(copy);
-        } else {
-            lose_completion(completion, step);
-        }
+template <auto WriteCqe>
+void complete_with(const Completion& completion, CstormCq& cq, Step& step) {
+    if (!cq.valid || cq.failed) {
+        lose_completion(completion, step);
         return;
     }
     if (cq.producer - cq.consumer >= cq.entries) {
@@ -38,9 +30,29 @@ void complete(const Completion& completion, CstormCq& cq, Step& step) {
         lose_completion(completion, step);
         return;
     }
-    personality::write_cqe(cq, completion, step);
+    WriteCqe(cq, completion, step);
     move_producer(cq, completion.solicited || completion.status != Status::Success, step);
     notify_if_armed(cq, step);
+}
+
+}  // namespace
+
+void complete_for_qed(const Completion& completion, CstormCq& cq, Step& step) {
+    complete_with<personality::Qed::write_cqe>(completion, cq, step);
+}
+
+void complete_for_everest(const Completion& completion, CstormCq& cq, Step& step) {
+    step.took(Branch::OtherPersonality);
+    complete_with<personality::Everest::write_cqe>(completion, cq, step);
+}
+
+void complete_for_any(const Completion& completion, CstormCq& cq, Step& step) {
+    step.took(Branch::LaterPersonality);
+    if (cq.shadowed && !cq.failed) {
+        personality::complete_shadowed(completion, cq, step);
+    } else {
+        complete_with<personality::write_cqe>(completion, cq, step);
+    }
 }
 
 void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step& step) {
@@ -54,8 +66,12 @@ void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step&
         return;
     }
     move_consumer(cq, doorbell.consumer);
-    cq.armed_any = cq.armed_any || doorbell.arm_any;
-    cq.armed_solicited = cq.armed_solicited || doorbell.arm_solicited;
+    if (doorbell.arm_any) {
+        cq.armed_any = true;
+    }
+    if (doorbell.arm_solicited) {
+        cq.armed_solicited = true;
+    }
     notify_if_armed(cq, step);
 }
 

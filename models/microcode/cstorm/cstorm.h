@@ -6,7 +6,9 @@
 
 namespace stormsim::microcode::cstorm {
 
-void complete(const Completion& completion, CstormCq& cq, Step& step);
+void complete_for_qed(const Completion& completion, CstormCq& cq, Step& step);
+void complete_for_everest(const Completion& completion, CstormCq& cq, Step& step);
+void complete_for_any(const Completion& completion, CstormCq& cq, Step& step);
 void completion_doorbell(const CompletionDoorbell& doorbell, CstormCq& cq, Step& step);
 void count_doorbell(const CqCountDoorbell& doorbell, CstormCq& cq, Step& step);
 void create_cq(const CreateCq& command, CstormCq& cq, Step& step);

@@ -1,6 +1,6 @@
 #include "models/microcode/datagram/handlers.h"
 #include "models/microcode/cstorm/cstorm.h"
-#include "models/microcode/handler.h"
+#include "models/microcode/forked_handler.h"
 #include "models/microcode/i40iw/control/handlers.h"
 #include "models/microcode/i40iw/queues/handlers.h"
 #include "models/microcode/personality.h"
@@ -12,8 +12,17 @@ namespace {
 constexpr Room kEvent{Lane::CstormEvents, 1};
 constexpr Room kEntryAndStatus{Lane::HostWrites, 2};
 
+template <Personality Wanted>
+bool is_cq_of(const CstormCq& cq) {
+    return cq.personality == Wanted;
+}
+
+using Complete = Fork<
+    CstormCq, is_cq_of<Personality::Qed>, Binding<complete_for_qed>,
+    Fork<CstormCq, is_cq_of<Personality::Everest>, Binding<complete_for_everest>, Binding<complete_for_any>>>;
+
 constexpr Handler kHandlers[] = {
-    handler<complete>("complete", Room{Lane::HostWrites, 1}, kEvent),
+    forked_handler<Complete>("complete", Room{Lane::HostWrites, 1}, kEvent),
     handler<completion_doorbell>("completion_doorbell", kEvent),
     handler<count_doorbell>("count_doorbell", kEvent),
     handler<create_cq>("create_cq", kEvent),

@@ -1,5 +1,6 @@
 #include "models/microcode/iwarp/handlers.h"
 #include "models/microcode/datagram/handlers.h"
+#include "models/microcode/forked_handler.h"
 #include "models/microcode/handler.h"
 #include "models/microcode/i40iw/control/handlers.h"
 #include "models/microcode/i40iw/queues/handlers.h"
@@ -7,6 +8,7 @@
 #include "models/microcode/protection.h"
 #include "models/microcode/spill_queue.h"
 #include "models/microcode/ustorm/objects.h"
+#include "models/microcode/ustorm/shared_receives.h"
 #include "models/microcode/ustorm/ustorm.h"
 
 namespace stormsim::microcode {
@@ -50,6 +52,9 @@ constexpr Room kXstorm{Lane::XstormNotes, 1};
 constexpr Room kCompletion{Lane::CstormInput, 1};
 constexpr Room kCommandDone{Lane::CstormEvents, 1};
 
+template <auto Counted, auto Polled>
+using SrqFork = Fork<UstormSrq, has_producers, Binding<Counted>, Binding<Polled>>;
+
 constexpr Handler kHandlers[] = {
     handler<inbound_request>("inbound_request", kPlacement, kXstorm, kCompletion),
     handler<read_response>("read_response", kPlacement, kXstorm, kCompletion),
@@ -81,8 +86,8 @@ constexpr Handler kHandlers[] = {
     handler<modify_srq>("modify_srq", kCommandDone),
     handler<destroy_srq>("destroy_srq", kCommandDone),
     handler<srq_event>("srq_event", kCommandDone),
-    handler<claim_receive>("claim_receive"),
-    handler<shared_ring_arrived>("shared_ring_arrived"),
+    forked_handler<SrqFork<claim_receive, personality::claim_polled_receive>>("claim_receive"),
+    forked_handler<SrqFork<shared_ring_arrived, personality::polled_ring_arrived>>("shared_ring_arrived"),
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include "models/microcode/ustorm/shared_receives.h"
 
 #include "models/hsi/shared_ring.h"
-#include "models/microcode/personality.h"
 #include "models/microcode/ustorm/objects.h"
 
 namespace stormsim::microcode::ustorm {
@@ -16,14 +15,6 @@ using shared_ring::SharedSge;
 
 u32 receives_left(const UstormSrq& srq) { return srq.requests_posted - srq.requests_taken; }
 u32 elements_left(const UstormSrq& srq) { return srq.elements_posted - srq.elements_taken; }
-
-/// The next WQE cannot be found, so no later one can.
-void fail_srq(UstormSrq& srq, Step& step) {
-    step.took(Branch::Failed);
-    srq.failed = true;
-    raise_srq_event(srq, AsyncEvent::SrqError, Cause::SrqFailed, step);
-    refuse_claim(Cause::SrqFailed, step);
-}
 
 void read_shared_ring(const UstormSrq& srq, Step& step) {
     const SrqSettings& settings = srq.settings;
@@ -123,15 +114,8 @@ void srq_event(const SrqEvent& event, UstormSrq& /*srq*/, Step& step) {
 }
 
 void claim_receive(const ClaimReceive& /*call*/, UstormSrq& srq, Step& step) {
-    if (!srq.valid || srq.failed) [[unlikely]] {
-        if (exists(srq) && !srq.failed) {
-            step.took(Branch::LaterPersonality);
-            Step copy = step;  // So that this handler's own can stay in registers
-            personality::claim_polled_receive(srq, copy);
-            step.catch_up_with(copy);
-        } else {
-            refuse_claim(Cause::SrqFailed, step);
-        }
+    if (!srq.valid || srq.failed) {
+        refuse_claim(Cause::SrqFailed, step);
     } else if (receives_left(srq) <= srq.settings.limit) {
         // By the last count the SRQ is empty or about to pass its limit, but the host may have posted since.
         step.took(Branch::Waiting);
@@ -148,14 +132,7 @@ void shared_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step) {
         fail_srq(srq, step);
     } else if (scratch.reading_producers) {
         scratch.reading_producers = false;
-        if (srq.valid) [[likely]] {
-            take_producers(bytes_in(reply.words), srq, step);
-        } else {
-            step.took(Branch::LaterPersonality);
-            Step copy = step;
-            personality::polled_ring_arrived(reply, srq, copy);
-            step.catch_up_with(copy);
-        }
+        take_producers(bytes_in(reply.words), srq, step);
     } else {
         copy_words(scratch.words, reply.words, reply.bytes / 8, step);
         scratch.offset = 0;

@@ -6,6 +6,7 @@
 
 namespace stormsim::microcode::ustorm {
 
+inline bool has_producers(const UstormSrq& srq) { return srq.valid; }
 inline bool exists(const UstormSrq& srq) { return srq.valid || srq.wqe_bytes != 0; }
 
 inline void refuse_claim(Cause cause, Step& step) {
@@ -18,6 +19,14 @@ inline void raise_srq_event(const UstormSrq& srq, AsyncEvent event, Cause cause,
                         .event = event,
                         .cause = cause,
                         .index = static_cast<u16>(step.object().index)}});
+}
+
+/// The next WQE cannot be found, so no later one can.
+inline void fail_srq(UstormSrq& srq, Step& step) {
+    step.took(Branch::Failed);
+    srq.failed = true;
+    raise_srq_event(srq, AsyncEvent::SrqError, Cause::SrqFailed, step);
+    refuse_claim(Cause::SrqFailed, step);
 }
 
 inline void pass_limit(UstormSrq& srq, Step& step) {

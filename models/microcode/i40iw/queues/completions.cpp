@@ -183,7 +183,7 @@ STORMSIM_SHARED_WORK void write_cqe(const CstormCq& cq, const Completion& comple
     Cqe::valid.set(cqe, !cq.odd_pass);
 }
 
-STORMSIM_SHARED_WORK void complete_shadowed(const Completion& completion, CstormCq& cq, Step& step) {
+void complete_shadowed(const Completion& completion, CstormCq& cq, Step& step) {
     cq.scratch = {};
     encode_cqe(completion, bytes_in(cq.scratch.cqe), step);
     cq.qp_epoch = completion.qp.epoch;

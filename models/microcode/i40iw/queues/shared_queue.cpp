@@ -53,21 +53,30 @@ void create_polled_srq(const CreatePolledSrq& command, UstormSrq& srq, Step& ste
     }
 }
 
-STORMSIM_SHARED_WORK void claim_polled_receive(UstormSrq& srq, Step& step) {
+void claim_polled_receive(const ClaimReceive& /*call*/, UstormSrq& srq, Step& step) {
+    step.took(Branch::LaterPersonality);
+    if (!ustorm::exists(srq) || srq.failed) {
+        ustorm::refuse_claim(Cause::SrqFailed, step);
+        return;
+    }
     const SrqSettings& settings = srq.settings;
-    UstormSrqScratch& scratch = srq.scratch;
+    const UstormSrqScratch& scratch = srq.scratch;
     if (settings.limit == 0 && scratch.bytes >= srq.wqe_bytes &&
         is_posted_at(bytes_in(scratch.words) + scratch.offset, srq, srq.position)) {
         hand_out_polled(srq, step);
         return;
     }
-    scratch.reading_producers = true;
     step.send(ReadHost{settings.ring + offset_of(srq, srq.position),
                        settings.ring + offset_of(srq, limit_position(srq)), shared_fetch_bytes(srq),
                        settings.limit == 0 ? 0 : i40iw::kQuantumBytes});
 }
 
-STORMSIM_SHARED_WORK void polled_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step) {
+void polled_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step) {
+    step.took(Branch::LaterPersonality);
+    if (reply.bytes == 0) {
+        ustorm::fail_srq(srq, step);
+        return;
+    }
     const SrqSettings& settings = srq.settings;
     UstormSrqScratch& scratch = srq.scratch;
     const u32 bytes = shared_fetch_bytes(srq);

@@ -7,7 +7,8 @@
 namespace stormsim::microcode::i40iw_queues {
 
 void create_polled_srq(const CreatePolledSrq& command, UstormSrq& srq, Step& step);
-void claim_polled_receive(UstormSrq& srq, Step& step);
+/// Also for an SRQ that does not exist.
+void claim_polled_receive(const ClaimReceive& call, UstormSrq& srq, Step& step);
 void polled_ring_arrived(const HostData& reply, UstormSrq& srq, Step& step);
 
 }  // namespace stormsim::microcode::i40iw_queues
