@@ -15,13 +15,6 @@
 namespace stormsim::everest {
 namespace {
 
-template <class Settings>
-Settings settings_in(std::span<const u8> bytes) {
-    Settings settings{};
-    std::memcpy(&settings, bytes.data(), lesser(bytes.size(), sizeof settings));
-    return settings;
-}
-
 Handshake handshake_in(const u8* element) {
     return {{.sequence = TcpSequence{FinalAck::peer_sequence.get(element)},
              .timestamp = FinalAck::timestamp.get(element),
@@ -64,7 +57,7 @@ class EverestDevice final : public Device {
 
     void post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) override {
         if (command == HostCommand::OpenRawQueue) {
-            terminates_ = settings_in<RawQueueSettings>(settings).terminates;
+            terminates_ = CommandQueue::settings_in<RawQueueSettings>(settings).terminates;
         }
         const HostAddress data = ramrod_data_ + echo * kMostSettingsBytes;
         host_.memory.store(data,
@@ -126,7 +119,7 @@ class EverestDevice final : public Device {
     }
 
     Command ramrod_for(HostCommand command, std::span<const u8> settings) {
-        if (const auto open = settings_in<OpenSettings>(settings);
+        if (const auto open = CommandQueue::settings_in<OpenSettings>(settings);
             command == HostCommand::OpenStream && open.opening == Opening::Established) {
             return without_mpa_.erase(open.initial_sequence) != 0 ? Command::OpenForDdp : Command::OpenForMpa;
         }

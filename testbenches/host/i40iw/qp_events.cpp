@@ -1,5 +1,5 @@
-// How the driver answers a QP's events. The chip leaves Terminates and flushes to it, and software above is to
-// see what it would with a chip that does them itself.
+// How the driver answers a QP's events. The chip leaves Terminates and flushes to it, and software above is
+// to see what it would with a chip that does them itself.
 
 #include <algorithm>
 
@@ -14,8 +14,10 @@ void QpControl::take(const u8* aeqe, const EventRow& meaning) {
     if (qp == nullptr || qp->handle != Aeqe::handle.get(aeqe)) {
         return;
     }
-    DeviceEvent event{
-        .event = meaning.event, .handle = qp->handle, .cause = meaning.cause, .vendor_code = raw(meaning.code)};
+    DeviceEvent event{.event = meaning.event,
+                      .handle = qp->handle,
+                      .cause = meaning.cause,
+                      .vendor_code = raw(meaning.code)};
     switch (meaning.event) {
         case AsyncEvent::QpError: fail(index, *qp, aeqe, meaning, event); break;
         case AsyncEvent::TerminateReceived:
@@ -43,7 +45,7 @@ void QpControl::fail(u32 index, Qp& qp, const u8* aeqe, const EventRow& meaning,
     const bool fails_request = status_of(cause) != Status::Flushed;
     const bool of_receive = fails_request && is_receive_source(meaning.source);
     const bool of_send = fails_request && is_send_source(meaning.source);
-    const bool is_first = !std::exchange(qp.terminating, true);
+    const bool is_first = !std::exchange(qp.terminating, true) && !qp.flushed;
     if (is_first && of_receive) {
         qp.receive_failure = cause;
     } else if (is_first && (of_send || meaning.source == EventSource::OwnRead ||
@@ -80,7 +82,8 @@ QpControl::Frame QpControl::frame_of(u32 index, const u8* aeqe) const {
 u32 QpControl::record_terminate(u32 index, const u8* aeqe) {
     const Frame frame = frame_of(index, aeqe);
     const std::span<const u8> fpdu = fpdu_in(frame);
-    const auto payload = fpdu.subspan(lesser<std::size_t>(fpdu.size(), kMpaLengthBytes + kUntaggedHeaderBytes));
+    const auto payload =
+        fpdu.subspan(lesser<std::size_t>(fpdu.size(), kMpaLengthBytes + kUntaggedHeaderBytes));
     TerminateRecord record{.bytes = lesser<u64>(payload.size(), kMostTerminateBytes)};
     auto* const bytes = reinterpret_cast<u8*>(&record);
     std::copy_n(payload.begin(), record.bytes, bytes);

@@ -1,7 +1,5 @@
 #include "testbenches/host/nes/device.h"
 
-#include <cstring>
-
 #include "models/hsi/nes/bar.h"
 #include "models/hsi/qed/bar.h"
 #include "testbenches/host/command_queue.h"
@@ -14,13 +12,6 @@ namespace {
 
 /// Of the ramrods that fill in tables, which nobody waits for.
 constexpr u32 kUnawaitedEcho = 0xffff;
-
-template <class Settings>
-Settings settings_in(std::span<const u8> bytes) {
-    Settings settings{};
-    std::memcpy(&settings, bytes.data(), lesser(bytes.size(), sizeof settings));
-    return settings;
-}
 
 }  // namespace
 
@@ -58,17 +49,19 @@ FunctionSettings NesDevice::start() {
 
 void NesDevice::post_command(u32 echo, HostCommand command, u32 object, std::span<const u8> settings) {
     const auto post = [&](Command ramrod) {
-        write_ramrod(echo, raw(ramrod), object, settings_in<ContextBuffer>(settings).address);
+        write_ramrod(echo, raw(ramrod), object, CommandQueue::settings_in<ContextBuffer>(settings).address);
         ring_ramrods();
     };
     switch (command) {
         case HostCommand::CreateIwarpQp:
             private_memory_->back(hmc::Object::QpImage, u64{object} * kImageHalves, kImageHalves);
             images_.resize(std::max<std::size_t>(images_.size(), object + 1));
-            images_[object] = image_for(settings_in<QpSettings>(settings));
+            images_[object] = image_for(CommandQueue::settings_in<QpSettings>(settings));
             write_image(echo, Command::CreateQp, object);
             break;
-        case HostCommand::OffloadStream: offload(echo, object, settings_in<OffloadSettings>(settings)); break;
+        case HostCommand::OffloadStream:
+            offload(echo, object, CommandQueue::settings_in<OffloadSettings>(settings));
+            break;
         case HostCommand::SuspendStream: post(Command::SuspendQp); break;
         case HostCommand::ResumeStream: post(Command::ResumeQp); break;
         case HostCommand::UploadStream: post(Command::UploadQp); break;
