@@ -118,6 +118,18 @@ TEST_P(UdaQueues, ABadDatagramStopsItsQpAfterThoseBeforeIt) {
     });
 }
 
+TEST_P(UdaQueues, ABufferThatCannotBeReadIsNotSent) {
+    expects_bus_errors = true;
+    run([&] {
+        isolate();
+        const Uda& uda = make_uda();
+        EXPECT_THAT(send_wqes(uda, {wqe(pattern(60)), {0, 60, lengths(14), kSendHeader}}),
+                    testing::SizeIs(1));
+        EXPECT_THAT(event_codes, testing::ElementsAre(0x700));
+        EXPECT_EQ(cqe(uda, 1)[3], 0);
+    });
+}
+
 // Shows: I40IW_CQP_OP_CREATE_ADDR_VECT, I40IW_CQP_OP_MODIFY_ADDR_VECT, I40IW_CQP_OP_DESTROY_ADDR_VECT
 // Shows: I40IW_CQP_OP_MANAGE_ARP, I40IW_UDA_QPSQ_AVIDX, I40IW_UDA_QPSQ_NEXT_HEADER
 TEST_P(UdaQueues, AnAddressVectorGivesADatagramItsHeaders) {
