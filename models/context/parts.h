@@ -54,7 +54,7 @@ struct Translation {
     STORMSIM_FIELD(bool, has_region);
     STORMSIM_FIELD(bool, has_pages);
     STORMSIM_FIELD(bool, has_leaf);
-    STORMSIM_FIELD(bool, awaits_leaf);
+    STORMSIM_FIELD(u8, reserved);
     STORMSIM_FIELD(u32, root_entry);  ///< With two levels, the HMC index that held `leaf`
     STORMSIM_FIELD(u32, leaf);
 };

@@ -225,18 +225,29 @@ TEST(PageLists, ABadListIsRefusedOrGrantsNothing) {
     }
 }
 
-TEST(PageLists, KeyZeroIsPhysicalOnlyForAClaimThatSaysSo) {
+TEST(PageLists, KeyZeroIsPhysicalOnlyForAPrivilegedQpsOwnAccess) {
     ListBench bench(PageLevels::One, 12);
-    const Claim local{.pd = kOwnPd, .needed = Access::LocalWrite, .physical = true};
+    constexpr Personality kPersonality = Personality::Nes;
+    const Claim local{
+        .pd = kOwnPd, .needed = Access::LocalWrite, .rights = &bench.rights, .personality = &kPersonality};
+    Claim remote = local;
+    remote.needed = Access::RemoteWrite;
     const Sge sge{VirtualAddress{0x12'3456'789aU}, 9000, Key{}};
     const auto fragments = bench.translate(sge, 10, 8000, local);
     ASSERT_EQ(fragments.size(), 1);
     EXPECT_EQ(raw(fragments[0].address), 0x12'3456'78a4U);
     EXPECT_EQ(fragments[0].bytes, 8000);
-    EXPECT_TRUE(bench.translate(sge, 0, 8, {kOwnPd, Access::RemoteWrite}).empty());
+    EXPECT_TRUE(bench.translate(sge, 0, 8, remote).empty());
     EXPECT_TRUE(bench.translate(sge, 0, 8, {kOwnPd, Access::LocalWrite}).empty());
     EXPECT_TRUE(bench.translate({VirtualAddress{~u64{0}}, 2, Key{}}, 0, 2, local).empty());
     EXPECT_EQ(bench.list_reads, 0);
+
+    const Sge longest{sge.address, ~u32{0}, Key{}};
+    const auto pieces = bench.translate(longest, 0, longest.bytes, local);
+    ASSERT_EQ(pieces.size(), 5);
+    EXPECT_EQ(raw(pieces[4].address) + pieces[4].bytes, raw(longest.address) + longest.bytes);
+    bench.rights = QpRights::Bind;
+    EXPECT_TRUE(bench.translate(sge, 0, 8, local).empty());
 }
 
 }  // namespace

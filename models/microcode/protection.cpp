@@ -1,5 +1,7 @@
 #include "models/microcode/protection.h"
 
+#include "models/microcode/personality.h"
+
 namespace stormsim::microcode {
 namespace {
 
@@ -15,7 +17,6 @@ Progress seek_leaf(Translation& translation, bool may_wait, Step& step) {
         if (may_wait) {
             translation.root_entry = root_entry;
             translation.has_leaf = false;
-            translation.awaits_leaf = true;
             step.send(ReadHmc{.index = root_entry, .type = hmc::Object::PageAddress, .count = 1});
         }
         return Progress::Waiting;
@@ -23,6 +24,19 @@ Progress seek_leaf(Translation& translation, bool may_wait, Step& step) {
     const u32 in_leaf = place % hmc::kLeafPages;
     cursor.page = translation.leaf + in_leaf;
     cursor.left = lesser(cursor.left, ((hmc::kLeafPages - in_leaf) << region.page_log2) - cursor.in_page);
+    return Progress::Done;
+}
+
+/// Makes up a window that starts at the cursor. No SGE is long enough to leave it.
+Progress seek_contiguous(Translation& translation, Step& step) {
+    constexpr u32 kPages = (~u32{0} >> kLargestPageLog2) + 2;
+    static_assert(kPages <= kWindowPages);
+    step.copied(kPages);
+    for (u32 page = 0; page < kPages; ++page) {
+        translation.pages[page] = HostAddress{u64{translation.cursor.page + page} << kLargestPageLog2};
+    }
+    translation.window = translation.cursor.page = 0;
+    translation.has_pages = true;
     return Progress::Done;
 }
 
@@ -43,30 +57,12 @@ Progress seek(Translation& translation, const Sge* sge, u32 offset, Claim claim,
             .left = sge->bytes - in_sge,
             .page = region.first_page + static_cast<u32>(from_first_page >> region.page_log2),
             .in_page = offset_in_page(from_first_page, region.page_log2)};
-        if (has_leaves(region)) [[unlikely]] {
-            return seek_leaf(translation, claim.may_wait, step);
+        if (levels_of(region) != PageLevels::One) [[unlikely]] {
+            return has_leaves(region) ? seek_leaf(translation, claim.may_wait, step)
+                                      : seek_contiguous(translation, step);
         }
     }
     return progress;
-}
-
-/// Whether the pages are there at once, as a contiguous key's are.
-bool load_window(Translation& translation, u32 window, bool may_wait, Step& step) {
-    if (levels_of(translation.region) == PageLevels::None) [[unlikely]] {
-        step.copied(kWindowPages);
-        for (u32 page = 0; page < kWindowPages; ++page) {
-            translation.pages[page] = HostAddress{u64{window + page} << kLargestPageLog2};
-        }
-        translation.window = window;
-        translation.has_pages = true;
-        return true;
-    }
-    if (may_wait) {
-        translation.window = window;
-        translation.has_pages = false;
-        step.send(ReadHmc{.index = window, .type = hmc::Object::PageAddress, .count = kWindowPages});
-    }
-    return false;
 }
 
 /// Adds the fragment at the cursor, or asks for its page.
@@ -74,8 +70,12 @@ Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_b
                       Step& step) {
     PageCursor& cursor = translation.cursor;
     const u32 window = cursor.page - cursor.page % kWindowPages;
-    if ((!translation.has_pages || translation.window != window) &&
-        !load_window(translation, window, may_wait, step)) {
+    if (!translation.has_pages || translation.window != window) {
+        if (may_wait) {
+            translation.window = window;
+            translation.has_pages = false;
+            step.send(ReadHmc{.index = window, .type = hmc::Object::PageAddress, .count = kWindowPages});
+        }
         return Progress::Waiting;
     }
     step.copied(4);
@@ -93,8 +93,14 @@ Progress add_fragment(Gathering& gathering, Translation& translation, u32 most_b
 void change_key(Translation& translation, Key key, Step& step) {
     translation.key = key;
     translation.generation = step.key_generation();
-    translation.has_region = translation.has_pages = translation.has_leaf = translation.awaits_leaf = false;
+    translation.has_region = translation.has_pages = translation.has_leaf = false;
     lose_place(translation);
+}
+
+bool is_physical(const Claim& claim) {
+    return claim.rights != nullptr && !is_remote(claim.needed) &&
+           allows(*claim.rights, QpRights::Privileged) &&
+           personality::policy_of(*claim.personality).physical_key;
 }
 
 /// The region stands for all host memory. It is not kept, for the next claim may be the peer's.
@@ -106,22 +112,19 @@ Progress check_physical(Translation& translation, const Sge& sge, Claim claim, S
     return spans(translation.region, sge.address, sge.bytes) ? Progress::Done : Progress::Refused;
 }
 
-/// A key whose page list has no backing grants nothing.
-void disown(Translation& translation) {
-    translation.region.valid = translation.region.bound = false;
-    lose_place(translation);
-}
-
 }  // namespace
 
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step) {
-    if (translation.has_region && translation.key == sge.key &&
-        translation.generation == step.key_generation()) {
-        return permits(translation.region, sge, claim.pd, claim.needed, step.object()) ? Progress::Done
-                                                                                       : Progress::Refused;
+    const bool has_key = translation.has_region && translation.key == sge.key &&
+                         translation.generation == step.key_generation();
+    if (has_key && permits(translation.region, sge, claim.pd, claim.needed, step.object())) {
+        return Progress::Done;
     }
-    if (sge.key == Key{} && claim.physical) [[unlikely]] {
+    if (sge.key == Key{} && is_physical(claim)) [[unlikely]] {
         return check_physical(translation, sge, claim, step);
+    }
+    if (has_key) {
+        return Progress::Refused;
     }
     if (claim.may_wait) {
         step.took(Branch::AskedForKey);
@@ -180,21 +183,17 @@ void accept(Translation& translation, const KeySnapshot& reply) {
 }
 
 void accept(Translation& translation, const HmcData& reply, Step& step) {
-    if (translation.awaits_leaf) [[unlikely]] {
+    if (reply.bytes == sizeof translation.pages) [[likely]] {
+        copy_words(translation.pages, reply.words, kWindowPages, step);
+        translation.has_pages = true;
+    } else if (reply.bytes == sizeof(u64) && reply.words[0] < kMostListedPages) {
         step.took(Branch::Refilled);
-        translation.awaits_leaf = false;
-        translation.has_leaf = reply.bytes != 0 && reply.words[0] < kMostListedPages;
-        if (translation.has_leaf) {
-            translation.leaf = static_cast<u32>(reply.words[0]);
-        } else {
-            disown(translation);
-        }
-        return;
-    }
-    copy_words(translation.pages, reply.words, reply.bytes / 8, step);
-    translation.has_pages = reply.bytes != 0;
-    if (!translation.has_pages) {
-        disown(translation);
+        translation.leaf = static_cast<u32>(reply.words[0]);
+        translation.has_leaf = true;
+    } else {
+        // A key whose page list has no backing grants nothing.
+        translation.region.valid = translation.region.bound = false;
+        lose_place(translation);
     }
 }
 

@@ -3,7 +3,6 @@
 // The one check of key, bounds, rights and PD, and the translation that follows it. Ustorm and Xstorm
 // both use it.
 
-#include "models/hsi/offload.h"
 #include "models/microcode/page_lists.h"
 #include "models/microcode/step.h"
 
@@ -37,13 +36,12 @@ constexpr bool permits(const KeyContext& region, const Sge& sge, PdNumber pd, Ac
 struct Claim {
     PdNumber pd;
     Access needed;
-    bool may_wait = true;   ///< If not, Waiting means that something is missing and was not asked for
-    bool physical = false;  ///< Key zero makes an address the host's own; see QpPolicy::physical_key
+    bool may_wait = true;  ///< If not, Waiting means that something is missing and was not asked for
+    /// The QP's, where key zero may be physical; see QpPolicy::physical_key. No other key pays for reading
+    /// them.
+    const QpRights* rights = nullptr;
+    const Personality* personality = nullptr;
 };
-
-constexpr bool has_physical_key(const QpPolicy& policy, QpRights rights) {
-    return policy.physical_key && allows(rights, QpRights::Privileged);
-}
 
 /// Checks the whole of one SGE. While Waiting, the reply goes to `accept`.
 Progress check(Translation& translation, const Sge& sge, Claim claim, Step& step);

@@ -1,5 +1,5 @@
 // Ustorm's handling of an inbound Write or Read whose key and pages the section holds: it grants or refuses.
-// It also answers gaps and duplicates. Sends, windows, lists of two levels and whatever needs a fetch
+// It also answers gaps and duplicates. Sends, windows, lists of 0 or 2 levels and whatever needs a fetch
 // are declined.
 module protection_check
   import storm_layout_pkg::*;

@@ -15,7 +15,7 @@ module protection_walk
   input  logic [31:0]        offset_i,   // And these two the packet within it
   input  logic [31:0]        payload_i,
 
-  output logic               has_key_o,    // Of a region. Windows and lists of two levels are left to the microcode
+  output logic               has_key_o,    // Of a region. Windows and lists of 0 or 2 levels are left to the microcode
   output logic               permitted_o,
   output logic               continues_o,  // Where the last packet ended, so the check has been made
   output logic               has_pages_o,
@@ -29,7 +29,7 @@ module protection_walk
   logic [7:0] page_log2;
   logic [31:0] page_mask, first_offset;
   logic [7:0][63:0] window;
-  logic current, has_leaves;
+  logic current, one_level;
 
   assign base      = qp_i.scratch__responder_pages__region__address;
   assign size      = qp_i.scratch__responder_pages__region__bytes;
@@ -37,7 +37,7 @@ module protection_walk
   assign page_mask = (32'd1 << page_log2) - 1;
   assign current   = qp_i.scratch__responder_pages__generation == generation_i;
   assign first_offset = (32'(base) + qp_i.scratch__responder_pages__region__skew) & page_mask;
-  assign has_leaves   = qp_i.scratch__responder_pages__region__skew[31];
+  assign one_level    = qp_i.scratch__responder_pages__region__skew[31:30] == 2'd0;
   assign window = {
     qp_i.scratch__responder_pages__pages__7, qp_i.scratch__responder_pages__pages__6,
     qp_i.scratch__responder_pages__pages__5, qp_i.scratch__responder_pages__pages__4,
@@ -57,8 +57,8 @@ module protection_walk
 
   always_ff @(posedge clk_i) begin
     has_key_o <= current && qp_i.scratch__responder_pages__has_region[0] && qp_i.scratch__responder_pages__key == key_i &&
-                 !qp_i.scratch__responder_pages__region__bound[0] && !has_leaves;
-    continues_o <= current && !has_leaves && offset_i != '0 && qp_i.scratch__responder_pages__cursor__offset == offset_i &&
+                 !qp_i.scratch__responder_pages__region__bound[0] && one_level;
+    continues_o <= current && one_level && offset_i != '0 && qp_i.scratch__responder_pages__cursor__offset == offset_i &&
                    qp_i.scratch__responder_pages__cursor__left != '0;
     owned_q <= qp_i.scratch__responder_pages__region__valid[0] && qp_i.scratch__responder_pages__region__key == key_i &&
                qp_i.scratch__responder_pages__region__pd == qp_i.common__pd &&

@@ -56,10 +56,8 @@ class Execution {
     }
 
   private:
-    [[nodiscard]] Claim local_claim(PdNumber pd) const {
-        return {.pd = pd,
-                .needed = Access::LocalWrite,
-                .physical = has_physical_key(personality::policy_of(qp_.ring.personality), qp_.rights)};
+    [[nodiscard]] Claim claim_of(PdNumber pd, Access needed) const {
+        return {.pd = pd, .needed = needed, .rights = &qp_.rights, .personality = &qp_.ring.personality};
     }
 
     /// `first` is the cause that blames the key.
@@ -115,7 +113,7 @@ class Execution {
             refuse(Cause::WritesDisabled);
             return Progress::Refused;
         }
-        const Claim claim = is_remote(needed) ? Claim{qp_.common.pd, needed} : local_claim(qp_.common.pd);
+        const Claim claim = claim_of(qp_.common.pd, needed);
         const Progress progress = place(pages, &target, offset, claim);
         if (progress == Progress::Refused) {
             refuse(blame(Cause::TaggedKey, pages, &target, 1, claim));
@@ -219,7 +217,7 @@ class Execution {
         if (header_.message_offset > receive.bytes || bytes_ > receive.bytes - header_.message_offset) {
             return refuse_send(Cause::SendTooLong);
         }
-        const Claim claim = local_claim(shared ? qp_.shared.pd : qp_.common.pd);
+        const Claim claim = claim_of(shared ? qp_.shared.pd : qp_.common.pd, Access::LocalWrite);
         const Progress progress =
             place(scratch_.responder_pages, receive.sges, header_.message_offset, claim);
         if (progress != Progress::Done) {

@@ -177,9 +177,8 @@ u32 Source::fpdu_bytes_at(const FpduPlace& place) const {
 }
 
 Claim Source::claim(bool may_wait) const {
-    const bool is_local = kind_ != Outgoing::Response;
-    return {qp_.common.pd, is_local ? Access::None : Access::RemoteRead, may_wait,
-            is_local && has_physical_key(qp_.policy, qp_.rights)};
+    return {qp_.common.pd, kind_ == Outgoing::Response ? Access::RemoteRead : Access::None, may_wait,
+            &qp_.rights, &qp_.rdmap.ring.personality};
 }
 
 Translation& Source::pages() const {
