@@ -4,18 +4,11 @@
 
 #include "models/boundary/interface.h"
 #include "models/doorbell/doorbell.h"
+#include "models/doorbell/doorbell_set.h"
 
 namespace stormsim {
 
 enum class DoorbellChannel : u8 { Write, Receipt, Head };
-
-/// What RTL decodes. Each includes those before it.
-enum class DoorbellSet : u8 {
-    Roce,    ///< qed's for RoCE
-    All,     ///< All of qed's and Everest's
-    Hosted,  ///< i40iw's and nes's too
-};
-inline constexpr const char* kDoorbellSetNames[] = {"roce", "all", "hosted"};
 
 enum class DoorbellOutcome : u8 { Queued, Merged, Ignored };
 

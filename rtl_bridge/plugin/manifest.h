@@ -11,7 +11,7 @@
 
 #include "models/base/ids.h"
 #include "models/boundary/interface.h"
-#include "models/doorbell/doorbell_interface.h"
+#include "models/doorbell/doorbell_set.h"
 #include "models/io/input_file.h"
 
 namespace stormsim {

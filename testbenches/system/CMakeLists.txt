@@ -15,8 +15,6 @@ stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
 
 if(BUILD_TESTING)
     file(GLOB fixtures CONFIGURE_DEPENDS testing/*.cpp)
-    # These see the chip's messages, some of which have the names of the verbs' types.
-    set_source_files_properties(testing/lock_step.cpp testing/objects.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     block()
         unset(sanitizer_options)
         stormsim_library(fixtures UNITY COLD SOURCES ${fixtures} USES stormsim_bridge stormsim_system GTest::gmock)
