@@ -46,6 +46,18 @@ void SparseMemory::unmap(HostAddress base) {
 
 void SparseMemory::watch(HostAddress base, Watcher watcher) { mapping_at(base).watcher = std::move(watcher); }
 
+void SparseMemory::watch_stores(StoreWatcher watcher) {
+    store_watcher_ = std::move(watcher);
+    for (u64 mapping = 0; store_watcher_ && mapping < mappings_.size(); ++mapping) {
+        const std::vector<Frame*>& frames = mappings_[mapping].frames;
+        for (u64 frame = 0; frame < frames.size(); ++frame) {
+            if (frames[frame] != nullptr) {
+                store_watcher_(HostAddress{mapping * kLargestMapping + frame * kFrameBytes}, *frames[frame]);
+            }
+        }
+    }
+}
+
 bool SparseMemory::read(HostAddress address, std::span<u8> bytes) const {
     if (!is_mapped(address, bytes.size())) {
         return false;

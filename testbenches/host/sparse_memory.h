@@ -28,7 +28,8 @@ class SparseMemory final : public HostMemory {
     HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
     void unmap(HostAddress base);
     void watch(HostAddress base, Watcher watcher);
-    void watch_stores(StoreWatcher watcher) { store_watcher_ = std::move(watcher); }
+    /// What has been written so far counts as stored now.
+    void watch_stores(StoreWatcher watcher);
 
     [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
     [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;

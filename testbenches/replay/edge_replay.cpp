@@ -189,6 +189,10 @@ class NodeReplay {
         const bool resumes = !inputs_.empty() && inputs_.front().channel == Channel::FrameIn &&
                              pause_quanta(inputs_.front().data) == 0;
         Expected* blocker = backlog().blocker(line);
+        if (rung_for_ && (blocker == nullptr || blocker->record.line != rung_for_->line)) {
+            backlog().note_race(*rung_for_, "a skipped doorbell");
+            rung_for_.reset();
+        }
         const std::optional<Finding>& known = shared_.earliest;
         if (options_.stopped() ||
             (known && (blocker != nullptr ? blocker->record.line : line) > known->line &&
@@ -255,7 +259,7 @@ class NodeReplay {
         if (const auto doorbell = backlog().in_step() || blocker.leeway != Expected::Leeway::None
                                       ? std::nullopt
                                       : unrung_.take_doorbell(blocker.record.qp)) {
-            backlog().note_race(blocker.record, "a skipped doorbell");
+            rung_for_ = blocker.record;
             watch_.note_activity(now());
             chip_->give(*doorbell);
             return true;
@@ -336,6 +340,8 @@ class NodeReplay {
     RecordedMemory memory_;
     InputQueue inputs_;
     UnrungQueues unrung_;
+    std::optional<Record>
+        rung_for_;  ///< An overdue effect. If it comes now, a skipped doorbell had held it up
     Comparator comparator_;
     ChipTap tap_;
     SoftwareAlarm alarm_;

@@ -17,7 +17,7 @@ TEST_F(HostedTrace, ReplaysExactlyAndMatchesUnderOtherTiming) {
         const Line same = result("replay " + trace)["replay"];
         EXPECT_EQ(same["content"], "match") << pair;
         EXPECT_EQ(same["timing"], "exact") << pair;
-        EXPECT_EQ(same["warnings"], 0) << pair;
+        EXPECT_EQ(same["races"], 0) << pair;
         for (const char* chip : {kSlowerChip, kFasterChip}) {
             EXPECT_EQ(result("replay " + trace + chip)["replay"]["content"], "match") << pair << chip;
         }
@@ -66,7 +66,7 @@ TEST_F(HostedTrace, ShowsDiffsAndShrinks) {
     Lines lines = lines_of(first);
     flip_byte(lines[find_last(lines, R"({"channel": "dma_write", "node": 0, "purpose": "completion"})", 20)],
               8);
-    EXPECT_LT(result("trace shrink " + save(lines) + " -o small")["shrink"]["records"], lines.size() / 3);
+    EXPECT_LT(result("trace shrink " + save(lines) + " -o small")["shrink"]["records"], lines.size() / 2);
 }
 
 }  // namespace

@@ -18,6 +18,9 @@ class UnrungQueues {
         if (is<XstormCreateHostedQp>(input)) {
             const QpSettings& qp = input.body<XstormCreateHostedQp>().settings.qp;
             rings_[raw(qp.send_ring)] = {input.header.object, qp.send_ring_bytes};
+        } else if (is<XstormOffload>(input)) {
+            // The chip now reads the queue unasked.
+            unrung_.erase({input.header.object.function, input.header.object.index});
         }
     }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/hsi/i40iw/bar.h"
+#include "models/hsi/i40iw/context_format.h"
 #include "models/hsi/qed/ramrods.h"
 #include "testbenches/trace/fields.h"
 
@@ -63,7 +64,7 @@ bool HostedRaces::is_of_early_frame(const Record& write) const {
 
 void HostedRaces::observe(const Message& input) {
     repairs_ = repairs_ || is<ExceptionFrame>(input);
-    suspends_ = suspends_ || is<SuspendStream>(input) || is<UploadStream>(input);
+    suspends_ = suspends_ || is<SuspendStream>(input);
     resizes_ = resizes_ || (is<ModifyShadowedCq>(input) && input.body<ModifyShadowedCq>().settings.resizes);
 }
 
@@ -89,7 +90,10 @@ const char* HostedRaces::race_for(const Finding& finding, const Record* actual) 
         finding.is_of_bytes()) {
         return "";
     }
-    if (suspends_) {
+    const bool is_of_upload = personality_ == Personality::I40iw && actual != nullptr &&
+                              is_raw_write(*actual) && actual->data.size() == i40iw::cqp::kQpContextBytes &&
+                              finding.is_of_bytes();
+    if (suspends_ || is_of_upload) {
         return "a suspension";
     }
     if (resizes_ && finding.cq) {

@@ -53,7 +53,7 @@ inline constexpr Channels kStormChannels{(1U << kChannelCount) - (1U << raw(Chan
 
 /// What a DMA transfer moves. Private is contexts, all else behind the HMC, and reassembly rings. Raw is
 /// frames, Terminates and results of commands that are written for the driver. Only i40iw has the last two: a
-/// send queue's tail, and segments that the host is to repair.
+/// send queue's tail, and the sequence number from which the host is to repair FPDUs.
 enum class Purpose : u8 {
     Payload,
     Ring,
