@@ -23,6 +23,12 @@ struct ForgetObjects {
     STORMSIM_ARRAY(u8, reserved, 3);
 };
 
-using HmcMessages = MessageList<ForgetDescriptor, ForgetObjects>;
+/// Invalidates all of the function's segment descriptors.
+struct ClearSegments {
+    STORMSIM_MESSAGE(ClearSegments, HmcControl);
+    STORMSIM_FIELD(u64, reserved);
+};
+
+using HmcMessages = MessageList<ForgetDescriptor, ForgetObjects, ClearSegments>;
 
 }  // namespace stormsim

@@ -180,7 +180,7 @@ void ContextCache::transferred(HmcRequest& request) {
         probes_.activity->context_moved({transfer.began, now()}, transfer.object, request.is_write);
     }
     if (ContextEntry* entry = transfer.entry) {
-        // A context with no backing stays zero, which is that of an object that does not exist.
+        // A context that has no backing, or that the host has changed, stays zero: the object does not exist.
         if (request.ok) {
             entry->restore(transfer.image);
         }

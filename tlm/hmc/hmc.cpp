@@ -1,6 +1,7 @@
 #include "tlm/hmc/hmc.h"
 
 #include <stdexcept>
+#include <utility>
 
 #include "tlm/hmc/hmc_mirror.h"
 
@@ -112,9 +113,11 @@ void Hmc::configure(const Message& message) {
     const FunctionId function = message.header.object.function;
     ++invalidations_;
     if (is<SetSegment>(message)) {
-        const auto& setting = message.body<SetSegment>();
-        restart_walks(function, setting.segment);
-        issue(hmc_command(function, setting));
+        set_segment(function, message.body<SetSegment>());
+    } else if (is<ClearSegments>(message)) {
+        for (const u32 segment : std::exchange(valid_segments_[raw(function)], {})) {
+            set_segment(function, {.segment = segment});
+        }
     } else if (is<SetObjectRange>(message)) {
         const auto& range = message.body<SetObjectRange>();
         if (range.type == hmc::Object::WideKey) {
@@ -130,6 +133,16 @@ void Hmc::configure(const Message& message) {
     } else {
         issue(hmc_command(function, message.body<ForgetPageList>()));
     }
+}
+
+void Hmc::set_segment(FunctionId function, const SetSegment& setting) {
+    if (setting.valid && setting.segment < hmc::kMostSegments) {
+        valid_segments_[raw(function)].insert(setting.segment);
+    } else {
+        valid_segments_[raw(function)].erase(setting.segment);
+    }
+    restart_walks(function, setting.segment);
+    issue(hmc_command(function, setting));
 }
 
 void Hmc::restart_walks(FunctionId function, u32 segment) {
@@ -163,11 +176,31 @@ void Hmc::start(HmcRequest& request, Envelope* envelope) {
            .request = envelope != nullptr ? &job.own : &request,
            .envelope = envelope,
            .received = now()};
+    if (!job.is_cached()) {
+        note_seal(job);
+    }
     if (in_the_loop_) {
         locate(job);
     } else {
         pipeline_.add(now() + latency_, &job);
     }
+}
+
+/// A write-back that faults is sealed too, so that the older copy in host memory cannot come back.
+void Hmc::note_seal(Job& job) {
+    const HmcRequest& request = *job.request;
+    if (request.is_write) {
+        seals_.set(request.function, request.type, request.index, ContextSeals::digest_of(request.data));
+    } else {
+        job.seal = seals_.of(request.function, request.type, request.index);
+    }
+}
+
+/// Zeros are always taken: they are no object, and a driver may give a function fresh pages.
+bool Hmc::breaks_seal(const Job& job) {
+    const HmcRequest& request = *job.request;
+    return !job.is_cached() && !request.is_write && ContextSeals::digest_of(request.data) != job.seal &&
+           std::ranges::any_of(request.data, [](u8 byte) { return byte != 0; });
 }
 
 void Hmc::issue(const HmcCommand& command, std::span<u8> data, Job* job) {
@@ -278,6 +311,8 @@ void Hmc::host_answered(DmaRequest& transfer) {
         fault(job);
     } else if (job.fetching_descriptor) {
         look_up(job);
+    } else if (breaks_seal(job)) {
+        fault(job);
     } else {
         // The driver may have rewritten these bytes since they were read.
         if (job.is_cached_read() && job.invalidations == invalidations_) {

@@ -4,12 +4,14 @@
 #include <bitset>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "models/cache/hmc_model.h"
 #include "tlm/boundary/boundary.h"
 #include "tlm/boundary/rtl_clock.h"
 #include "tlm/fabric/fabric.h"
+#include "tlm/hmc/context_seals.h"
 #include "tlm/kernel/alarm.h"
 #include "tlm/pcie/dma_request.h"
 #include "tlm/soc/chip_statistics.h"
@@ -64,6 +66,7 @@ class Hmc : public sc_core::sc_module {
         bool fetching_descriptor = false;
         bool remapped = false;  ///< Its segment, or a descriptor in it, was replaced after the walk began
         u64 descriptor = 0;
+        ContextSeals::Digest seal{};        ///< Of the context that it loads
         std::optional<HmcChannel> awaited;  ///< From RTL in the loop
         DmaRequest transfer;
 
@@ -75,9 +78,12 @@ class Hmc : public sc_core::sc_module {
 
     void receive(Envelope& envelope);
     void configure(const Message& message);
+    void set_segment(FunctionId function, const SetSegment& setting);
     void restart_walks(FunctionId function, u32 segment);
     void fit_key(HmcRequest& request) const;
     void start(HmcRequest& request, Envelope* envelope);
+    void note_seal(Job& job);
+    [[nodiscard]] static bool breaks_seal(const Job& job);
     /// The reply, if the command has one, goes to `admit` or `proceed` for that job, at once or later.
     void issue(const HmcCommand& command, std::span<u8> data = {}, Job* job = nullptr);
     void locate(Job& job);
@@ -102,7 +108,9 @@ class Hmc : public sc_core::sc_module {
     std::vector<Job*> tagged_;
     std::vector<Job*> unordered_;  ///< Admitted, and not yet answered or posted to PCIe; oldest first
     u64 invalidations_ = 0;
-    std::bitset<256> has_wide_keys_;  ///< By function
+    std::bitset<256> has_wide_keys_;                 ///< By function
+    std::array<std::set<u32>, 256> valid_segments_;  ///< By function
+    ContextSeals seals_;
     Calendar<Job*> pipeline_{"pipeline", [this](Job* job) { locate(*job); }};
     FabricPort port_;
 

@@ -89,7 +89,9 @@ struct HmcStatistics {
     STORMSIM_STATISTIC(u64, requests, "Reads and writes, contexts included");
     STORMSIM_STATISTIC(u64, host_reads, "Reads of host memory, page descriptors included");
     STORMSIM_STATISTIC(u64, host_writes, "Writes to host memory");
-    STORMSIM_STATISTIC(u64, faults, "Requests for an object that is out of range or has no backing");
+    STORMSIM_STATISTIC(
+        u64, faults,
+        "Requests for an object that is out of range, has no backing, or is a context that the host changed");
     STORMSIM_FIELD(HmcObjectStatistics, hmc_qp);
     STORMSIM_FIELD(HmcObjectStatistics, hmc_iwarp_qp);
     STORMSIM_FIELD(HmcObjectStatistics, hmc_cq);

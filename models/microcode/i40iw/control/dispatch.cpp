@@ -111,7 +111,6 @@ void account(const Run& run) {
         case Opcode::DestroySrq:
         case Opcode::DestroyCeq:
         case Opcode::DestroyAeq:
-        // The host can forge an object, since its context lies in host memory.
         case Opcode::DeallocateStag: objects -= objects > 0 ? 1 : 0; break;
         default: break;
     }
