@@ -35,7 +35,7 @@ struct QpPolicy {
     STORMSIM_FIELD(bool, host_terminates);
     STORMSIM_FIELD(bool, reports_steps);  ///< It raises PeerClosed, TerminateSent and ResetSent
     STORMSIM_FIELD(bool, polls_rings);    ///< Only reading a WQE tells whether it has been posted
-    /// In a local SGE of a QP with QpRights::Privileged, key zero makes the address the host's own. No key of
+    /// In a local SGE of a QP with QpRights::KeyZero, key zero makes the address the host's own. No key of
     /// such a personality may be created as zero.
     STORMSIM_FIELD(bool, physical_key);
     STORMSIM_ARRAY(u8, reserved, 2);

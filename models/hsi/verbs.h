@@ -36,9 +36,15 @@ constexpr Access operator|(Access left, Access right) { return Access(raw(left) 
 constexpr bool allows(Access granted, Access needed) { return (raw(needed) & ~raw(granted)) == 0; }
 
 /// What a QP may do to keys.
-enum class QpRights : u8 { None = 0, Bind = 1, Privileged = 2 };
+enum class QpRights : u8 { None = 0, Bind = 1, Privileged = 2, FastRegister = 4, KeyZero = 8 };
 constexpr QpRights operator|(QpRights left, QpRights right) { return QpRights(raw(left) | raw(right)); }
-constexpr bool allows(QpRights granted, QpRights needed) { return (raw(needed) & ~raw(granted)) == 0; }
+/// Privileged includes FastRegister and KeyZero.
+constexpr bool allows(QpRights granted, QpRights needed) {
+    if ((raw(granted) & raw(QpRights::Privileged)) != 0) {
+        granted = granted | QpRights::FastRegister | QpRights::KeyZero;
+    }
+    return (raw(needed) & ~raw(granted)) == 0;
+}
 
 struct Sge {
     STORMSIM_RECORD(Sge);

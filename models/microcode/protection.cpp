@@ -98,8 +98,7 @@ void change_key(Translation& translation, Key key, Step& step) {
 }
 
 bool is_physical(const Claim& claim) {
-    return claim.rights != nullptr && !is_remote(claim.needed) &&
-           allows(*claim.rights, QpRights::Privileged) &&
+    return claim.rights != nullptr && !is_remote(claim.needed) && allows(*claim.rights, QpRights::KeyZero) &&
            personality::policy_of(*claim.personality).physical_key;
 }
 

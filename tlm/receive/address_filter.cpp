@@ -1,5 +1,6 @@
 #include "tlm/receive/address_filter.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace stormsim {
@@ -9,11 +10,31 @@ void AddressFilter::set(FunctionId function, const SetLocalAddress& setting) {
         return;
     }
     const MacAddress old = std::exchange(entries_[{function, setting.entry}], setting.mac);
-    if (old != MacAddress{}) {
-        owners_.erase(owners_.find({old, function}));
-    }
+    // In this order, a function that sets an entry again keeps its place.
     if (setting.mac != MacAddress{}) {
-        owners_.emplace(setting.mac, function);
+        claim(setting.mac, function);
+    }
+    if (old != MacAddress{}) {
+        give_up(old, function);
+    }
+}
+
+void AddressFilter::claim(MacAddress address, FunctionId function) {
+    std::vector<Claim>& claims = claims_[address];
+    if (const auto own = std::ranges::find(claims, function, &Claim::function); own != claims.end()) {
+        ++own->entries;
+    } else {
+        claims.push_back({function, 1});
+    }
+}
+
+void AddressFilter::give_up(MacAddress address, FunctionId function) {
+    std::vector<Claim>& claims = claims_.at(address);
+    if (const auto own = std::ranges::find(claims, function, &Claim::function); --own->entries == 0) {
+        claims.erase(own);
+    }
+    if (claims.empty()) {
+        claims_.erase(address);
     }
 }
 

@@ -103,20 +103,20 @@ constexpr u64 low_word_of(const IpAddress& address) {
     return is_ipv4(address) ? static_cast<u32>(address.low) : address.low;
 }
 
-/// STag 0 and fast registration are one right here, which either bit gives.
 inline QpRights read_rights(const u8* context) {
     using R = RdmaContext;
-    const bool privileged = (R::privileged.get(context) | R::may_fast_register.get(context)) != 0;
+    const QpRights keys = (R::may_fast_register.get(context) != 0 ? QpRights::FastRegister : QpRights::None) |
+                          (R::privileged.get(context) != 0 ? QpRights::KeyZero : QpRights::None);
     return (R::may_bind.get(context) != 0 ? QpRights::Bind : QpRights::None) |
-           (privileged ? QpRights::Privileged : QpRights::None);
+           (keys == (QpRights::FastRegister | QpRights::KeyZero) ? QpRights::Privileged : keys);
 }
 
 inline void write_rights(PdNumber pd, QpRights rights, u8* context) {
     using R = RdmaContext;
     R::pd.set(context, raw(pd));
     R::may_bind.set(context, allows(rights, QpRights::Bind) ? 1 : 0);
-    R::may_fast_register.set(context, allows(rights, QpRights::Privileged) ? 1 : 0);
-    R::privileged.set(context, allows(rights, QpRights::Privileged) ? 1 : 0);
+    R::may_fast_register.set(context, allows(rights, QpRights::FastRegister) ? 1 : 0);
+    R::privileged.set(context, allows(rights, QpRights::KeyZero) ? 1 : 0);
 }
 
 /// All but the spill rings. SRQ ids are the chip's own numbers, so there is no SRQ 0.

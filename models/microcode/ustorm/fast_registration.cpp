@@ -13,7 +13,7 @@ constexpr PageLevels levels_from(PageSource source) {
 
 KeyFault registration_fault(const KeyCall& call, const UstormKey& key) {
     const KeyOrder& order = call.order;
-    if (!allows(call.caller.rights, QpRights::Privileged)) {
+    if (!allows(call.caller.rights, QpRights::FastRegister)) {
         return {Cause::NotPrivileged};
     }
     if (!has_index(key, order.key)) {

@@ -274,11 +274,11 @@ TEST_P(ControlContextTest, GrantsRights) {
 
             const u64 region = window + 0x200;
             pf().must(command(0x09, bit(43)).word(8, u64{kPd} << 48U).word(16, region));
-            Qp& registering = connected({{160, 24, 1, allowed}});
+            Qp& registering = connected({{160, 24, 1, allowed}, {160, 25, 1, 1 - allowed}});
             registering.post({0, raw(registering.buffer), 8, region | (u64{9} << 32U) | bit(48)});
             EXPECT_EQ(first_event(), allowed != 0 ? 0 : 0x11c);
 
-            Qp& physical = connected({{160, 25, 1, allowed}});
+            Qp& physical = connected({{160, 25, 1, allowed}, {160, 24, 1, 1 - allowed}});
             physical.stag = 0;
             physical.post_send(8);
             EXPECT_EQ(physical.bytes_heard(), allowed * 32);

@@ -258,6 +258,62 @@ TEST_P(ControlQueueTest, KeepsAVfToItsOwnObjects) {
     });
 }
 
+TEST_P(ControlQueueTest, RefusesARestartThatGivesCommittedQpsToVfs) {
+    run_bare([&] {
+        const auto start_with = [&](u64 vfs) { return pf().start(pf().host_context().put(16, 32, 6, vfs)); };
+        ASSERT_EQ(start_with(1), 1);
+        std::array<u64, 15> counts = kCounts;
+        counts[0] = 32768 - 1024;
+        counts[7] = counts[9] = 32 * counts[0];
+        pf().commit(0, counts);
+        EXPECT_EQ(start_with(2), bit(31));
+        EXPECT_EQ(pf().error_codes(), 0xffff0000 | raw(Error::WrongState));
+        ASSERT_EQ(start_with(1), 1);
+        pf().commit(0);
+        EXPECT_EQ(start_with(2), 1);
+    });
+}
+
+TEST_P(ControlQueueTest, AFreedVfLosesItsSegments) {
+    run([&] {
+        Function& vf = start_vf(1);
+        const Wqe arp = command(0x0f, 3 | bit(42) | bit(43)).word(16, kPeersMac);
+        pf().must(command(0x15, 0));
+        pf().give_memory(vf);
+        vf.must(arp);
+        pf().must(command(0x15, bit(62)));
+        pf().must(command(0x15, 0));
+        pf().commit(vf.id);
+        EXPECT_EQ(vf.run(arp), Error::NoBacking);
+        pf().must(arp);
+        pf().give_memory(vf);
+        vf.must(arp);
+    });
+}
+
+TEST_P(ControlQueueTest, AnAddressStaysWithItsFirstClaimant) {
+    run([&] {
+        Function& rival = bring_up_vf(1);
+        Function& owner = bring_up_vf(2);
+        Qp qp(*this, owner, 5);
+        qp.connect();
+        const Wqe set_first_entry = command(0x0e, 0).word(32, kOwnMac + 2);
+        rival.must(set_first_entry);
+        Qp twin(*this, rival, 5);
+        twin.peer = qp.peer;
+        twin.connect();
+        qp.peer_writes(1);
+        EXPECT_EQ(qp.first_byte(), 1);
+        owner.must(set_first_entry);
+        qp.peer_writes(2);
+        EXPECT_EQ(qp.first_byte(), 2);
+
+        owner.must(command(0x0e, 0).word(32, kOwnMac + 9));
+        twin.peer_writes(3);
+        EXPECT_EQ(twin.first_byte(), 3);
+    });
+}
+
 /// Has the peer of a new QP write to `offset` of a region. Returns the events.
 std::vector<Event> write_through(RawControl& test, Function& function, u32 number, u64 stag, u64 offset) {
     Qp qp(test, function, number);
@@ -337,6 +393,15 @@ TEST_P(ControlQueueTest, MakesAndEndsCqsAndEventQueues) {
             qp.post_receive(8);
             qp.peer_sends(1);
         };
+        receive();
+        EXPECT_THAT(pf().wait(ceq), ElementsAre(0x1009 | bit(63)));
+        EXPECT_FALSE(pf().wait(cq).empty());
+
+        // As Linux resizes: without CEQIDVALID, and so with no CEQ's number.
+        const HostAddress shadow = cq.shadow;
+        cq = pf().make_ring(8, 4);
+        cq.shadow = shadow;
+        pf().must(Function::cq_command(0x04, 9, cq).put(24, 49, 1, 0).put(24, 43, 1, 1));
         receive();
         EXPECT_THAT(pf().wait(ceq), ElementsAre(0x1009 | bit(63)));
         EXPECT_FALSE(pf().wait(cq).empty());

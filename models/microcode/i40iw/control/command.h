@@ -117,6 +117,8 @@ void apply_segments(const ChangeFunction& order, FunctionResources& resources, S
 // functions.cpp
 Error manage_function_table(const Run& run);
 Error set_profile(const Run& run);
+/// Refused while a VF is in the function table, or if the PF has committed more than its new share.
+Error change_profile(const Run& run, cqp::Profile profile, u32 vfs);
 Error query_features(const Run& run);
 /// Whether the PF may name this HMC function, or a VF.
 bool may_name(const Run& run, u32 hmc_function);

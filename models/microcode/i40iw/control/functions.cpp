@@ -31,6 +31,7 @@ void release(I40iwControl& control, Step& step) {
     const u64 nothing[fpm::kTypes] = {};
     apply_commit(bytes_in(nothing), control.resources, step);
     control.resources = {};
+    step.send(ClearSegments{});
     for (u32 entry = 0; entry < cqp::kLocalAddresses; ++entry) {
         step.send(SetLocalAddress{.entry = entry});
     }
@@ -115,6 +116,10 @@ Error set_profile(const Run& run) {
     if (profile > cqp::Profile::Equal || vfs > cqp::kMostVfs) {
         return Error::BadParameter;
     }
+    return change_profile(run, profile, vfs);
+}
+
+Error change_profile(const Run& run, cqp::Profile profile, u32 vfs) {
     if (run.control.assigned_vfs != 0 || run.count(fpm::Type::Qp) > share_of(profile, vfs, false)) {
         return Error::WrongState;
     }

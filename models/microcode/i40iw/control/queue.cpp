@@ -49,15 +49,18 @@ Error take_host_context(const Run& run) {
         return Error::BadParameter;
     }
     I40iwControl& control = run.control;
+    // What the VFs have been promised outlasts a restart.
+    if (run.is_pf() && control.assigned_vfs == 0) {
+        const Error error = change_profile(run, static_cast<cqp::Profile>(H::profile.get(context)),
+                                           lesser(H::enabled_vfs.get(context), cqp::kMostVfs));
+        if (error != Error::None) {
+            return error;
+        }
+    }
     control.ring = HostAddress{H::ring.get(context)};
     control.cookie = H::cookie.get(context);
     control.entries = static_cast<u16>(entries);
     control.defaults = cqp::read_defaults(context);
-    // What the VFs have been promised outlasts a restart.
-    if (run.is_pf() && control.assigned_vfs == 0) {
-        control.profile = static_cast<cqp::Profile>(H::profile.get(context));
-        control.enabled_vfs = static_cast<u8>(lesser(H::enabled_vfs.get(context), cqp::kMostVfs));
-    }
     run.step.send(ControlStarted{{run.echo()}});
     return run.wait(Stage::Announcement);
 }

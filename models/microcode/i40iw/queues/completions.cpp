@@ -156,13 +156,14 @@ bool has_valid_ceq(const ShadowedCqSettings& settings) {
     return !settings.has_ceq || settings.ceq < i40iw::kMostCeqs;
 }
 
+/// A command that names no CEQ, such as Linux's resize, leaves the CQ with the one that it has.
 void take_cq_options(const ShadowedCqSettings& settings, bool wide_entries, CstormCq& cq) {
     const auto given = [](bool wanted, CqOptions option) { return wanted ? option : CqOptions::None; };
-    cq.options = given(settings.has_ceq, CqOptions::HasCeq) |
+    cq.options = given(settings.has_ceq || has(cq.options, CqOptions::HasCeq), CqOptions::HasCeq) |
                  given(settings.checks_overflow, CqOptions::ChecksOverflow) |
                  given(settings.masks_events, CqOptions::MasksEvents) |
                  given(wide_entries, CqOptions::WideEntries);
-    cq.ceq = settings.ceq;
+    cq.ceq = settings.has_ceq ? settings.ceq : cq.ceq;
     cq.threshold = settings.threshold;
 }
 

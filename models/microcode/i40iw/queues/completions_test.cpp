@@ -131,7 +131,7 @@ TEST_F(I40iwCstorm, GivesOneCeqeForEachArmingAndHoldsItUntilTheLastIsAcknowledge
 
     to_cq(ModifyShadowedCq{});
     arm(1);
-    EXPECT_EQ(interrupts, 4);
+    EXPECT_EQ(interrupts, 5) << "a command that names no CEQ keeps the old one";
 }
 
 // Shows: I40IW_CQPSQ_CQ_SHADOW_READ_THRESHOLD, I40IW_CQPSQ_CQ_CHKOVERFLOW, I40IW_CQ_DBSA_CQEIDX
