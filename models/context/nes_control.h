@@ -25,7 +25,6 @@ struct NesControl {
     STORMSIM_RECORD(NesControl);
     STORMSIM_FIELD(nes::QpImage, image);
     STORMSIM_FIELD(HostAddress, data);
-    STORMSIM_FIELD(IpAddress, source);
     STORMSIM_FIELD(MacAddress, remote_mac);
     STORMSIM_FIELD(MacAddress, local_mac);
     STORMSIM_FIELD(nes::Command, command);

@@ -2,6 +2,8 @@
 
 #include "testbenches/conformance/intel_cases.h"
 
+#include "testbenches/host/i40iw/device.h"
+
 namespace stormsim::conformance {
 namespace {
 
@@ -32,7 +34,7 @@ auto send_with_flipped_bits(u64 bits, u32 bytes) {
         const Sge source = bench.region(bytes);
         const SendRequest send{.sges = {&source, 1}};
         ASSERT_TRUE(bench.verbs().post_send(bench.qp, {&send, 1}).ok());
-        bench.intel.flip_in_first_header(bits);
+        bench.intel.flip_in_first_request(bits);
     };
 }
 
@@ -60,7 +62,17 @@ std::vector<IntelCase> intel_key_cases() {
                  request.change.bytes *= 64;
                  connect_and_post(bench, request);
              }},
-            {"RegisterLongerThanList", "AMP_FASTREG_INVALID_LENGTH", 0x110},
+            {"RegisterLongerThanList", "AMP_FASTREG_INVALID_LENGTH", 0x110,
+             [](Bench& bench) {
+                 KeyRequest request = sound_registration(bench);
+                 request.pages.assign(2, HostAddress{request.pages[0]});
+                 request.change.bytes *= 2;
+                 request.change.pages = request.pages;
+                 bench.connect();
+                 const SendRequest send{.opcode = request.opcode, .key = request.key, .change = &request.change};
+                 ASSERT_TRUE(bench.verbs().post_send(bench.qp, {&send, 1}).ok());
+                 bench.intel.flip_in_first_request(u64{1} << 45U, 16);
+             }},
             {"InvalidateShared", "AMP_INVALIDATE_SHARED", 0x111,
              [](Bench& bench) {
                  connect_and_post(bench, {SendOpcode::LocalInvalidate, shared_key(bench)});
@@ -136,9 +148,8 @@ std::vector<IntelCase> intel_connection_cases() {
              [](Bench& bench) {
                  TcpSettings& tcp = bench.setup.options.tcp;
                  tcp.keep_alive_idle = tcp.keep_alive_interval = 1'000'000;
-                 tcp.keep_alive_probes = 1;
                  bench.connect().answers = false;
-                 Testbed::sleep(10s);
+                 Testbed::sleep(30s);
              }},
             {"HostResets", "RESET_SENT", 0x601,
              [](Bench& bench) {
@@ -146,6 +157,14 @@ std::vector<IntelCase> intel_connection_cases() {
                  bench.verbs().move_to_error(bench.qp);
                  Testbed::sleep(Bench::kSettle);
                  EXPECT_TRUE(peer.heard_reset);
+             }},
+            {"HostAbortsSilently", "RESET_NOT_SENT", 0x603,
+             [](Bench& bench) {
+                 const ScriptedPeer& peer = bench.connect();
+                 i40iw::I40iwDevice& device = i40iw::device_of(bench.verbs());
+                 device.control().execute(device.qps().modification(index_of(bench.qp), i40iw::cqp::IwarpState{6}));
+                 Testbed::sleep(Bench::kSettle);
+                 EXPECT_FALSE(peer.heard_reset);
              }},
             {"HostTerminates", "TERMINATE_SENT", 0x602,
              [](Bench& bench) {
@@ -162,12 +181,33 @@ std::vector<IntelCase> intel_connection_cases() {
              }}};
 }
 
+void overflow_receive_cq(Bench& bench) {
+    bench.attributes.receive_cq = bench.verbs().create_cq(1);
+    bench.connect();
+    for (u32 left = 10; left > 0; --left) {
+        const ReceiveRequest empty;
+        bench.verbs().post_recv(bench.qp, {&empty, 1});
+        bench.hear_send(0);
+    }
+}
+
+std::vector<IntelCase> intel_queue_cases() {
+    return {{"QpWithFailedCq", "CQ_OPERATION_ERROR", 0x203, overflow_receive_cq},
+            {"CqOverflows", "LCE_CQ_CATASTROPHIC", 0x702, overflow_receive_cq},
+            {"UnreadableSendQueue", "LCE_QP_CATASTROPHIC", 0x700, [](Bench& bench) {
+                 bench.connect();
+                 const SendRequest empty;
+                 bench.verbs().post_send(bench.qp, {&empty, 1});
+                 bench.memory().unmap(bench.intel.send_queue());
+             }}};
+}
+
 }  // namespace
 
 const std::vector<IntelCase>& intel_cases() {
     static const std::vector<IntelCase> kAll = [] {
         std::vector<IntelCase> all;
-        for (const auto& part : {intel_key_cases(), intel_message_cases(), intel_connection_cases()}) {
+        for (const auto& part : {intel_key_cases(), intel_message_cases(), intel_connection_cases(), intel_queue_cases()}) {
             all.insert(all.end(), part.begin(), part.end());
         }
         return all;

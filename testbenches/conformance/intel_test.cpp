@@ -12,6 +12,8 @@ class IntelProvocation : public testing::Test {
     void TestBody() override {
         SystemConfig config = Bench::default_config();
         config.nodes[0].personality = Personality::I40iw;
+        // The unit of the context's keep-alive interval, and the number of probes, are the function's.
+        config.tcp.keep_alive_interval = 1s;
         const auto borrowed = std::ranges::find(all_cases(), case_.test, &Case::name);
         ASSERT_TRUE(case_.provoke || borrowed != all_cases().end());
         const bool lock_step = case_.provoke || borrowed->lock_step;

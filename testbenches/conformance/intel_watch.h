@@ -47,11 +47,11 @@ class IntelWatch {
     /// Of the latest iWARP QP.
     [[nodiscard]] HostAddress send_queue() const { return HostAddress{word_at(context_ + 8)}; }
 
-    /// Flips bits of the header of its first request, which follows the driver's own.
-    void flip_in_first_header(u64 bits) {
-        const HostAddress header = send_queue() + (32 + 24);
-        const u64 word = word_at(header) ^ bits;
-        memory_.store(header, {reinterpret_cast<const u8*>(&word), sizeof word});
+    /// Flips bits of a word of its first request, which follows the driver's own. The header is at 24.
+    void flip_in_first_request(u64 bits, u32 offset = 24) {
+        const HostAddress address = send_queue() + (32 + offset);
+        const u64 word = word_at(address) ^ bits;
+        memory_.store(address, {reinterpret_cast<const u8*>(&word), sizeof word});
     }
 
   private:

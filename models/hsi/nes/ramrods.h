@@ -41,7 +41,7 @@ struct Supplement {
     STORMSIM_FIELD(u8, ack_interval);
     STORMSIM_FIELD(u8, ack_on_push);
     STORMSIM_FIELD(u8, send_markers);
-    STORMSIM_ARRAY(u8, reserved, 16);
+    STORMSIM_FIELD(IpAddress, source);  ///< The chip's own note of the address that it offloaded
 };
 
 /// The chip keeps it behind the HMC, as two objects of type QpImage.

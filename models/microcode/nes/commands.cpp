@@ -129,6 +129,10 @@ bool take_half(XstormFunction& function, const HmcData& reply, u32 half, Step& s
     } else if (command == Command::ReloadQp && half == 1) {
         copy_words(&control.image.supplement, reply.words + (kContextWords - kHalfWords),
                    sizeof(nes::Supplement) / 8, step);
+    } else if (command == Command::OffloadQp && half == 1) {
+        // The spill rings are those of the QP's creation.
+        copy_words(&control.image.supplement, reply.words + (kContextWords - kHalfWords),
+                   3 * sizeof(SpillRing) / 8, step);
     }
     if (half == 0) {
         return read_half(function, 1, step);
@@ -211,11 +215,13 @@ STORMSIM_SHARED_WORK bool continue_command(XstormFunction& function, const HmcDa
                                      nes::kSourceIpTable.first + QpContext::source_ip_index.get(context),
                                      step);
         case NesStage::SourceIp:
-            control.source = entry;
-            return entry == IpAddress{}
-                       ? refuse_command(function, step)
-                       : read_object(control, NesStage::NicAddress, hmc::Object::ArpEntry,
-                                     nes::kNicTable.first + QpContext::nic_index.get(context), step);
+            if (entry == IpAddress{} ||
+                (control.command == Command::ReloadQp && entry != control.image.supplement.source)) {
+                return refuse_command(function, step);
+            }
+            control.image.supplement.source = entry;
+            return read_object(control, NesStage::NicAddress, hmc::Object::ArpEntry,
+                               nes::kNicTable.first + QpContext::nic_index.get(context), step);
         default: control.local_mac = mac; return ask_for_variables(function, step);
     }
 }

@@ -42,7 +42,7 @@ u32 keep_alive_microseconds(u32 seconds) {
 TcpPath path_in(const u8* context, const NesControl& control) {
     const u64 low = Fields::remote_low.get(context);
     const bool tagged = Fields::insert_vlan.get(context) != 0;
-    return {.local = control.source,
+    return {.local = control.image.supplement.source,
             .remote = Fields::ipv4.get(context) != 0 ? mapped(Ipv4Address{static_cast<u32>(low)})
                                                      : IpAddress{Fields::remote_high.get(context), low},
             .remote_mac = control.remote_mac,
@@ -99,7 +99,7 @@ RdmaSettings rdma_settings_in(const u8* context, const nes::Supplement& more) {
     return {
         .mulpdu = more.mulpdu,
         .inbound_read_limit = nes::kInboundReads[Fields::inbound_reads.get(context)],
-        .outbound_read_limit = static_cast<u8>(Fields::outbound_reads.get(context)),
+        .outbound_read_limit = static_cast<u8>(lesser<u32>(Fields::outbound_reads.get(context), more.outbound_reads.entries)),
         .access = Access::LocalWrite |
                   (Fields::remote_write.get(context) != 0 ? Access::RemoteWrite : Access::None) |
                   (Fields::remote_read.get(context) != 0 ? Access::RemoteRead : Access::None),

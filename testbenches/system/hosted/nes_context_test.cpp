@@ -279,6 +279,15 @@ TEST_P(NesContext, GrantsRights) {
         post(*end, Works(5, request(Operation::Read, 8)));
         EXPECT_EQ(data_sent().size(), 2);
 
+        device().set_editor([](nes::Command command, nes::QpImage& image) {
+            if (command == nes::Command::CreateQp) {
+                image.supplement.outbound_reads.entries = 4;
+            }
+        });
+        open();
+        post(*end, Works(8, request(Operation::Read, 8)));
+        EXPECT_EQ(data_sent().size(), 4) << "no more Reads than their ring holds";
+
         for (const u32 rights : {0x70000000U, 0x60000000U, 0x50000000U, 0x30000000U}) {
             open_with([&](NesWords& words) { put(words.misc, 0x70000000, rights); });
             const Sge bytes = region(0, 8, Access::All | Access::Bind);

@@ -249,6 +249,23 @@ TEST_P(NesRings, GarbageInAContextIsRefusedOrHarmsOnlyItsConnection) {
     });
 }
 
+TEST_P(NesRings, ReloadIsRefusedWholeOnceItsSourceAddressHasChanged) {
+    run([&] {
+        const End& near = create_end(0);
+        testbed().connect(near.qp, create_end(1).qp);
+        Connections& connections = verbs(0).connections();
+        connections.suspend(near.qp);
+        const std::vector<u8> uploaded = connections.upload_context(near.qp);
+        std::vector<u8> changed = uploaded;
+        ++changed[offsetof(NesWords, cwnd)];
+        ++changed[offsetof(NesWords, tcp_state_flow_label)];
+        const u32 source = nes::QpContext::source_ip_index.get(uploaded.data());
+        device().set_entry(nes::Command::SetSourceIp, source, {1, 2});
+        EXPECT_THROW(connections.reload_context(near.qp, changed), VerbsError);
+        EXPECT_EQ(connections.upload_context(near.qp), uploaded);
+    });
+}
+
 INSTANTIATE_TEST_SUITE_P(, NesRings, testing::Values(ChipSize::Default), testing::PrintToStringParamName());
 
 }  // namespace
