@@ -102,6 +102,8 @@ constexpr const char* kOverTcp[] = {
     "size=150 messages=100 qps=3 link.loss=0.04 tcp.min_rto=200us",
     "size=40KiB messages=10 link.loss=0.02 link.reorder=0.02 tcp.min_rto=200us",
     "size=9000 messages=20 link.loss=0.02 tcp.sack=false tcp.min_rto=200us",
+    "size=36KiB messages=8 host.page_list_levels=0",
+    "size=36KiB messages=8 host.page_list_levels=2 regions=4",
     "size=56 messages=80 personality=everest",
     "size=44KiB messages=10 personality=everest",
     "size_cdf=mixed messages=150 qps=4 personality=everest notification=interrupts",

@@ -122,6 +122,9 @@ void draw_iwarp(Dice& dice, const Constraints& constraints, Settings& values) {
     values["link.mtu"] = dice.among({"576", "1100", "1500", "1500", "2203", "4200"});
     const Choices choices = {{"host.page_size", {"8KiB", "2MiB", "1GiB"}},
                              {"everest.forwarding", {"l2"}},
+                             {"hmc.policy", {"fifo", "random"}},
+                             {"host.page_list_levels", {"0", "2"}},
+                             {"i40iw.skip_doorbells", {"false", "true"}},
                              {"ip.version", {"ipv6"}},
                              {"ip.vlan", {"1", "4094"}},
                              {"iwarp.crc", {"false"}},
