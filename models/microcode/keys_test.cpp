@@ -1,6 +1,6 @@
 // Each refusal of a change of keys, against the checks of draft-hilland-rddp-verbs-00, section 7.
 
-#include "models/microcode/key_bench.h"
+#include "models/microcode/testing/key_bench.h"
 
 namespace stormsim::microcode {
 namespace {

@@ -1,7 +1,7 @@
 // Translation through page lists of each level, against a plain array of the pages.
 
 #include "models/base/random.h"
-#include "models/microcode/key_bench.h"
+#include "models/microcode/testing/key_bench.h"
 
 namespace stormsim::microcode {
 namespace {

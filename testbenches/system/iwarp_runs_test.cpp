@@ -138,6 +138,11 @@ TEST_F(IwarpRuns, SendsRunOutOfReceivesOnlyByTheUsersChoice) {
         1000);
     EXPECT_THAT(run(slow_receiver + "workload.receive_depth=32", 1).at("failures"),
                 testing::Contains(testing::HasSubstr("raise workload.receive_depth")));
+    for (const char* personality : {"qed", "everest", "i40iw", "nes"}) {
+        run(fmt::format(
+            "personality={} workload.op=send workload.size=8 workload.messages=20 workload.receive_depth=32",
+            personality));
+    }
 }
 
 TEST_F(IwarpRuns, WhatCannotWorkIsRefusedWithTheReason) {

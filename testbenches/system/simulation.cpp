@@ -40,7 +40,7 @@ class Simulation final : public Environment {
         return receive_counts_[node][index_of(connections_[connection][node])];
     }
     void receive_posted(u32 node, QpNumber qp) override {
-        if (config_.nodes.at(node).personality == Personality::I40iw) {
+        if (config_.nodes.at(node).personality == Personality::I40iw && !receive_counts_[node].empty()) {
             ++receive_counts_[node][index_of(qp)];
         }
     }

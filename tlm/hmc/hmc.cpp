@@ -307,12 +307,10 @@ void Hmc::proceed(Job& job, const HmcAnswer& answer) {
 
 void Hmc::host_answered(DmaRequest& transfer) {
     Job& job = *static_cast<Job*>(transfer.owner);
-    if (!transfer.ok) {
+    if (!transfer.ok || (!job.fetching_descriptor && breaks_seal(job))) {
         fault(job);
     } else if (job.fetching_descriptor) {
         look_up(job);
-    } else if (breaks_seal(job)) {
-        fault(job);
     } else {
         // The driver may have rewritten these bytes since they were read.
         if (job.is_cached_read() && job.invalidations == invalidations_) {

@@ -5,12 +5,12 @@
 #include <cstring>
 
 #include "models/hsi/qed/rings.h"
-#include "models/microcode/ring_testing.h"
+#include "models/microcode/testing/ring_vectors.h"
 
 namespace stormsim::qed {
 namespace {
 
-using namespace test_vectors;
+using namespace test_vectors;  // NOLINT(google-build-using-namespace)
 
 constexpr u32 kRingBytes = 4096;
 

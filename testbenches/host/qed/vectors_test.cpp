@@ -9,7 +9,7 @@
 namespace stormsim::qed {
 namespace {
 
-using namespace test_vectors;
+using namespace test_vectors;  // NOLINT(google-build-using-namespace)
 
 constexpr u32 kRingBytes = 4096;
 constexpr u32 kFirstCid = 582;

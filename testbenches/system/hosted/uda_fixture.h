@@ -195,7 +195,7 @@ class WithUdaQueues : public AgainstAPeer {
     /// Has a live connection go on with its context changed. Events are swallowed from then on.
     void change_context(const End& changed, const std::function<void(u8* context)>& change,
                         bool loops_back = false) {
-        using namespace i40iw::cqp;
+        using namespace i40iw::cqp;  // NOLINT(google-build-using-namespace)
         const u32 qp = index_of(changed.qp);
         swallow_events();
         command(Order(CqpOpcode::SuspendQp).with(SuspendCommand::qp, qp));

@@ -2,12 +2,12 @@
 
 #include "models/hsi/i40iw/rings.h"
 
-#include "models/microcode/ring_testing.h"
+#include "models/microcode/testing/ring_vectors.h"
 
 namespace stormsim::i40iw {
 namespace {
 
-using namespace test_vectors;
+using namespace test_vectors;  // NOLINT(google-build-using-namespace)
 
 /// A ring in host memory whose undefined bytes hold rubbish, and the chip's place in it.
 template <class Ahead, class Request>
