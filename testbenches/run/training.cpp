@@ -121,7 +121,7 @@ constexpr const char* kMixedOverTcp[] = {
 constexpr const char* kOffloaded[] = {
     "size=40 messages=70",
     "size=44KiB messages=8",
-    "size=2100 messages=20 sges=3 depth=2",
+    "size=2100 messages=20 depth=2",
     "size_cdf=mixed messages=100 qps=4 notification=interrupts bidirectional=true",
     "size=5000 messages=20 link.loss=0.03 link.reorder=0.03 tcp.min_rto=200us",
 };
@@ -205,8 +205,9 @@ std::vector<TrainingWorkload> training_workloads() {
                 add(fmt::format("protocol=iwarp personality={} op={} {}", personality, operation, settings));
             }
         }
-        add(fmt::format("protocol=iwarp personality={} op=send size=30 inline_size=48 messages=30",
-                        personality));
+        for (const char* form : {"size=30 inline_size=48", "size=3100 sges=3"}) {
+            add(fmt::format("protocol=iwarp personality={} op=send messages=30 {}", personality, form));
+        }
     }
     return workloads;
 }
