@@ -29,6 +29,17 @@ constexpr u32 jump_offset(u32 word) {
 }
 constexpr u32 index_of(u32 pc) { return (pc - storm_abi::kImageBase) / 4; }
 
+/// clz, ctz, cpop, sext.b or sext.h, by the instruction's rs2 field.
+u32 unary(u32 which, u32 value) {
+    switch (which) {
+        case 0: return static_cast<u32>(std::countl_zero(value));
+        case 1: return static_cast<u32>(std::countr_zero(value));
+        case 2: return static_cast<u32>(std::popcount(value));
+        case 4: return static_cast<u32>(static_cast<i32>(value << 24U) >> 24U);
+        default: return static_cast<u32>(static_cast<i32>(value << 16U) >> 16U);
+    }
+}
+
 }  // namespace
 
 ImageScout::ImageScout(std::span<const u32> image)
@@ -73,6 +84,9 @@ u32 ImageScout::compute(u32 pc, u32 word, u32 left, u32 right) {
         case 0x057: return compare(pc, left, right, left < right) ? right : left;
         case 0x044: return left & 0xffffU;
         case 0x305: return std::rotr(left, static_cast<int>(right % 32));
+        case 0x301:
+            return is_immediate ? unary(field(word, 24, 20), left)
+                                : std::rotl(left, static_cast<int>(right % 32));
         case 0x345: return __builtin_bswap32(left);
         default:
             throw std::logic_error("the search does not know the instruction at word " +

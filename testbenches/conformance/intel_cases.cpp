@@ -62,16 +62,17 @@ std::vector<IntelCase> intel_key_cases() {
                  request.change.bytes *= 64;
                  connect_and_post(bench, request);
              }},
-            {"RegisterLongerThanList", "AMP_FASTREG_INVALID_LENGTH", 0x110,
+            {"RegisterBeyondHostMemory", "AMP_FASTREG_INVALID_LENGTH", 0x110,
              [](Bench& bench) {
                  KeyRequest request = sound_registration(bench);
-                 request.pages.assign(2, HostAddress{request.pages[0]});
-                 request.change.bytes *= 2;
                  request.change.pages = request.pages;
                  bench.connect();
-                 const SendRequest send{.opcode = request.opcode, .key = request.key, .change = &request.change};
+                 const SendRequest send{
+                     .opcode = request.opcode, .key = request.key, .change = &request.change};
                  ASSERT_TRUE(bench.verbs().post_send(bench.qp, {&send, 1}).ok());
-                 bench.intel.flip_in_first_request(u64{1} << 45U, 16);
+                 // Without a list, and at an address from which it runs out of the host's memory
+                 bench.intel.flip_in_first_request(u64{1} << 44U);
+                 bench.intel.flip_in_first_request(u64{1} << 62U, 8);
              }},
             {"InvalidateShared", "AMP_INVALIDATE_SHARED", 0x111,
              [](Bench& bench) {
@@ -162,7 +163,8 @@ std::vector<IntelCase> intel_connection_cases() {
              [](Bench& bench) {
                  const ScriptedPeer& peer = bench.connect();
                  i40iw::I40iwDevice& device = i40iw::device_of(bench.verbs());
-                 device.control().execute(device.qps().modification(index_of(bench.qp), i40iw::cqp::IwarpState{6}));
+                 device.control().execute(
+                     device.qps().modification(index_of(bench.qp), i40iw::cqp::IwarpState{6}));
                  Testbed::sleep(Bench::kSettle);
                  EXPECT_FALSE(peer.heard_reset);
              }},
@@ -207,7 +209,8 @@ std::vector<IntelCase> intel_queue_cases() {
 const std::vector<IntelCase>& intel_cases() {
     static const std::vector<IntelCase> kAll = [] {
         std::vector<IntelCase> all;
-        for (const auto& part : {intel_key_cases(), intel_message_cases(), intel_connection_cases(), intel_queue_cases()}) {
+        for (const auto& part :
+             {intel_key_cases(), intel_message_cases(), intel_connection_cases(), intel_queue_cases()}) {
             all.insert(all.end(), part.begin(), part.end());
         }
         return all;

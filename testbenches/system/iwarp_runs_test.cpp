@@ -35,12 +35,12 @@ TEST_F(IwarpRuns, LargeWritesReachTheGoodputOfHeaderArithmetic) {
     for (const int gbps : {10, 25}) {
         for (const char* personality : {"qed", "everest", "i40iw", "nes"}) {
             const nlohmann::json json =
-                run(fmt::format("link.rate={}Gb/s personality={} workload.messages=100", gbps, personality));
+                run(fmt::format("link.rate={}Gb/s personality={} workload.messages=500", gbps, personality));
             const double expected = gbps * 65536.0 / (65536 + 46 * 110);
             EXPECT_NEAR(json.at("goodput_gbps"), expected, 0.01 * expected) << personality;
             EXPECT_EQ(json.at("bottleneck"), "link");
             EXPECT_EQ(json.at("fpdu_payload"), 1428);
-            EXPECT_EQ(json.at("frames").at("data"), 46 * 100 + 1)
+            EXPECT_EQ(json.at("frames").at("data"), 46 * 500 + 1)
                 << "the last is the ready-to-receive message";
         }
     }

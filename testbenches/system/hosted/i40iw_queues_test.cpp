@@ -64,6 +64,7 @@ class I40iwDataPath : public Transport {
         testbed().host_memory(0).watch_stores([&](HostAddress address, std::span<const u8>) {
             found = last || found == HostAddress{} ? address : found;
         });
+        found = {};  // A new watcher is shown all earlier stores
         action();
         testbed().host_memory(0).watch_stores({});
         return found;

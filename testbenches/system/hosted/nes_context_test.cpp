@@ -281,12 +281,12 @@ TEST_P(NesContext, GrantsRights) {
 
         device().set_editor([](nes::Command command, nes::QpImage& image) {
             if (command == nes::Command::CreateQp) {
-                image.supplement.outbound_reads.entries = 4;
+                image.supplement.outbound_reads.entries = 8;
             }
         });
         open();
-        post(*end, Works(8, request(Operation::Read, 8)));
-        EXPECT_EQ(data_sent().size(), 4) << "no more Reads than their ring holds";
+        post(*end, Works(12, request(Operation::Read, 8)));
+        EXPECT_EQ(data_sent().size(), 8) << "no more Reads than their ring holds";
 
         for (const u32 rights : {0x70000000U, 0x60000000U, 0x50000000U, 0x30000000U}) {
             open_with([&](NesWords& words) { put(words.misc, 0x70000000, rights); });

@@ -251,6 +251,7 @@ TEST_P(NesRings, GarbageInAContextIsRefusedOrHarmsOnlyItsConnection) {
 
 TEST_P(NesRings, ReloadIsRefusedWholeOnceItsSourceAddressHasChanged) {
     run([&] {
+        testbed().set_tap([](u32, Duration, std::span<u8>) { return true; });
         const End& near = create_end(0);
         testbed().connect(near.qp, create_end(1).qp);
         Connections& connections = verbs(0).connections();

@@ -45,6 +45,10 @@ class ListLevels : public Transport {
                                      {part(regions[1 - end->node], kLeafBytes + before - 12000, 12000)}}});
                 }
             }
+            // A region that starts far into a huge page
+            Sge late = part(regions[0], kLeafBytes - 5097, 12000);
+            late.key = verbs(0).register_region(pd(0), late.address, late.bytes, Access::All);
+            transfer(near, {{Operation::Write, {late}, {part(regions[1], 0, 12000)}}});
             const auto reads = [&](u32 node) {
                 return testbed().statistics(node).hmc.hmc_page_address.host_reads;
             };

@@ -168,6 +168,7 @@ std::vector<AsyncReport> Objects::events(u32 node) {
     return reports;
 }
 
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Objects);
 INSTANTIATE_TEST_SUITE_P(
     , Objects,
     testing::Values(

@@ -296,6 +296,8 @@ void Transport::check_memory() {
     }
 }
 
+// Some programs use only the fixtures that derive from it.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Transport);
 INSTANTIATE_TEST_SUITE_P(, Transport, testing::ValuesIn(kChipSizes), testing::PrintToStringParamName());
 
 }  // namespace stormsim

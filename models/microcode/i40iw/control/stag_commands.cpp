@@ -64,9 +64,13 @@ bool describe_registration(const Run& run, KeySettings& settings) {
     u64 entries = pages_covering(settings.first_offset + region.bytes, region.page_log2);
     settings.page_capacity = static_cast<u32>(lesser<u64>(entries, kMostPages));
     switch (static_cast<cqp::ListSize>(run[Stag::list_size])) {
-        case cqp::ListSize::Contiguous:
+        case cqp::ListSize::Contiguous: {
             settings.page_capacity = 0;
-            return make_contiguous(region, HostAddress{run[Stag::physical_address]});
+            // The address may be of the first page or of the first byte. The offset comes from the virtual
+            // one.
+            const u64 address = run[Stag::physical_address];
+            return make_contiguous(region, HostAddress{address - offset_in_page(address, region.page_log2)});
+        }
         case cqp::ListSize::OneLevel: break;
         case cqp::ListSize::TwoLevels:
             region.levels = PageLevels::Two;

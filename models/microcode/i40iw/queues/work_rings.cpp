@@ -174,7 +174,7 @@ void fetch_receives(WorkRing& ring, ReceivePrefetch& prefetch, Step& step) {
 STORMSIM_SHARED_WORK bool load(WorkRing& ring, SendPrefetch& prefetch, SendRequest& request, Step& step) {
     request.nuance = Nuance::None;
     if (prefetch.failed) {
-        return work_ring::finish_loading(request, Cause::BadWqe, step);
+        return work_ring::finish_loading(request, Cause::QpCatastrophic, step);
     }
     if (work_ring::available(prefetch) > 0) {
         const u8* const wqe = bytes_in(prefetch.words) + prefetch.offset;
@@ -205,7 +205,7 @@ void decode_receive(const u8* wqe, u32 wqe_bytes, ReceiveRequest& request, Step&
 STORMSIM_SHARED_WORK bool load(WorkRing& ring, ReceivePrefetch& prefetch, ReceiveRequest& request,
                                Step& step) {
     if (prefetch.failed) {
-        return work_ring::finish_loading(request, Cause::BadWqe, step);
+        return work_ring::finish_loading(request, Cause::QpCatastrophic, step);
     }
     if (work_ring::available(prefetch) > 0) {
         const u8* const wqe = bytes_in(prefetch.words) + prefetch.offset;
