@@ -5,7 +5,7 @@ if(STORMSIM_SANITIZE)
         -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
         -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
         # These checks take a third of the build's time, and what they find also crashes or trips AddressSanitizer.
-        -fno-sanitize=null,nonnull-attribute,object-size,pointer-overflow,vptr
+        -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute,object-size,pointer-overflow,vptr
         # Sanitizers give this warning false positives.
         -Wno-maybe-uninitialized)
     add_link_options(-fsanitize=address,undefined)

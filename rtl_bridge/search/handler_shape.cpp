@@ -20,6 +20,9 @@ constexpr std::pair<std::string_view, u32> kNamedLimits[] = {
     {"prefetch.bytes", sizeof(SendPrefetch::words)},
     {"UstormSrq.scratch.offset", sizeof(UstormSrqScratch::words)},
     {"UstormSrq.scratch.bytes", sizeof(UstormSrqScratch::words)},
+    {"sacked.count", std::extent_v<decltype(TcpSender::Scoreboard::ranges)>},
+    {"islands.count", std::extent_v<decltype(TcpReceiver::Islands::ranges)>},
+    {"resend.count", std::extent_v<decltype(XstormTcp::Orders::ranges)>},
     {"HostData.bytes", kMostHostReadBytes},
     {"HmcData.bytes", kMostHmcReadBytes},
 };

@@ -70,8 +70,8 @@ u32 ImageScout::compute(u32 pc, u32 word, u32 left, u32 right) {
         case 0x007: return left & right;
         case 0x010: return left * right;
         case 0x013: return static_cast<u32>(u64{left} * right >> 32U);
-        case 0x015: return right == 0 ? ~0U : left / right;
-        case 0x017: return right == 0 ? left : left % right;
+        case 0x015: return left / right;
+        case 0x017: return left % right;
         case 0x102:
         case 0x104:
         case 0x106: return (left << funct3 / 2) + right;
@@ -216,7 +216,13 @@ bool ImageScout::run(const HandlerShape& shape, const HandlerInput& input, Scout
             case 0x37: result = word & ~0xfffU; break;
             case 0x17: result = pc + (word & ~0xfffU); break;
             case 0x13: result = compute(pc, word, left, immediate); break;
-            case 0x33: result = compute(pc, word, left, right); break;
+            case 0x33:
+                // RISC-V defines a division by zero, but C++ does not.
+                if (field(word, 31, 25) == 1 && field(word, 14, 14) == 1 && right == 0) {
+                    return false;
+                }
+                result = compute(pc, word, left, right);
+                break;
             case 0x6f: result = std::exchange(next, pc + jump_offset(word)); break;
             case 0x67:
                 result = std::exchange(next, left + immediate);

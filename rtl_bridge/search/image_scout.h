@@ -33,7 +33,7 @@ class ImageScout {
     explicit ImageScout(std::span<const u32> image);
 
     /// False if the input is none that the handler is defined for: it runs off an array or a memory, stores
-    /// beyond a field's limit, sends bytes that it never wrote, or does not end.
+    /// beyond a field's limit, sends bytes that it never wrote, divides by zero, or does not end.
     bool run(const HandlerShape& shape, const HandlerInput& input, ScoutReport& report);
 
   private:

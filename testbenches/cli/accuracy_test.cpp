@@ -36,7 +36,7 @@ TEST_P(Accuracy, SmallMessages) {
     expect_within_the_default_limits({
         R"({"workload": {"size": 64, "messages": 500}})",
         R"({"workload": {"size": 64, "depth": 1, "messages": 100}})",
-        R"({"workload": {"size": 64, "qps": 16, "messages": 1000}})",
+        R"({"workload": {"size": 64, "qps": 16, "depth": 4, "messages": 1000}})",
         R"({"workload": {"size": 64, "qps": 200, "depth": 1, "messages": 800}})",  // More than the cache
                                                                                    // holds
     });

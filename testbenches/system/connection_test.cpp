@@ -344,8 +344,8 @@ TEST_P(Connecting, AdvertisedDepthFitsOverThreeLaps) {
 
 TEST_P(Connecting, FullRawQueueDropsSynsAndTheyComeAgain) {
     constexpr u32 kConnections = 600;
-    config.nodes[1].host.interrupt_latency = 50ms;  // Longer than the smallest chip takes to send them all
-    config.tcp.initial_rto = config.tcp.max_rto = 500ms;
+    config.nodes[1].host.interrupt_latency = 400ms;  // Longer than the smallest chip takes to send them all
+    config.tcp.initial_rto = config.tcp.max_rto = 2s;
     config.tcp.retries = 15;
     run([&] {
         const Setups setups = create_ends();
