@@ -344,8 +344,8 @@ TEST_P(Connecting, AdvertisedDepthFitsOverThreeLaps) {
 
 TEST_P(Connecting, FullRawQueueDropsSynsAndTheyComeAgain) {
     constexpr u32 kConnections = 600;
-    config.nodes[1].host.interrupt_latency = 400ms;  // Longer than the smallest chip takes to send them all
-    config.tcp.initial_rto = config.tcp.max_rto = 2s;
+    config.nodes[1].host.interrupt_latency = 50ms;  // Longer than the smallest chip takes to send them all
+    config.tcp.initial_rto = config.tcp.max_rto = 200ms;
     config.tcp.retries = 15;
     run([&] {
         const Setups setups = create_ends();
@@ -369,9 +369,12 @@ TEST_P(Connecting, FullRawQueueDropsSynsAndTheyComeAgain) {
             syns += segment.tcp.flags == TcpFlags::Syn ? 1 : 0;
             return true;
         });
-        for (u32 index = 0; index < kConnections; ++index) {
-            manager(1).listen_and_accept(9, qps[1][index], setups[1].options, setups[1].offer);
-            manager(0).connect(qps[0][index], manager(1).address(), 9, setups[0].options, setups[0].offer);
+        for (const QpNumber qp : qps[1]) {
+            manager(1).listen_and_accept(9, qp, setups[1].options, setups[1].offer);
+        }
+        Testbed::sleep(1s);  // Until node 1's driver has no reason to look at its events
+        for (const QpNumber qp : qps[0]) {
+            manager(0).connect(qp, manager(1).address(), 9, setups[0].options, setups[0].offer);
         }
         for (u32 event = 0; event < 2 * kConnections; ++event) {
             ASSERT_EQ(next_step(event % 2).step, ConnectionStep::Established);
