@@ -157,6 +157,10 @@ void draw_iwarp(Dice& dice, const Constraints& constraints, Settings& values) {
             values[key] = dice.among(list);
         }
     }
+    // Two levels have no pages of that size.
+    if (const auto size = values.find("host.page_size"); size != values.end() && size->second == "1GiB") {
+        values.erase("host.page_list_levels");
+    }
     values["tcp.min_rto"] = dice.among({"20us", "200us", "5ms", "200ms"});
     for (const char* key : {"nodes.0.personality", "nodes.1.personality"}) {
         values[key] = dice.among(fit_personalities(constraints));
