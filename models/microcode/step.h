@@ -167,11 +167,12 @@ class Step {
 #endif
 };
 
-/// Copies eight-byte words between aligned buffers.
+/// Copies eight-byte words between buffers that are aligned to four, which is all that a storm needs.
 inline void copy_words(void* to, const void* from, u32 words, Step& step) {
+    using Word [[gnu::aligned(4)]] = u64;
     step.copied(words);
     for (u32 word = 0; word < words; ++word) {
-        static_cast<u64*>(to)[word] = static_cast<const u64*>(from)[word];
+        static_cast<Word*>(to)[word] = static_cast<const Word*>(from)[word];
     }
 }
 

@@ -47,15 +47,17 @@ void CommandQueue::flush() {
 }
 
 void CommandQueue::execute(HostCommand command, u32 object, std::span<const u8> settings) {
-    const auto answer = std::make_shared<std::optional<CommandResult>>();
-    enqueue(command, object, settings, [answer](CommandResult result) { *answer = result; });
+    const auto answer = answers_.emplace(answers_.end());
+    enqueue(command, object, settings, [answer](CommandResult given) { *answer = given; });
     flush();
     while (!*answer) {
         platform_.suspend(kForever);
     }
-    if (*answer != CommandResult::Success) {
+    const CommandResult result = **answer;
+    answers_.erase(answer);
+    if (result != CommandResult::Success) {
         throw VerbsError(fmt::format("the chip refused {} of object {}: {}", name_of_command(command), object,
-                                     reason_for(**answer)));
+                                     reason_for(result)));
     }
 }
 

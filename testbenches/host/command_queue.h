@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <list>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,8 @@ class CommandQueue {
     Device& device_;
     std::deque<Pending> backlog_;
     std::vector<std::optional<Pending>> slots_;
+    /// Those that threads wait for. A run may stop while they do, and their stacks are never unwound.
+    std::list<std::optional<CommandResult>> answers_;
     u32 next_slot_ = 0;
 };
 
