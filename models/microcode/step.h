@@ -169,7 +169,11 @@ class Step {
 
 /// Copies eight-byte words between buffers that are aligned to four, which is all that a storm needs.
 inline void copy_words(void* to, const void* from, u32 words, Step& step) {
+#ifdef STORMSIM_ON_STORM
+    using Word = u64;
+#else
     using Word [[gnu::aligned(4)]] = u64;
+#endif
     step.copied(words);
     for (u32 word = 0; word < words; ++word) {
         static_cast<Word*>(to)[word] = static_cast<const Word*>(from)[word];
