@@ -64,7 +64,7 @@ struct ConnectionEvent {
     MpaOffer peer;          ///< From its Request or Reply
     RdmaSettings agreed{};  ///< If established
     Cause cause = Cause::None;
-    u16 vendor_code = 0;                        ///< Of the chip's event, if one caused the failure
+    u16 vendor_code = 0;                       ///< Of the chip's event, if one caused the failure
     std::optional<TerminateCode> terminate{};  ///< Of a Terminate that either end sent
     const char* reason = "";                   ///< Of a failure, in words
 };

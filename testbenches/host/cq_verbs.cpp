@@ -20,7 +20,8 @@ CqSettings VerbsDriver::map_cq(u32 index, u32 entries) {
 
 void VerbsDriver::watch(Cq& cq, const CqSettings& settings) {
     cq.rings.push_back(settings.ring);
-    core_.memory.watch(settings.ring, [this, &cq, handle = settings.handle](u64) { note_written(cq, handle); });
+    core_.memory.watch(settings.ring,
+                       [this, &cq, handle = settings.handle](u64) { note_written(cq, handle); });
 }
 
 CqNumber VerbsDriver::create_cq(u32 entries) {
@@ -36,7 +37,8 @@ void VerbsDriver::resize_cq(CqNumber number, u32 entries) {
     Cq& cq = cqs_.at(raw(number));
     const CqSettings settings = map_cq(raw(number), device_->cq_entries(checked_cq_size(entries)));
     try {
-        device_->resize_cq(number, *cq.queue, settings, [this, &cq] { core_.memory.unmap(take_first(cq.rings)); });
+        device_->resize_cq(number, *cq.queue, settings,
+                           [this, &cq] { core_.memory.unmap(take_first(cq.rings)); });
     } catch (const VerbsError&) {
         core_.memory.unmap(settings.ring);
         throw;

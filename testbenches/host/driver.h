@@ -28,7 +28,8 @@ struct DriverSettings {
     EverestConfig everest{};
     // The rest is for i40iw.
     I40iwConfig i40iw{};
-    TcpSettings tcp{};  ///< This and the next: what all connections share, where a context has no field for it
+    TcpSettings
+        tcp{};  ///< This and the next: what all connections share, where a context has no field for it
     u16 mulpdu = 0;
     u32 virtual_functions = 0;  ///< That a PF leaves room for
     Verbs* physical = nullptr;  ///< For a VF, the PF's driver

@@ -8,7 +8,8 @@ namespace stormsim {
 namespace {
 
 SpillRing ring_of(const std::optional<Lease>& entries) {
-    return entries ? SpillRing{static_cast<u32>(entries->first()), static_cast<u32>(entries->count())} : SpillRing{};
+    return entries ? SpillRing{static_cast<u32>(entries->first()), static_cast<u32>(entries->count())}
+                   : SpillRing{};
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& attributes) {
     // An iWARP QP keeps a Read of the peer's until its response is acknowledged, and logs that as sent.
     const u32 responses = manager_ ? attributes.inbound_reads : 0;
     auto sent = spill_ring(Object::SentRequest, sent_requests_,
-                            lesser(attributes.send_depth + responses, kDeepestQueue));
+                           lesser(attributes.send_depth + responses, kDeepestQueue));
     auto outbound = spill_ring(Object::OutboundRead, outbound_reads_, attributes.outbound_reads);
     auto inbound = spill_ring(Object::InboundRead, inbound_reads_, attributes.inbound_reads + responses);
 
@@ -120,7 +121,7 @@ PostResult VerbsDriver::post_send(QpNumber number, std::span<const SendRequest> 
 PostResult VerbsDriver::post_recv(QpNumber number, std::span<const ReceiveRequest> requests) {
     const Qp& qp = qps_.at(index_of(number));
     const PostResult result = qp.attributes.srq == SrqNumber::None ? qp.queues->post_recv(requests)
-                                                : PostResult{.refusal = Refusal::Invalid};
+                                                                   : PostResult{.refusal = Refusal::Invalid};
     device_->flush();
     return result;
 }

@@ -133,7 +133,7 @@ struct AsyncReport {
     CqNumber cq{};
     SrqNumber srq{};
     Cause cause = Cause::None;    ///< As far as the personality's event tells
-    u16 vendor_code = 0;           ///< The event's own number
+    u16 vendor_code = 0;          ///< The event's own number
     std::vector<u8> terminate{};  ///< The payload of a Terminate that was received
 };
 
@@ -179,7 +179,9 @@ class Verbs {
     /// Holds at least `entries` completions.
     virtual CqNumber create_cq(u32 entries) = 0;
     /// Holds at least `entries` from now on, beside those that have not been polled. Only i40iw can do it.
-    virtual void resize_cq(CqNumber /*cq*/, u32 /*entries*/) { throw VerbsError("these verbs cannot resize a CQ"); }
+    virtual void resize_cq(CqNumber /*cq*/, u32 /*entries*/) {
+        throw VerbsError("these verbs cannot resize a CQ");
+    }
     virtual void destroy_cq(CqNumber cq) = 0;
 
     /// A new QP takes receives, and takes sends once it is connected.

@@ -70,7 +70,8 @@ std::vector<std::string> idle_keys(const SystemConfig& config) {
          "iwarp.peer_to_peer has no effect unless iwarp.mpa_revision is 2"},
         {iwarp && config.iwarp.terminate_codes == TerminateCodes::Vendor && !has_everest && !has_i40iw,
          "iwarp.terminate_codes has no effect unless a personality is everest or i40iw"},
-        {iwarp && has_i40iw && tcp.sack != usual.tcp.sack, "tcp.sack has no effect with i40iw, which never offers SACK"},
+        {iwarp && has_i40iw && tcp.sack != usual.tcp.sack,
+         "tcp.sack has no effect with i40iw, which never offers SACK"},
         {!has_i40iw && on_any_node([](const NodeConfig& node) { return node.i40iw.skip_doorbells; }),
          "i40iw.skip_doorbells has no effect unless a personality is i40iw"}};
 

@@ -61,7 +61,11 @@ DriverSettings driver_settings(u32 node, const SystemConfig& system, FunctionId 
                             .protocol = system.protocol,
                             .mtu = static_cast<u16>(system.link.mtu.count()),
                             .seed = system.seed,
-                            .everest = config.everest, .i40iw = config.i40iw, .tcp = shared.options.tcp, .mulpdu = shared.offer.mulpdu, .virtual_functions = function == FunctionId{} ? config.virtual_functions : 0};
+                            .everest = config.everest,
+                            .i40iw = config.i40iw,
+                            .tcp = shared.options.tcp,
+                            .mulpdu = shared.offer.mulpdu,
+                            .virtual_functions = function == FunctionId{} ? config.virtual_functions : 0};
     if (system.ip.version == IpVersion::V6) {
         settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, host_number};
     }

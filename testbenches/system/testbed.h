@@ -89,8 +89,8 @@ class Testbed {
 
     // For host software only.
 
-    /// The driver of an i40iw node's PCI function, from 1 to its `virtual_functions`. The first call brings it
-    /// up. It has addresses of its own, and shares the node's memory.
+    /// The driver of an i40iw node's PCI function, from 1 to its `virtual_functions`. The first call brings
+    /// it up. It has addresses of its own, and shares the node's memory.
     Verbs& virtual_function(u32 node, FunctionId function);
     /// Starts another thread of software. `run` does not wait for it.
     void spawn(Software software);

@@ -99,7 +99,8 @@ RdmaSettings rdma_settings_in(const u8* context, const nes::Supplement& more) {
     return {
         .mulpdu = more.mulpdu,
         .inbound_read_limit = nes::kInboundReads[Fields::inbound_reads.get(context)],
-        .outbound_read_limit = static_cast<u8>(lesser<u32>(Fields::outbound_reads.get(context), more.outbound_reads.entries)),
+        .outbound_read_limit =
+            static_cast<u8>(lesser<u32>(Fields::outbound_reads.get(context), more.outbound_reads.entries)),
         .access = Access::LocalWrite |
                   (Fields::remote_write.get(context) != 0 ? Access::RemoteWrite : Access::None) |
                   (Fields::remote_read.get(context) != 0 ? Access::RemoteRead : Access::None),

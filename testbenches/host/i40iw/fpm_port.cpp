@@ -81,8 +81,8 @@ void FpmPort::exchange(cqp::Opcode opcode, std::span<u8> buffer) {
 FunctionPort::Layout FpmPort::open(MacAddress mac, Ipv4Address /*ip*/) {
     mac_ = mac;
     if (&own_ != &physical_) {
-        physical_.require(
-            ControlWqe(cqp::Opcode::ManageFunctionTable).with(cqp::FunctionTableCommand::vf, raw(function_) - 1));
+        physical_.require(ControlWqe(cqp::Opcode::ManageFunctionTable)
+                              .with(cqp::FunctionTableCommand::vf, raw(function_) - 1));
     }
     require(own_.open(), "the chip refused the control queue's context");
 
@@ -112,7 +112,8 @@ void FpmPort::back_static_objects(PrivateSpace& private_memory) {
     batch_.emplace();
     private_memory.back_between(place_of(fpm::Type::Qp).base, place_of(fpm::Type::PageAddress).base);
     update(*std::exchange(batch_, std::nullopt));
-    physical_.require(ControlWqe(cqp::Opcode::StaticPagesAllocated).with(cqp::FpmCommand::function, cqp::hmc_function_id(function_)));
+    physical_.require(ControlWqe(cqp::Opcode::StaticPagesAllocated)
+                          .with(cqp::FpmCommand::function, cqp::hmc_function_id(function_)));
 }
 
 void FpmPort::load_segment(u32 index, u64 descriptor) {
@@ -129,7 +130,8 @@ void FpmPort::update(std::span<const Segment> segments) {
     using cqp::SegmentsCommand;
     constexpr u64 kInCommand = std::size(SegmentsCommand::kEntryOffsets);
     constexpr u64 kMost = kInCommand + SegmentsCommand::kBufferBytes / SegmentEntry::kBytes;
-    const HostAddress buffer = segments.size() > kInCommand ? memory_.map(SegmentsCommand::kBufferBytes) : HostAddress{};
+    const HostAddress buffer =
+        segments.size() > kInCommand ? memory_.map(SegmentsCommand::kBufferBytes) : HostAddress{};
     while (!segments.empty()) {
         const u64 count = lesser<u64>(segments.size(), kMost);
         ControlWqe wqe(cqp::Opcode::UpdateSegments);

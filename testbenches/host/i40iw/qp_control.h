@@ -15,7 +15,10 @@ class QpControl {
     using Done = ControlQueue::Done;
 
     QpControl(const DeviceSurroundings& host, ControlQueue& control, const cqp::ConnectionDefaults& defaults)
-        : host_(host), control_(control), defaults_(defaults), areas_(host.memory.map(kMostQps * kAreaBytes)) {}
+        : host_(host),
+          control_(control),
+          defaults_(defaults),
+          areas_(host.memory.map(kMostQps * kAreaBytes)) {}
 
     [[nodiscard]] HostAddress context_of(u32 index) const { return areas_ + index * kAreaBytes; }
     [[nodiscard]] HostAddress q2_of(u32 index) const { return context_of(index) + cqp::kQ2Alignment; }

@@ -50,8 +50,9 @@ u16 intel_code(EventCode event, std::span<const u8> fpdu) {
 
 std::span<const u8> fpdu_in(std::span<const u8> frame) {
     const ParsedSegment segment = parse_segment(frame);
-    return segment.verdict == SegmentVerdict::Tcp ? frame.subspan(segment.payload_offset, segment.payload_bytes)
-                                                  : std::span<const u8>{};
+    return segment.verdict == SegmentVerdict::Tcp
+               ? frame.subspan(segment.payload_offset, segment.payload_bytes)
+               : std::span<const u8>{};
 }
 
 TerminateCode intel_terminate_code(EventCode event, std::span<const u8> fpdu) {

@@ -28,7 +28,8 @@ class I40iwEndings : public AgainstAPeer {
     Reports reports(Duration time = kEnding) {
         Testbed::sleep(time);
         Reports found;
-        for (AsyncReport report = next_report(0ns); report.event != AsyncEvent::None; report = next_report(0ns)) {
+        for (AsyncReport report = next_report(0ns); report.event != AsyncEvent::None;
+             report = next_report(0ns)) {
             found.emplace_back(report.event, report.cause);
             received_terminate = report.terminate.empty() ? received_terminate : report.terminate;
         }
@@ -113,33 +114,39 @@ TEST_P(I40iwEndings, SoftwareSeesWhatItWouldWithAnyPersonality) {
         expect_ending("the peer closes", {.events = {kClosed}});
         begin(true);
         connections.close(end->qp);
-        expect_ending("we close with work",
-                      {.events = {error(Cause::BadClose)}, .sends = {Flushed, Flushed}, .fin = false, .reset = true});
+        expect_ending(
+            "we close with work",
+            {.events = {error(Cause::BadClose)}, .sends = {Flushed, Flushed}, .fin = false, .reset = true});
         begin(true);
         peer->close();
-        expect_ending("the peer closes while we have work",
-                      {.events = {error(Cause::BadLlpClose), kClosed}, .sends = {Flushed, Flushed}, .terminate = 0x0207});
+        expect_ending("the peer closes while we have work", {.events = {error(Cause::BadLlpClose), kClosed},
+                                                             .sends = {Flushed, Flushed},
+                                                             .terminate = 0x0207});
         begin();
         peer->send_fpdu(peer->header(RdmapOpcode::Send), pattern(9));
-        expect_ending("a Send is too long", {.events = {kClosed}, .receive = LocalLength, .terminate = 0x1205});
+        expect_ending("a Send is too long",
+                      {.events = {kClosed}, .receive = LocalLength, .terminate = 0x1205});
 
         begin();
         Work bad = request(Operation::Write, 8);
         ++bad.local[0].bytes;
         post(*end, {request(Operation::Write, 8), bad, request(Operation::Write, 8)});
-        expect_ending("a WQE fails", {.events = {kClosed}, .sends = {Success, LocalProtection, Flushed}, .terminate = 0});
+        expect_ending("a WQE fails",
+                      {.events = {kClosed}, .sends = {Success, LocalProtection, Flushed}, .terminate = 0});
 
         begin(true);
         const std::vector<u8> payload{0x11, 0x01, 0, 0};
         peer->send_fpdu(peer->header(RdmapOpcode::Terminate), payload);
-        expect_ending("a Terminate comes", {.events = {{AsyncEvent::TerminateReceived, Cause::RemoteTermination}, kClosed},
-                                            .sends = {RemoteTermination, Flushed}});
+        expect_ending("a Terminate comes",
+                      {.events = {{AsyncEvent::TerminateReceived, Cause::RemoteTermination}, kClosed},
+                       .sends = {RemoteTermination, Flushed}});
         EXPECT_EQ(received_terminate, payload);
 
         begin(true);
         connections.terminate(end->qp, TerminateCode{0x02ff});
         EXPECT_THROW(connections.terminate(end->qp, TerminateCode{0x0100}), VerbsError);
-        expect_ending("we terminate", {.events = {kClosed}, .sends = {Flushed, Flushed}, .terminate = 0x02ff});
+        expect_ending("we terminate",
+                      {.events = {kClosed}, .sends = {Flushed, Flushed}, .terminate = 0x02ff});
         begin(true);
         peer->reset();
         expect_ending("a reset comes",
@@ -148,7 +155,10 @@ TEST_P(I40iwEndings, SoftwareSeesWhatItWouldWithAnyPersonality) {
         peer->answers = false;
         post(*end, {request(Operation::Write, 8), request(Operation::Write, 8)});
         expect_ending("retries run out",
-                      {.events = {error(Cause::ConnectionLost)}, .sends = {RetryExceeded, Flushed}, .fin = false, .reset = true},
+                      {.events = {error(Cause::ConnectionLost)},
+                       .sends = {RetryExceeded, Flushed},
+                       .fin = false,
+                       .reset = true},
                       5 * kRto);
         begin(true);
         verbs(0).move_to_error(end->qp);
@@ -176,9 +186,11 @@ TEST_P(I40iwEndings, TerminateQuotesTheFrameInQ2WithTheRfcsCodeOrIntels) {
             for (const bool vendor : {false, true}) {
                 open({}, [&](StreamSetup& setup) { setup.offer.vendor_terminate_codes = vendor; });
                 const bool writes = each.opcode == RdmapOpcode::Write;
-                peer->add(writes ? peer->header(each.opcode, wrong_tag.key, wrong_tag.address) : peer->header(each.opcode),
-                          each.opcode == RdmapOpcode::ReadRequest ? ScriptedPeer::read_request(wrong_tag, Key{7}, {})
-                                                                  : pattern(8));
+                peer->add(writes ? peer->header(each.opcode, wrong_tag.key, wrong_tag.address)
+                                 : peer->header(each.opcode),
+                          each.opcode == RdmapOpcode::ReadRequest
+                              ? ScriptedPeer::read_request(wrong_tag, Key{7}, {})
+                              : pattern(8));
                 peer->stream.back() ^= each.bad_crc ? 1 : 0;
                 peer->flush();
                 EXPECT_THAT(reports(), testing::ElementsAre(testing::Key(AsyncEvent::QpError), kClosed));
@@ -194,7 +206,8 @@ TEST_P(I40iwEndings, TerminateQuotesTheFrameInQ2WithTheRfcsCodeOrIntels) {
 // Shows: I40IWQP_TERM_SEND_TERM_AND_FIN, I40IWQP_TERM_SEND_TERM_ONLY, I40IWQP_TERM_SEND_FIN_ONLY
 // Shows: I40IWQP_TERM_DONOT_SEND_TERM_OR_FIN, I40IWQPC_Q2ADDR, I40IW_AE_TERMINATE_SENT
 TEST_P(I40iwEndings, EachTerminateActionSendsWhatItNames) {
-    constexpr std::pair<bool, bool> kTerminateAndFin[] = {{true, true}, {true, false}, {false, true}, {false, false}};
+    constexpr std::pair<bool, bool> kTerminateAndFin[] = {
+        {true, true}, {true, false}, {false, true}, {false, false}};
     with_peer([&] {
         std::vector<u32> codes;
         device().watch_events([&](const u8* aeqe) {
