@@ -11,7 +11,7 @@ namespace stormsim {
 /// An application's virtual memory. A buffer's pages lie in host memory in reverse order, so a device
 /// that runs on from one page without asking the page list gets the wrong bytes. If `contiguous`, they lie in
 /// order.
-class AddressSpace {
+class AddressSpace final : public ApplicationMemory {
   public:
     AddressSpace(SparseMemory& memory, u64 page_bytes, bool contiguous = false)
         : memory_(memory), page_bytes_(page_bytes), contiguous_(contiguous) {}
@@ -27,20 +27,19 @@ class AddressSpace {
     /// The same, by the offset in the buffer at which each ends.
     void watch_ends(VirtualAddress buffer, std::function<void(u64 end)> watcher);
 
-    /// Whether the range lies within the pages of one buffer.
-    [[nodiscard]] bool contains(VirtualAddress address, u64 bytes) const;
+    [[nodiscard]] bool contains(VirtualAddress address, u64 bytes) const override;
 
     // These throw std::out_of_range outside every buffer.
 
-    [[nodiscard]] HostAddress translate(VirtualAddress address) const;
-    void read(VirtualAddress address, std::span<u8> bytes) const;
+    [[nodiscard]] HostAddress translate(VirtualAddress address) const override;
+    void read(VirtualAddress address, std::span<u8> bytes) const override;
     void write(VirtualAddress address, std::span<const u8> bytes);
     /// Zeroes bytes and gives back the memory that held them.
     void clear(VirtualAddress address, u64 bytes);
     [[nodiscard]] bool equals(VirtualAddress address, const AddressSpace& other, VirtualAddress other_address,
                               u64 bytes) const;
 
-    [[nodiscard]] u64 page_bytes() const { return page_bytes_; }
+    [[nodiscard]] u64 page_bytes() const override { return page_bytes_; }
 
   private:
     struct Buffer {

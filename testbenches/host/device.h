@@ -7,7 +7,7 @@
 
 #include "models/hsi/host_command.h"
 #include "models/hsi/offload.h"
-#include "testbenches/host/address_space.h"
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/platform.h"
 #include "testbenches/host/shared_queue.h"
 
@@ -92,8 +92,8 @@ class DeviceSink {
 /// What a device is made from. All of it outlives the device.
 struct DeviceSurroundings {
     Platform& platform;
-    SparseMemory& memory;
-    const AddressSpace& application;
+    DriverMemory& memory;
+    const ApplicationMemory& application;
     ObjectDirectory& directory;
     DeviceSink& sink;
     Protocol protocol;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/host/address_space.h"
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/everest/everest_config.h"
 #include "testbenches/host/host_config.h"
 #include "testbenches/host/i40iw/i40iw_config.h"
@@ -46,7 +46,7 @@ class Driver : public Verbs {
     [[nodiscard]] virtual std::vector<std::string> waiting() const = 0;
 };
 
-std::unique_ptr<Driver> make_driver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
-                                    const DriverSettings& settings);
+std::unique_ptr<Driver> make_driver(Platform& platform, DriverMemory& memory,
+                                    const ApplicationMemory& application, const DriverSettings& settings);
 
 }  // namespace stormsim

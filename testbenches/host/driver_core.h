@@ -24,8 +24,8 @@ Item take_first(std::deque<Item>& items) {
 /// What every part of the driver works with.
 struct DriverCore {
     Platform& platform;
-    SparseMemory& memory;
-    const AddressSpace& application;
+    DriverMemory& memory;
+    const ApplicationMemory& application;
     Device& device;
     FunctionPort& port;
     CommandQueue commands;

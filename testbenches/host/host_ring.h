@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "testbenches/host/sparse_memory.h"
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/verbs.h"
 
 namespace stormsim {
@@ -27,7 +27,7 @@ class HostRing {
         bool signalled = true;
     };
 
-    HostRing(SparseMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
+    HostRing(DriverMemory& memory, HostAddress ring, u32 ring_bytes, u32 depth)
         : memory_(memory), ring_(ring), ring_bytes_(ring_bytes), posted_(depth) {}
 
     [[nodiscard]] u16 producer() const { return static_cast<u16>(ever_posted()); }
@@ -57,7 +57,7 @@ class HostRing {
     }
 
   private:
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     HostAddress ring_;
     u32 ring_bytes_;
     u32 offset_ = 0;  ///< Of the next WQE

@@ -4,7 +4,7 @@
 
 namespace stormsim {
 
-PrivateSpace::PrivateSpace(FunctionPort& port, SparseMemory& memory, HmcDescriptors descriptors)
+PrivateSpace::PrivateSpace(FunctionPort& port, DriverMemory& memory, HmcDescriptors descriptors)
     : port_(port), memory_(memory), descriptors_(descriptors), segments_(hmc::kMostSegments) {}
 
 u64 PrivateSpace::address_of(hmc::Object object, u64 index) const {

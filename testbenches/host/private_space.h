@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/function_port.h"
-#include "testbenches/host/sparse_memory.h"
 #include "tlm/config/chip_config.h"
 
 namespace stormsim {
@@ -11,7 +11,7 @@ namespace stormsim {
 /// The driver's side of the HMC: backs the function's private memory on demand.
 class PrivateSpace {
   public:
-    PrivateSpace(FunctionPort& port, SparseMemory& memory, HmcDescriptors descriptors);
+    PrivateSpace(FunctionPort& port, DriverMemory& memory, HmcDescriptors descriptors);
 
     void set_layout(const FunctionPort::Layout& layout) { layout_ = layout; }
     /// Gives these objects zeroed host memory, unless they have some. It is never taken back. Throws
@@ -28,7 +28,7 @@ class PrivateSpace {
     [[nodiscard]] HostAddress host_address(u64 private_address) const;
 
     FunctionPort& port_;
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     HmcDescriptors descriptors_;
     FunctionPort::Layout layout_{};
     std::vector<HostAddress> segments_;  ///< Null until backed

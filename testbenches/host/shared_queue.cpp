@@ -17,7 +17,7 @@ u32 CountedSharedQueue::total_bytes(const SrqAttributes& attributes) {
     return round_up<u32>(ring_bytes(attributes) + SharedProducers::kBytes, 32);
 }
 
-CountedSharedQueue::CountedSharedQueue(SparseMemory& memory, HostAddress ring,
+CountedSharedQueue::CountedSharedQueue(DriverMemory& memory, HostAddress ring,
                                        const SrqAttributes& attributes)
     : memory_(memory), ring_(ring), attributes_(attributes) {
     publish();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/hsi/object_control.h"
-#include "testbenches/host/sparse_memory.h"
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/verbs.h"
 
 namespace stormsim {
@@ -27,7 +27,7 @@ class CountedSharedQueue final : public SharedQueue {
     /// A multiple of 32.
     static u32 total_bytes(const SrqAttributes& attributes);
 
-    CountedSharedQueue(SparseMemory& memory, HostAddress ring, const SrqAttributes& attributes);
+    CountedSharedQueue(DriverMemory& memory, HostAddress ring, const SrqAttributes& attributes);
 
     [[nodiscard]] u32 depth() const override { return attributes_.depth; }
     [[nodiscard]] SrqSettings place() const override {
@@ -42,7 +42,7 @@ class CountedSharedQueue final : public SharedQueue {
     void push(std::span<const u8> element);
     void publish();
 
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     HostAddress ring_;
     SrqAttributes attributes_;
     u32 offset_ = 0;

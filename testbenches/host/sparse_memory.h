@@ -6,19 +6,16 @@
 #include <memory>
 #include <vector>
 
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/host_memory.h"
 
 namespace stormsim {
 
 /// Simulated host memory: separate mappings, whose frames take real memory only while they hold data.
-class SparseMemory final : public HostMemory {
+class SparseMemory final : public HostMemory, public DriverMemory {
   public:
-    static constexpr u64 kFrameBytes = 4096;
     /// Also the alignment of each mapping, so that an address names its mapping without a search.
     static constexpr u64 kLargestMapping = u64{1} << 40U;
-
-    /// Is told the size of each write from the bus, after it.
-    using Watcher = std::function<void(u64 bytes)>;
 
     /// Is told the address of the last byte of each write from the bus, after it.
     using EndWatcher = std::function<void(HostAddress last)>;
@@ -29,13 +26,15 @@ class SparseMemory final : public HostMemory {
     /// A whole number of frames, which many mappings can share.
     using FramePattern = std::shared_ptr<const std::vector<u8>>;
 
-    /// Zeroed memory. A frame that the bus fills with a copy of one of `expected` takes no real memory.
-    HostAddress map(u64 bytes, FramePattern expected = nullptr);
+    HostAddress map(u64 bytes) override { return map(bytes, nullptr); }
+    /// A frame that the bus fills with a copy of one of `expected` takes no real memory.
+    HostAddress map(u64 bytes, FramePattern expected);
     /// Read-only memory in which `pattern`, a whole number of frames, repeats.
     HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
     HostAddress map_repeating(u64 bytes, FramePattern pattern);
-    void unmap(HostAddress base);
-    void watch(HostAddress base, Watcher watcher);
+    void unmap(HostAddress base) override;
+    [[nodiscard]] u64 largest_heap() const override { return kLargestMapping; }
+    void watch(HostAddress base, Watcher watcher) override;
     void watch_ends(HostAddress base, EndWatcher watcher) {
         mapping_at(base).end_watcher = std::move(watcher);
     }
@@ -47,15 +46,13 @@ class SparseMemory final : public HostMemory {
 
     // The processor's accesses. They throw std::out_of_range where the bus would get an error.
 
-    void load(HostAddress address, std::span<u8> bytes) const;
-    void store(HostAddress address, std::span<const u8> bytes);
-    /// The bytes from `address` to the end of its frame, valid until the next change to memory.
-    [[nodiscard]] std::span<const u8> view(HostAddress address) const;
+    void load(HostAddress address, std::span<u8> bytes) const override;
+    void store(HostAddress address, std::span<const u8> bytes) override;
+    [[nodiscard]] std::span<const u8> view(HostAddress address) const override;
     /// Zeroes bytes, and releases each frame that this leaves empty.
-    void clear(HostAddress address, u64 bytes);
-    /// The same, but it counts as a store. That is for what the chip may read before the host writes it
-    /// again.
-    void store_zeros(HostAddress address, u64 bytes);
+    void clear(HostAddress address, u64 bytes) override;
+    /// The same, but it counts as a store.
+    void store_zeros(HostAddress address, u64 bytes) override;
 
     [[nodiscard]] u64 frames_in_use() const { return frames_.size() - free_frames_.size(); }
 

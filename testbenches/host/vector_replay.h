@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "models/hsi/test_vectors.h"
+#include "testbenches/host/address_space.h"
 #include "testbenches/host/device.h"
 
 namespace stormsim::test_vectors {

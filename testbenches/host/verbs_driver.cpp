@@ -21,12 +21,12 @@ std::unique_ptr<Device> make_device(const DeviceSurroundings& surroundings, cons
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
-                                    const DriverSettings& settings) {
+std::unique_ptr<Driver> make_driver(Platform& platform, DriverMemory& memory,
+                                    const ApplicationMemory& application, const DriverSettings& settings) {
     return std::make_unique<VerbsDriver>(platform, memory, application, settings);
 }
 
-VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+VerbsDriver::VerbsDriver(Platform& platform, DriverMemory& memory, const ApplicationMemory& application,
                          const DriverSettings& settings)
     : settings_(settings),
       recovery_(platform, settings.recovery_poll.value_or(Duration{})),
@@ -43,7 +43,7 @@ VerbsDriver::VerbsDriver(Platform& platform, SparseMemory& memory, const Address
             port_,
             {platform, *device_},
             {port_, memory, settings.descriptors}},
-      ring_heap_(memory.map(kRingHeapBytes)) {
+      ring_heap_(memory.map(ring_heap_bytes(memory))) {
     if (settings.protocol == Protocol::Iwarp) {
         manager_ = std::make_unique<ConnectionManager>(
             core_, NetworkInterface{settings.mac, settings.ipv6.value_or(mapped(settings.ip)), settings.vlan},

@@ -19,7 +19,7 @@ class VerbsDriver final : public Driver,
                           public ConnectionServices,
                           public cm::CmServices {
   public:
-    VerbsDriver(Platform& platform, SparseMemory& memory, const AddressSpace& application,
+    VerbsDriver(Platform& platform, DriverMemory& memory, const ApplicationMemory& application,
                 const DriverSettings& settings);
 
     void start() override;
@@ -68,7 +68,9 @@ class VerbsDriver final : public Driver,
     DriverCore& core() { return core_; }
 
   private:
-    static constexpr u64 kRingHeapBytes = u64{64} << 30U;
+    static u64 ring_heap_bytes(const DriverMemory& memory) {
+        return lesser(u64{64} << 30U, memory.largest_heap());
+    }
 
     struct Region {
         Key key;
@@ -167,7 +169,7 @@ class VerbsDriver final : public Driver,
 
     /// Send and receive queues are packed, so that many short ones share a frame.
     HostAddress ring_heap_;
-    RangeAllocator ring_space_{"memory for queues", 0, kRingHeapBytes};
+    RangeAllocator ring_space_{"memory for queues", 0, ring_heap_bytes(core_.memory)};
     RangeAllocator pds_{"protection domains", 1, 1U << 16U};
     RangeAllocator page_lists_{"room for page lists", 0, capacity_of(hmc::Object::PageAddress)};
     RangeAllocator sent_requests_{"room for sent requests", 0, capacity_of(hmc::Object::SentRequest)};

@@ -6,6 +6,7 @@
 
 #include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
+#include "testbenches/host/address_space.h"
 #include "testbenches/host/host.h"
 #include "testbenches/host/verbs_driver.h"
 #include "tlm/soc/soc.h"

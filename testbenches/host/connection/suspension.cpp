@@ -8,7 +8,7 @@ namespace {
 /// Host memory for one command.
 class ContextMemory {
   public:
-    ContextMemory(SparseMemory& memory, u32 bytes) : memory_(memory), buffer_{memory.map(bytes)} {}
+    ContextMemory(DriverMemory& memory, u32 bytes) : memory_(memory), buffer_{memory.map(bytes)} {}
     ContextMemory(const ContextMemory&) = delete;
     ContextMemory& operator=(const ContextMemory&) = delete;
     ~ContextMemory() { memory_.unmap(buffer_.address); }
@@ -16,7 +16,7 @@ class ContextMemory {
     [[nodiscard]] const ContextBuffer& buffer() const { return buffer_; }
 
   private:
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     ContextBuffer buffer_;
 };
 

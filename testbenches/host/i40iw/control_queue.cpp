@@ -16,7 +16,7 @@ void require_success(const ControlWqe& wqe, ControlResult result) {
     }
 }
 
-ControlQueue::ControlQueue(Platform& platform, SparseMemory& memory, const Settings& settings)
+ControlQueue::ControlQueue(Platform& platform, DriverMemory& memory, const Settings& settings)
     : platform_(platform),
       memory_(memory),
       registers_(bar::registers_of(platform.function())),

@@ -6,8 +6,8 @@
 
 #include "models/hsi/i40iw/bar.h"
 #include "models/hsi/i40iw/context.h"
+#include "testbenches/host/driver_memory.h"
 #include "testbenches/host/platform.h"
-#include "testbenches/host/sparse_memory.h"
 
 namespace stormsim::i40iw {
 
@@ -43,7 +43,7 @@ class ControlQueue {
         cqp::ConnectionDefaults defaults{};
     };
 
-    ControlQueue(Platform& platform, SparseMemory& memory, const Settings& settings);
+    ControlQueue(Platform& platform, DriverMemory& memory, const Settings& settings);
 
     /// The cqp::HostContext, which is ready for `open`.
     [[nodiscard]] HostAddress context() const { return context_; }
@@ -87,7 +87,7 @@ class ControlQueue {
     void finish(ControlResult result);
 
     Platform& platform_;
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     bar::Registers registers_;
     u32 entries_;
     HostAddress ring_;

@@ -34,7 +34,7 @@ void ask_for_checksums(u8* wqe, std::span<const u8> frame) {
 
 }  // namespace
 
-DatagramQueue::DatagramQueue(SparseMemory& memory, const Sizes& sizes, Doorbells doorbells)
+DatagramQueue::DatagramQueue(DriverMemory& memory, const Sizes& sizes, Doorbells doorbells)
     : memory_(memory),
       sizes_(sizes),
       doorbells_(std::move(doorbells)),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "models/hsi/host_command.h"
-#include "testbenches/host/sparse_memory.h"
+#include "testbenches/host/driver_memory.h"
 
 namespace stormsim::i40iw {
 
@@ -37,7 +37,7 @@ class DatagramQueue {
         std::function<void()> arm;   ///< The CQ's number to CQARM
     };
 
-    DatagramQueue(SparseMemory& memory, const Sizes& sizes, Doorbells doorbells);
+    DatagramQueue(DriverMemory& memory, const Sizes& sizes, Doorbells doorbells);
 
     [[nodiscard]] const Sizes& sizes() const { return sizes_; }
     [[nodiscard]] const Layout& layout() const { return layout_; }
@@ -70,7 +70,7 @@ class DatagramQueue {
     void post_receive();
     void post_send(const Outgoing& outgoing);
 
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     Sizes sizes_;
     Doorbells doorbells_;
     Layout layout_;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "testbenches/host/sparse_memory.h"
+#include "testbenches/host/driver_memory.h"
 
 namespace stormsim::i40iw {
 
@@ -14,7 +14,7 @@ class EventRing {
         alignas(8) u8 bytes[Entry::kBytes];
     };
 
-    EventRing(SparseMemory& memory, u32 entries)
+    EventRing(DriverMemory& memory, u32 entries)
         : memory_(memory), base_(memory.map(u64{entries} * Entry::kBytes)), entries_(entries) {}
 
     [[nodiscard]] HostAddress base() const { return base_; }
@@ -31,7 +31,7 @@ class EventRing {
     }
 
   private:
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     HostAddress base_;
     u32 entries_;
     u64 taken_ = 0;

@@ -13,7 +13,7 @@ namespace stormsim::i40iw {
 /// FPDUs back whole. The chip checks their markers and CRCs then.
 class FpduRepair {
   public:
-    FpduRepair(SparseMemory& memory, DatagramQueue& ieq) : memory_(memory), ieq_(ieq) {}
+    FpduRepair(DriverMemory& memory, DatagramQueue& ieq) : memory_(memory), ieq_(ieq) {}
 
     /// Call it before a connection is offloaded. It does nothing for a QP that it has already.
     /// `partial_buffer` is Q2 + 64.
@@ -47,7 +47,7 @@ class FpduRepair {
     static void insert(Stream& stream, TcpSequence sequence, std::span<const u8> payload);
     void loop_back(Stream& stream, const ParsedSegment& model);
 
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     DatagramQueue& ieq_;
     std::multimap<Tuple, Stream> streams_;
     std::map<u32, std::multimap<Tuple, Stream>::iterator> by_qp_;

@@ -10,7 +10,7 @@ namespace stormsim::i40iw {
 class FpmPort final : public FunctionPort {
   public:
     /// `physical` is the PF's control queue, which sets up the private memory of a VF too.
-    FpmPort(FunctionId function, SparseMemory& memory, ControlQueue& own, ControlQueue& physical)
+    FpmPort(FunctionId function, DriverMemory& memory, ControlQueue& own, ControlQueue& physical)
         : function_(function), memory_(memory), own_(own), physical_(physical) {}
 
     /// Starts the control queue, and queries and commits the FPM.
@@ -40,7 +40,7 @@ class FpmPort final : public FunctionPort {
     void update(std::span<const Segment> segments);
 
     FunctionId function_;
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     ControlQueue& own_;
     ControlQueue& physical_;
     MacAddress mac_{};

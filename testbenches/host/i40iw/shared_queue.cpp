@@ -5,6 +5,7 @@
 
 #include "testbenches/host/driver_core.h"
 #include "testbenches/host/i40iw/wqes.h"
+#include "testbenches/host/sparse_memory.h"
 
 namespace stormsim::i40iw {
 namespace {
@@ -28,7 +29,7 @@ u32 shared_stamp(SrqNumber number, HostAddress ring) {
 
 }  // namespace
 
-I40iwSharedQueue::I40iwSharedQueue(SparseMemory& memory, SrqNumber number, const SrqAttributes& attributes)
+I40iwSharedQueue::I40iwSharedQueue(DriverMemory& memory, SrqNumber number, const SrqAttributes& attributes)
     : memory_(memory),
       sges_(attributes.sges),
       slots_(shared_slots_for(attributes)),

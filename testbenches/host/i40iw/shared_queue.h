@@ -11,7 +11,7 @@ inline constexpr u32 kSharedWqeBytes = kWqeLineBytes;
 class I40iwSharedQueue final : public SharedQueue {
   public:
     /// Throws VerbsError if it is too deep, or its receives have too many SGEs.
-    I40iwSharedQueue(SparseMemory& memory, SrqNumber number, const SrqAttributes& attributes);
+    I40iwSharedQueue(DriverMemory& memory, SrqNumber number, const SrqAttributes& attributes);
     I40iwSharedQueue(const I40iwSharedQueue&) = delete;
     I40iwSharedQueue& operator=(const I40iwSharedQueue&) = delete;
     ~I40iwSharedQueue() override { memory_.unmap(ring_); }
@@ -26,7 +26,7 @@ class I40iwSharedQueue final : public SharedQueue {
     std::optional<u64> retire(u32 context);
 
   private:
-    SparseMemory& memory_;
+    DriverMemory& memory_;
     u32 sges_;
     u32 slots_;
     HostAddress ring_;

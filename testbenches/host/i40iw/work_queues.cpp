@@ -66,7 +66,7 @@ I40iwWorkQueues::I40iwWorkQueues(const QueueHost& shared, u32 index, const QpAtt
       receive_{.base = settings.receive_ring,
                .quanta = settings.receive_ring_bytes / kQuantumBytes,
                .depth = attributes.receive_depth} {
-    SparseMemory& memory = shared.host.memory;
+    DriverMemory& memory = shared.host.memory;
     memory.store_zeros(settings.send_ring, settings.send_ring_bytes);
     memory.store_zeros(settings.receive_ring, settings.receive_ring_bytes);
     memory.store_zeros(shadow, kShadowBytes);
@@ -167,7 +167,7 @@ Refusal I40iwWorkQueues::write(const SendRequest& request) {
 // The chip copies the list when it reaches the request, so earlier ones may still use the key's old pages.
 void I40iwWorkQueues::write_registration(const SendRequest& request, u8* wqe, Posted& posted) {
     const KeyChange& change = *request.change;
-    SparseMemory& memory = shared_.host.memory;
+    DriverMemory& memory = shared_.host.memory;
     page_lists_ = page_lists_ == HostAddress{} ? memory.map(kPageListBytes) : page_lists_;
     const HostAddress list =
         page_lists_ +
@@ -181,7 +181,7 @@ void I40iwWorkQueues::write_registration(const SendRequest& request, u8* wqe, Po
 }
 
 u32 I40iwWorkQueues::push_send(u8* wqe, u32 body_bytes) {
-    SparseMemory& memory = shared_.host.memory;
+    DriverMemory& memory = shared_.host.memory;
     const u32 quanta = wqe_bytes_for(body_bytes) / kQuantumBytes;
     if (send_.head % quanta != 0) {
         alignas(8) u8 nop[kQuantumBytes] = {};

@@ -21,7 +21,7 @@ void write_fragments(std::span<const Sge> sges, u8* wqe) {
     Wqe::more_fragments.set(wqe, sges.empty() ? 0 : sges.size() - 1);
 }
 
-void write_inline(const AddressSpace& application, std::span<const Sge> sges, u8* wqe) {
+void write_inline(const ApplicationMemory& application, std::span<const Sge> sges, u8* wqe) {
     u8 data[kMostWqeInlineBytes] = {};
     u32 bytes = 0;
     for (const Sge& sge : sges) {
@@ -71,7 +71,7 @@ std::optional<WorkOpcode> work_opcode_of(const SendRequest& request) {
     }
 }
 
-void write_transfer(const SendRequest& request, const AddressSpace* inline_source, u8* wqe) {
+void write_transfer(const SendRequest& request, const ApplicationMemory* inline_source, u8* wqe) {
     inline_source != nullptr ? write_inline(*inline_source, request.sges, wqe)
                              : write_fragments(request.sges, wqe);
     const bool is_send = request.opcode == SendOpcode::Send;
@@ -121,7 +121,7 @@ void write_first_request(const FirstRequest& request, u8* wqe) {
     Wqe::opcode.set(wqe, raw(opcode));
 }
 
-void store_wqe(SparseMemory& memory, HostAddress address, const u8* wqe, u32 body_bytes) {
+void store_wqe(DriverMemory& memory, HostAddress address, const u8* wqe, u32 body_bytes) {
     memory.store(address, {wqe, kHeaderOffset});
     if (body_bytes > WqeFragment::kBytes) {
         memory.store(address + kQuantumBytes, {wqe + kQuantumBytes, body_bytes - WqeFragment::kBytes});
@@ -129,7 +129,7 @@ void store_wqe(SparseMemory& memory, HostAddress address, const u8* wqe, u32 bod
     memory.store(address + kHeaderOffset, {wqe + kHeaderOffset, sizeof(u64)});
 }
 
-void store_receive(SparseMemory& memory, HostAddress address, std::span<const Sge> sges, u64 context,
+void store_receive(DriverMemory& memory, HostAddress address, std::span<const Sge> sges, u64 context,
                    bool valid) {
     alignas(8) u8 wqe[kWqeLineBytes] = {};
     write_fragments(sges, wqe);

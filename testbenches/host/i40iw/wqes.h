@@ -15,7 +15,7 @@ std::optional<WorkOpcode> work_opcode_of(const SendRequest& request);
 // These leave the opcode and the flags to the caller.
 
 /// The data are inline unless `inline_source` is null.
-void write_transfer(const SendRequest& request, const AddressSpace* inline_source, u8* wqe);
+void write_transfer(const SendRequest& request, const ApplicationMemory* inline_source, u8* wqe);
 void write_bind(const SendRequest& request, u8* wqe);
 /// Has the chip copy the page list at `list` to the page-address table.
 void write_fast_registration(const SendRequest& request, HostAddress list, u32 first_entry, u8* wqe);
@@ -25,8 +25,8 @@ void write_first_request(const FirstRequest& request, u8* wqe);
 
 /// The chip may read a WQE at any time, so its header goes last. `body_bytes` counts its fragments or its
 /// inline data.
-void store_wqe(SparseMemory& memory, HostAddress address, const u8* wqe, u32 body_bytes);
-void store_receive(SparseMemory& memory, HostAddress address, std::span<const Sge> sges, u64 context,
+void store_wqe(DriverMemory& memory, HostAddress address, const u8* wqe, u32 body_bytes);
+void store_receive(DriverMemory& memory, HostAddress address, std::span<const Sge> sges, u64 context,
                    bool valid);
 
 }  // namespace stormsim::i40iw

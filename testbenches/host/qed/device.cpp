@@ -47,7 +47,7 @@ void QedDevice::write_ramrod(u32 echo, u16 command, u32 object, HostAddress data
 }
 
 void QedDevice::serve_interrupt() {
-    const SparseMemory& memory = host_.memory;
+    const DriverMemory& memory = host_.memory;
     alignas(8) u8 status[StatusBlock::kBytes];
     memory.load(function_.status_block, status);
     const bool events = events_consumed_ != StatusBlock::event_producer.get(status);

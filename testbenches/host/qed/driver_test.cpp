@@ -1,4 +1,5 @@
 #include "testbenches/host/driver.h"
+#include "testbenches/host/address_space.h"
 
 #include <gtest/gtest.h>
 

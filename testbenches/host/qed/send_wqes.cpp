@@ -50,7 +50,7 @@ u32 write_send_sges(std::span<const Sge> sges, u8* element) {
     return static_cast<u32>(sges.size());
 }
 
-u32 write_inline_data(std::span<const Sge> sges, const AddressSpace& application, u8* elements) {
+u32 write_inline_data(std::span<const Sge> sges, const ApplicationMemory& application, u8* elements) {
     constexpr u32 kGroupBytes = 8;
     u32 bytes = 0;
     for (const Sge& sge : sges) {
@@ -93,7 +93,8 @@ u32 write_connected_header(const SendRequest& request, u8* wqe) {
     return kLongHeaderElements;
 }
 
-u32 write_transfer(const SendRequest& request, RequestType type, const AddressSpace& application, u8* wqe) {
+u32 write_transfer(const SendRequest& request, RequestType type, const ApplicationMemory& application,
+                   u8* wqe) {
     const u64 bytes = payload_bytes(request);
     const bool is_inline =
         request.inline_data && (request.opcode == SendOpcode::Send || request.opcode == SendOpcode::Write);
