@@ -3,6 +3,20 @@
 #include <bit>
 
 namespace stormsim {
+namespace {
+
+tlm::tlm_response_status verdict_on_frame(const tlm::tlm_generic_payload& payload) {
+    if (!payload.is_write()) {
+        return tlm::TLM_COMMAND_ERROR_RESPONSE;
+    }
+    if (payload.get_byte_enable_ptr() != nullptr) {
+        return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
+    }
+    return payload.get_streaming_width() < payload.get_data_length() ? tlm::TLM_BURST_ERROR_RESPONSE
+                                                                     : tlm::TLM_OK_RESPONSE;
+}
+
+}  // namespace
 
 Mac::Mac(const sc_core::sc_module_name& name, const MacConfig& config, const LinkConfig& link, Fabric& fabric)
     : sc_module(name),
@@ -111,8 +125,8 @@ tlm::tlm_sync_enum Mac::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm
     if (phase != tlm::BEGIN_REQ) {
         return tlm::TLM_ACCEPTED;
     }
-    payload.set_response_status(payload.is_write() ? tlm::TLM_OK_RESPONSE : tlm::TLM_COMMAND_ERROR_RESPONSE);
-    if (payload.is_write()) {
+    payload.set_response_status(verdict_on_frame(payload));
+    if (payload.is_response_ok()) {
         Frame& frame = incoming_.take();
         frame.bytes.assign(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
         frame.arrived = now() + to_duration(delay);

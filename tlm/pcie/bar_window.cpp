@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "models/hsi/i40iw/bar.h"
 #include "models/hsi/qed/bar.h"
 
 namespace stormsim {
@@ -12,6 +13,9 @@ tlm::tlm_response_status verdict_on(const tlm::tlm_generic_payload& payload) {
     const unsigned bytes = payload.get_data_length();
     if (!payload.is_write() && !payload.is_read()) {
         return tlm::TLM_COMMAND_ERROR_RESPONSE;
+    }
+    if (payload.get_address() >= u64{i40iw::bar::kFunctions} * i40iw::bar::kWindowBytes) {
+        return tlm::TLM_ADDRESS_ERROR_RESPONSE;
     }
     if (payload.get_byte_enable_ptr() != nullptr) {
         return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
@@ -33,14 +37,14 @@ BarWindow::BarWindow(const sc_core::sc_module_name& name, u32 credits, Wires wir
 tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                            sc_core::sc_time& delay) {
     if (phase == tlm::END_RESP) {
-        awaits_end_response_ = false;
-        resume_.ring_at(now() + to_duration(delay));
+        end_response(now() + to_duration(delay));
+        resume_.ring_at(response_ended_);
         return tlm::TLM_COMPLETED;
     }
     if (phase != tlm::BEGIN_REQ) {
         return tlm::TLM_ACCEPTED;
     }
-    if (can_accept() && delay == sc_core::SC_ZERO_TIME) {
+    if (stalled_.empty() && can_accept() && delay == sc_core::SC_ZERO_TIME) {
         if (accept(payload)) {
             return tlm::TLM_COMPLETED;
         }
@@ -48,10 +52,9 @@ tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tl
         return tlm::TLM_UPDATED;
     }
     // The initiator's own reference keeps the payload alive until our response.
-    stalled_ = &payload;
-    stalled_since_ = now() + to_duration(delay);
-    if (can_accept()) {
-        resume_.ring_at(stalled_since_);
+    stalled_.push_back({&payload, now() + to_duration(delay)});
+    if (credits_ > 0) {
+        resume_.ring_at(stalled_.back().since);
     }
     return tlm::TLM_ACCEPTED;
 }
@@ -99,28 +102,39 @@ void BarWindow::completed() {
 void BarWindow::respond(tlm::tlm_generic_payload& payload) {
     tlm::tlm_phase phase = tlm::BEGIN_RESP;
     sc_core::sc_time delay;
-    awaits_end_response_ = from_host->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED;
+    awaits_end_response_ = true;
+    if (from_host->nb_transport_bw(payload, phase, delay) != tlm::TLM_ACCEPTED) {
+        end_response(now() + to_duration(delay));
+    }
+}
+
+void BarWindow::end_response(Duration time) {
+    awaits_end_response_ = false;
+    response_ended_ = time;
 }
 
 void BarWindow::resume_host() {
-    for (; completed_ > 0 && !awaits_end_response_; --completed_) {
+    for (; completed_ > 0 && can_respond(); --completed_) {
         respond(*answered_.front());
         answered_.pop_front();
     }
-    if (stalled_ == nullptr || !can_accept()) {
-        return;
+    while (!stalled_.empty() && can_accept()) {
+        if (now() < stalled_.front().since) {
+            return resume_.ring_at(stalled_.front().since);
+        }
+        tlm::tlm_generic_payload& payload = *stalled_.front().payload;
+        stalled_.pop_front();
+        if (accept(payload)) {
+            respond(payload);
+        } else {
+            tlm::tlm_phase phase = tlm::END_REQ;
+            sc_core::sc_time delay;
+            from_host->nb_transport_bw(payload, phase, delay);
+        }
     }
-    if (now() < stalled_since_) {
-        resume_.ring_at(stalled_since_);
-        return;
+    if (response_ended_ > now()) {
+        resume_.ring_at(response_ended_);
     }
-    tlm::tlm_generic_payload& payload = *std::exchange(stalled_, nullptr);
-    if (accept(payload)) {
-        return respond(payload);
-    }
-    tlm::tlm_phase phase = tlm::END_REQ;
-    sc_core::sc_time delay;
-    from_host->nb_transport_bw(payload, phase, delay);
 }
 
 void BarWindow::deliver() {

@@ -40,13 +40,20 @@ class BarWindow : public sc_core::sc_module {
         bool is_last;                    ///< Of its access
     };
 
+    struct Stalled {
+        tlm::tlm_generic_payload* payload;
+        Duration since;
+    };
+
     tlm::tlm_sync_enum nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                     sc_core::sc_time& delay);
-    [[nodiscard]] bool can_accept() const { return credits_ > 0 && !awaits_end_response_; }
+    [[nodiscard]] bool can_respond() const { return !awaits_end_response_ && response_ended_ <= now(); }
+    [[nodiscard]] bool can_accept() const { return credits_ > 0 && can_respond(); }
     /// False for a read, whose response is still to come.
     bool accept(tlm::tlm_generic_payload& payload);
     void answer(tlm::tlm_generic_payload& read);
     void respond(tlm::tlm_generic_payload& payload);
+    void end_response(Duration time);
     void resume_host();
     void deliver();
     void taken();
@@ -59,9 +66,10 @@ class BarWindow : public sc_core::sc_module {
     std::deque<tlm::tlm_generic_payload*> answered_;  ///< Reads that the host has yet to hear of
     u32 completed_ = 0;                               ///< So many of them have reached it
     bool chip_is_full_ = false;
-    tlm::tlm_generic_payload* stalled_ = nullptr;
-    Duration stalled_since_{};
+    /// A blocking call may come beside a non-blocking request, so there can be two.
+    std::deque<Stalled> stalled_;
     bool awaits_end_response_ = false;
+    Duration response_ended_{};
     Alarm arrival_{"arrival", [this] { deliver(); }};
     Alarm resume_{"resume", [this] { resume_host(); }};
 };
