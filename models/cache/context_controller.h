@@ -46,6 +46,8 @@ class ContextController {
         }
     }
 
+    ContextPool& pool(PoolId id) { return side_of(id).pool; }
+
     /// Oldest first. The caller clears it.
     std::vector<ContextOutput>& outputs() { return outputs_; }
 

@@ -34,6 +34,9 @@ class ContextPool {
     ContextPool(u32 slots, std::unique_ptr<ReplacementPolicy> policy)
         : free_slots_(slots), policy_(std::move(policy)) {}
 
+    /// Only while the pool is empty.
+    void use_policy(std::unique_ptr<ReplacementPolicy> policy) { policy_ = std::move(policy); }
+
     /// Null on a miss.
     Entry* find(const ObjectId& object) { return present_[object]; }
     Entry& operator[](u32 number) { return *entries_[number]; }

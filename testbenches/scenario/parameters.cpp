@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "testbenches/scenario/added_choices.h"
+
 namespace stormsim {
 namespace {
 
@@ -157,11 +159,19 @@ std::vector<std::string> list_names() {
     return names;
 }
 
+std::vector<Parameter>& all_parameters() {
+    static std::vector<Parameter> all = describe_all();
+    return all;
+}
+
 }  // namespace
 
-const std::vector<Parameter>& parameters() {
-    static const std::vector<Parameter> kAll = describe_all();
-    return kAll;
+const std::vector<Parameter>& parameters() { return all_parameters(); }
+
+u64 add_choice(std::string_view key, const std::string& name) {
+    std::vector<std::string>& choices = std::ranges::find(all_parameters(), key, &Parameter::key)->choices;
+    choices.push_back(name);
+    return choices.size() - 1;
 }
 
 const Parameter* find_parameter(std::string_view key) {

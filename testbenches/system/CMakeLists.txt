@@ -1,6 +1,6 @@
 stormsim_library(system_config UNITY
-    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp flow_planning.cpp idle_keys.cpp personality_limits.cpp
-            system_config.cpp
+    SOURCES bottleneck.cpp caveats.cpp connection_settings.cpp flow_planning.cpp idle_keys.cpp node_setup.cpp
+            personality_limits.cpp system_config.cpp
     USES stormsim_topology stormsim_wire stormsim_workload)
 stormsim_library(system
     SOURCES harness.cpp huge_pages.cpp managed_connection.cpp receive_counts.cpp simulation.cpp testbed.cpp wiring.cpp

@@ -12,6 +12,7 @@
 #include "testbenches/host/driver.h"
 #include "testbenches/host/host.h"
 #include "testbenches/system/managed_connection.h"
+#include "testbenches/system/node_setup.h"
 #include "tlm/kernel/time.h"
 #include "tlm/soc/soc.h"
 
@@ -42,45 +43,6 @@ class WatchedCore final : public StormCore {
     std::unique_ptr<StormCore> core_;
     std::exception_ptr& kept_;
 };
-
-PageLevels page_levels(const HostConfig& host) {
-    return std::array{PageLevels::None, PageLevels::One, PageLevels::Two}.at(host.page_list_levels);
-}
-
-/// A locally administered MAC address, and IP addresses from the ranges for documentation or, where IPv4's
-/// has run out, for benchmarks.
-DriverSettings driver_settings(u32 node, const SystemConfig& system, FunctionId function = {}) {
-    const u32 stride = std::max(16U, static_cast<u32>(system.nodes.size()));
-    const u32 host_number = stride * raw(function) + node + 1;
-    const u32 subnet = system.nodes.size() < 255 ? 0xc0000200U : 0xc6120000U;
-    const StreamSetup shared = iwarp_settings(system, node, {});
-    const NodeConfig& config = system.nodes[node];
-    DriverSettings settings{.mac = MacAddress{0x020000000000U + host_number},
-                            .ip = Ipv4Address{subnet + host_number},
-                            .descriptors = config.chip.hmc.descriptors,
-                            .page_levels = page_levels(config.host),
-                            .poll_latency = config.host.poll_latency,
-                            .personality = config.personality,
-                            .protocol = system.protocol,
-                            .mtu = static_cast<u16>(system.link.mtu.count()),
-                            .seed = system.seed,
-                            .direct_packets = config.host.direct_packets,
-                            .recovery_poll = config.chip.doorbell.overflow == DoorbellOverflow::Drop
-                                                 ? std::optional(config.host.recovery_poll)
-                                                 : std::nullopt,
-                            .everest = config.everest,
-                            .i40iw = config.i40iw,
-                            .tcp = shared.options.tcp,
-                            .mulpdu = shared.offer.mulpdu,
-                            .virtual_functions = function == FunctionId{} ? config.virtual_functions : 0};
-    if (system.ip.version == IpVersion::V6) {
-        settings.ipv6 = IpAddress{0x2001'0db8'0000'0000U, host_number};
-    }
-    if (system.ip.vlan != 0) {
-        settings.vlan = static_cast<u16>(system.ip.vlan);
-    }
-    return settings;
-}
 
 struct Node {
     Node(u32 index, const SystemConfig& system, const LinkConfig& link, const StormCoreFactory& make_core)
@@ -362,34 +324,9 @@ std::array<ConnectionEvent, kNodes> Testbed::try_connect(QpNumber on_node_0, QpN
 
 std::array<ConnectionEvent, kNodes> Testbed::try_connect(QpEnd initiator, QpEnd acceptor,
                                                          const std::array<StreamSetup, kNodes>& setups) {
-    const auto outcome = [this](QpEnd end, Duration timeout) {
-        std::optional<ConnectionEvent> event;
-        do {
-            event = verbs(end.node).connections().wait_for_connection_event(timeout);
-        } while (event && event->qp != end.qp);
-        return event;
-    };
     const std::scoped_lock turn(parts_->connecting);
-    Connections& responder = verbs(acceptor.node).connections();
-    responder.listen_and_accept(kPort, acceptor.qp, setups[1].options, setups[1].offer);
-    try {
-        verbs(initiator.node)
-            .connections()
-            .connect(initiator.qp, responder.address(), kPort, setups[0].options, setups[0].offer);
-    } catch (const VerbsError&) {
-        responder.stop_listening(kPort);  // Or its QP would take the next caller's SYN
-        throw;
-    }
-    const ConnectionEvent first = outcome(initiator, kForever).value();
-
-    // The responder may never hear of an initiator that has failed.
-    const Duration grace = std::chrono::microseconds(setups[1].options.tcp.initial_rto);
-    std::optional second = outcome(acceptor, first.step == ConnectionStep::Established ? kForever : grace);
-    if (!second) {
-        verbs(acceptor.node).move_to_error(acceptor.qp);
-        second = outcome(acceptor, kForever);
-    }
-    return {first, second.value()};
+    return connect_stream({verbs(initiator.node), initiator.qp, setups[0]},
+                          {verbs(acceptor.node), acceptor.qp, setups[1]}, kPort);
 }
 
 std::vector<Completion> Testbed::collect(u32 node, CqNumber cq, u32 count, Duration timeout) {

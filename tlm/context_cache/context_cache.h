@@ -30,6 +30,7 @@ class ContextCache : public sc_core::sc_module {
     Target<ContextRequest>& client(u32 number) { return *clients_.at(number); }
 
     void use_rtl(const BoundaryFactory& make);
+    ContextPool& pool(PoolId id) { return model_.pool(id); }
 
     [[nodiscard]] ContextCacheStatistics statistics() const;
     [[nodiscard]] const ContextHits& hits() const { return hits_; }

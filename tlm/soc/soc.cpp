@@ -145,6 +145,8 @@ void Soc::use_rtl(const BoundaryFactory& make) {
     blocks_->crc.use_rtl(make);
 }
 
+ContextPool& Soc::context_pool(PoolId id) { return blocks_->context_cache.pool(id); }
+
 Probes& Soc::probes() { return blocks_->probes; }
 
 void Soc::watch_registers(std::function<void(u64 offset, u32 value)> watcher) {

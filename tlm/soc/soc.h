@@ -18,6 +18,9 @@
 
 namespace stormsim {
 
+class ContextPool;
+enum class PoolId : u8;
+
 /// One NIC. Its sockets obey the TLM-2.0 base protocol.
 class Soc : public Agenda {
   public:
@@ -39,6 +42,9 @@ class Soc : public Agenda {
 
     /// Gives each fixed-function block the RTL that `make` has for it. Called before the simulation starts.
     void use_rtl(const BoundaryFactory& make);
+
+    /// For giving it a policy that the RTL lacks, before the simulation starts.
+    [[nodiscard]] ContextPool& context_pool(PoolId id);
 
     /// To be set before the simulation starts.
     [[nodiscard]] Probes& probes();
