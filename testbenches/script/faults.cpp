@@ -41,14 +41,19 @@ void FaultInjector::attach(NodeId node, Soc& /*chip*/, ChipPorts& ports) {
     }
 }
 
-void FaultInjector::arm() {
-    for (u32 node = 0; node < kEnds; ++node) {
-        if (frames_[node]) {
-            frames_[node]->plan.arm();
+void FaultInjector::count_frames() {
+    for (const auto& frames : frames_) {
+        if (frames) {
+            frames->plan.arm();
         }
-        if (dma_[node]) {
-            dma_[node]->reads.arm();
-            dma_[node]->writes.arm();
+    }
+}
+
+void FaultInjector::count_transfers() {
+    for (const auto& dma : dma_) {
+        if (dma) {
+            dma->reads.arm();
+            dma->writes.arm();
         }
     }
 }

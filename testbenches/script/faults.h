@@ -18,8 +18,9 @@ class FaultInjector final : public Attachment {
 
     void attach(NodeId node, Soc& chip, ChipPorts& ports) override;
 
-    /// Frames and transfers count from here.
-    void arm();
+    /// Each counts from its call.
+    void count_frames();
+    void count_transfers();
     /// Sends on the frames that still wait for later ones. False if there were none.
     bool release_frames();
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <utility>
 
 #include "models/io/text.h"
 #include "testbenches/script/abilities.h"
@@ -241,7 +242,14 @@ class Parser {
         line.finish();
     }
 
-    void wait(Line& line) { add(line, {.action = Action::Wait}); }
+    void wait(Line& line) {
+        const bool counts_frames = line.flag("count_frames");
+        if (counts_frames && std::exchange(counts_frames_, true)) {
+            line.refuse("only one wait can have count_frames");
+        }
+        add(line, {.action = Action::Wait, .counts_frames = counts_frames});
+    }
+
     void pause(Line& line) {
         add(line, {.action = Action::Pause, .pause = time_of(line, line.word("the time"))});
     }
@@ -374,6 +382,7 @@ class Parser {
     Names count_keys_;
     std::map<std::string, u32> setting_lines_;
     bool started_ = false;
+    bool counts_frames_ = false;
 };
 
 }  // namespace

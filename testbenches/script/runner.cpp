@@ -70,11 +70,17 @@ class Runner {
             return;
         }
         settle();
-        faults_.arm();
+        faults_.count_transfers();
+        if (std::ranges::none_of(script_.steps, &Step::counts_frames)) {
+            faults_.count_frames();
+        }
         for (u32 first = 0; next_step_ < script_.steps.size() && findings_.empty(); ++next_step_) {
             testbed_.restart_limit(Testbed::now() + script_.steps[next_step_].pause);
             if (script_.steps[next_step_].action == Action::Wait) {
                 check(std::exchange(first, next_step_));
+                if (script_.steps[next_step_].counts_frames) {
+                    faults_.count_frames();
+                }
             } else if (!player_.play(next_step_)) {
                 const bool is_post = script_.steps[next_step_].is_posted();
                 findings_.push_back(

@@ -52,6 +52,8 @@ TEST(Scripts, FailWithTheLineOfWhatDidNotHold) {
         {"write 8\ndrop frame 2",
          "fault never triggered: line 2 names frame 2 of node 0, but there were only 1"},
         {"write 8\ndelay dma_write 2 node=1 by=1us", "fault never triggered: line 2 names DMA write 2"},
+        {"write 8 repeat=3\nwait count_frames\nwrite 8\ndrop frame 2",
+         "fault never triggered: line 4 names frame 2 of node 0, but there were only 1"},
         {"write 8\ncorrupt frame 1 byte=500", "fault never triggered"},
         {"# nothing\npause 1us", "the script checked nothing"}};
     const Workspace here;
@@ -100,6 +102,7 @@ TEST(Scripts, TheOutputFolderReproducesTheRun) {
 TEST(Scripts, WhatTheProtocolOrAKeyRulesOutIsRefusedWithItsLine) {
     const std::pair<const char*, const char*> cases[] = {
         {"write 8\nclose", "a.verbs:2: a script has this only with protocol=iwarp"},
+        {"wait count_frames\nwait count_frames", "a.verbs:2: only one wait can have count_frames"},
         {"set protocol=iwarp\nread 8+8", "a.verbs:2: a read has one SGE"},
         {"set protocol=iwarp\nsend 129 inline", "a.verbs:2: at most 128 bytes"},
         {"set protocol=iwarp\nset personality=i40iw\nsend 49 inline", "a.verbs:3: at most 48 bytes"},

@@ -170,6 +170,7 @@ struct Step {
     bool signalled = true;
     Expected expected;
 
+    bool counts_frames = false;  ///< Faults number the frames from the end of this Wait
     Duration pause{};            ///< Also for which a reload leaves its QP frozen
     std::optional<Term> term{};  ///< That it starts or ends
     std::optional<u32> srq{};    ///< That a receive goes to, in place of `qp`

@@ -48,9 +48,14 @@ std::string request_text(const RandomMessage& message) {
 }
 
 /// Where RNR retries can run out, and with iWARP, UC and UD, a wait makes sure that the chip knows of the
-/// receives.
-std::string round_text(std::span<const RandomMessage> messages, const std::string& start,
-                       const std::string& end, bool receives_first, Dice& dice) {
+/// receives. Frames count from the first round's requests: what an earlier wait sees, such as keep-alives,
+/// would take the faults that are meant for the traffic, and no later frame need pass a reordered one.
+std::string round_text(std::span<const RandomMessage> messages, const RandomTraffic& traffic,
+                       bool receives_first, Dice& dice) {
+    const u64 round = messages.front().round;
+    const auto statements_of = [&](const std::map<u64, std::string>& by_round) {
+        return by_round.contains(round) ? by_round.at(round) : "";
+    };
     std::string first;
     std::string text;
     std::string late;
@@ -71,8 +76,13 @@ std::string round_text(std::span<const RandomMessage> messages, const std::strin
         first += message.early;
         text += request_text(message);
     }
-    return fmt::format("\n{}{}{}{}{}{}{}wait\n", start, first, first.empty() ? "" : "wait\n", text,
-                       late.empty() ? "" : fmt::format("pause {}us\n", 5 + dice.below(200)), late, end);
+    const bool opens = round == 0 && !traffic.opening.empty();
+    if (opens || !first.empty()) {
+        first += round == 0 ? "wait count_frames\n" : "wait\n";
+    }
+    return fmt::format("\n{}{}{}{}{}{}wait\n", statements_of(traffic.round_starts), first, text,
+                       late.empty() ? "" : fmt::format("pause {}us\n", 5 + dice.below(200)), late,
+                       statements_of(traffic.round_ends));
 }
 
 /// What each node is sure to do, whatever the MTU. A fault within these counts always triggers.
@@ -158,7 +168,7 @@ std::string faults_text(u64 count, const RandomTraffic& traffic, const RandomSet
 std::string random_script(const Constraints& constraints, u64 seed) {
     using script::Dice;
     script::RandomSettings settings = script::random_settings(constraints, seed);
-    script::RandomTraffic traffic = script::random_traffic(constraints, settings, seed);
+    const script::RandomTraffic traffic = script::random_traffic(constraints, settings, seed);
     Dice dice(seed, Dice::Use::Faults);
 
     // The timeout outlasts all the traffic, at a rate well below the chip's. Only a short one can race with
@@ -191,8 +201,7 @@ std::string random_script(const Constraints& constraints, u64 seed) {
     for (auto first = traffic.messages.begin(); first != traffic.messages.end();) {
         const auto end = std::find_if(first, traffic.messages.end(),
                                       [&](const auto& next) { return next.round != first->round; });
-        text += script::round_text({first, end}, traffic.round_starts[first->round],
-                                   traffic.round_ends[first->round], !settings.endless_rnr_retries, dice);
+        text += script::round_text({first, end}, traffic, !settings.endless_rnr_retries, dice);
         first = end;
     }
     return text + traffic.closing;

@@ -82,6 +82,18 @@ TEST(Stimulus, PassesOverIwarpAndReachesItsErrors) {
     }
 }
 
+// If frames counted from the first step, each of these would hold back the last keep-alive of an early wait.
+TEST(Stimulus, AimsItsFaultsPastEarlyKeepAlives) {
+    const Workspace here;
+    for (const u64 seed : {202612310000, 202612310779, 202612310840}) {
+        const std::string text =
+            random_script(constraints_of(R"({"protocol": "iwarp", "more_sizes": true})"), seed);
+        ASSERT_THAT(text, testing::AllOf(HasSubstr("set tcp.keep_alive="), HasSubstr("\nreorder frame")));
+        here.write("a.verbs", text);
+        EXPECT_EQ(here.result("run a.verbs")["status"], "pass") << seed;
+    }
+}
+
 TEST(Stimulus, UsesTheWholeLanguage) {
     std::string all;
     for (u64 seed = 1; seed <= 100; ++seed) {
