@@ -122,8 +122,7 @@ class CaptureJob {
         std::optional<Recorder> recorder;
         if (request_.trace) {
             recorder.emplace(folder_.value().stage(kTraceFileName), rtl_.trace_header(scenario_));
-            options.attachments.push_back(&recorder->tap());
-            options.make_core = recorder->tap().watching(options.make_core);
+            recorder->attach_to(options);
         }
         std::optional<Timeline> timeline;
         if (request_.timeline) {

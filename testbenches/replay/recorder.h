@@ -13,8 +13,12 @@ class Recorder {
   public:
     Recorder(const std::filesystem::path& path, TraceHeader header);
 
-    /// To be attached to the chips, and to wrap their cores.
-    ChipTap& tap() { return tap_; }
+    /// Has a run or a replay with these options recorded: its chips' edges, and their cores.
+    template <class Options>
+    void attach_to(Options& options) {
+        options.attachments.push_back(&tap_);
+        options.make_core = tap_.watching(options.make_core);
+    }
     void add(Record record);
     /// Records no more of that node.
     void leave(NodeId node) { std::erase(header_.nodes, node); }

@@ -172,8 +172,7 @@ class Replay {
             header.channels.set(raw(Channel::HostWrite),
                                 header.has(Channel::HostWrite) && result_.channels[raw(Channel::HostWrite)]);
             options.recorder = &recorder.emplace(folder_.value().stage(kTraceFileName), header);
-            options.attachments.push_back(&recorder->tap());
-            options.make_core = recorder->tap().watching(options.make_core);
+            recorder->attach_to(options);
         }
         std::optional<Timeline> timeline;
         if (request_.run.timeline) {

@@ -57,8 +57,7 @@ class Job {
         std::optional<Recorder> recorder;
         if (request_.trace) {
             recorder.emplace(folder_.value().stage(kTraceFileName), rtl_.trace_header(scenario_));
-            options.attachments.push_back(&recorder->tap());
-            options.make_core = recorder->tap().watching(options.make_core);
+            recorder->attach_to(options);
         }
         rtl_.simulate([&] {
             report_.run = script_ ? script::run(*script_, config_, options) : simulate(config_, options);

@@ -5,8 +5,9 @@ stormsim_library(verbs_reference UNITY
     USES fmt::fmt)
 stormsim_library(script UNITY COLD
     SOURCES builder.cpp constraints.cpp counts.cpp dma_faults.cpp faults.cpp frame_faults.cpp line.cpp
-            outcomes.cpp parser.cpp player.cpp qp_states.cpp random_leases.cpp random_settings.cpp
-            random_states.cpp random_traffic.cpp request_parser.cpp runner.cpp settings.cpp step_rules.cpp stimulus.cpp
+            outcomes.cpp parser.cpp player.cpp player_objects.cpp player_sightings.cpp qp_states.cpp
+            random_leases.cpp random_settings.cpp random_states.cpp random_traffic.cpp request_parser.cpp runner.cpp
+            settings.cpp step_rules.cpp stimulus.cpp
     USES stormsim_report stormsim_system stormsim_verbs_reference)
 
 stormsim_test(script SYSTEMC UNITY

@@ -41,28 +41,34 @@ class Player {
         KeyChange change;
     };
 
+    static constexpr u32 kTagMask = 0xff;
+
+    [[nodiscard]] Key key_of(Term term) const;
+    [[nodiscard]] Sge sge_of(const Span& span) const;
+    [[nodiscard]] std::vector<Sge> sges_of(const Step& step) const;
+    PostResult post_receive(u32 index);
+    PostResult post_request(u32 index);
+    bool reload(const Step& step);
+    void deregister(u32 region);
+
+    // player_objects.cpp
+    PdNumber pd(u32 node, u32 number);
+    XrcDomain domain(u32 node, u32 number);
+    [[nodiscard]] Access granted(Access access) const;
     void make_regions(const Reference& reference);
     void make_leases();
     std::map<u32, CqNumber> make_cqs(u32 node);
     void make_queues();
-    [[nodiscard]] Key key_of(Term term) const;
-    PostResult post_receive(u32 index);
-    PostResult post_request(u32 index);
+
+    // player_sightings.cpp
     void poll(u32 node);
     void confirm(const SeenCompletion& seen);
     void note(u32 node, const Completion& completion);
     void look_at_memory(SeenCompletion& seen);
     void reuse_source(const Step& step);
-    bool reload(const Step& step);
-    void deregister(u32 region);
     void invert(const Span& span);
-    [[nodiscard]] Sge sge_of(const Span& span) const;
-    [[nodiscard]] std::vector<Sge> sges_of(const Step& step) const;
     void look(const Span& span, std::vector<Sighting>& sightings);
     void read(u32 region, i64 offset, std::span<u8> bytes);
-    PdNumber pd(u32 node, u32 number);
-    XrcDomain domain(u32 node, u32 number);
-    [[nodiscard]] Access granted(Access access) const;
 
     // qp_states.cpp
     [[nodiscard]] QpType type_of(u32 qp, u32 node) const;

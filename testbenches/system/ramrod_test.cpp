@@ -1,15 +1,12 @@
 // Ramrods that our driver would never post, sent to one chip without it.
 
-#define SC_INCLUDE_DYNAMIC_PROCESSES
-
 #include <gmock/gmock.h>
 
 #include "models/hsi/qed/bar.h"
 #include "models/hsi/qed/ramrods.h"
 #include "testbenches/host/address_space.h"
-#include "testbenches/host/host.h"
 #include "testbenches/host/verbs_driver.h"
-#include "tlm/soc/soc.h"
+#include "testbenches/system/testing/lone_chip.h"
 #include "tlm/storm/model_core.h"
 
 namespace stormsim::qed {
@@ -23,26 +20,15 @@ constexpr const char* kDone = "done";
 class Ramrods : public testing::Test {
   protected:
     void run(const std::function<void()>& software) {
-        host_.mmio.bind(soc_.bar);
-        soc_.dma.bind(host_.dma);
-        soc_.interrupt.bind(host_.interrupt);
-        soc_.ethernet_out.bind(soc_.ethernet_in);
-        bool finished = false;
-        sc_core::sc_spawn_options options;
-        options.set_stack_size(Host::kStackBytes);
-        sc_core::sc_spawn(
-            [&] {
-                driver_.start();
-                using hmc::Object;
-                for (const Object object :
-                     {Object::Qp, Object::IwarpQp, Object::Cq, Object::Srq, Object::WideKey}) {
-                    driver_.core().private_memory.back(object, 0);
-                }
-                software();
-                finished = true;
-            },
-            nullptr, &options);
-        sc_core::sc_start();
+        const bool finished = run_lone_chip(host_, soc_, [&] {
+            driver_.start();
+            using hmc::Object;
+            for (const Object object :
+                 {Object::Qp, Object::IwarpQp, Object::Cq, Object::Srq, Object::WideKey}) {
+                driver_.core().private_memory.back(object, 0);
+            }
+            software();
+        });
         EXPECT_TRUE(finished) << testing::PrintToString(driver_.waiting());
     }
 

@@ -6,13 +6,9 @@
 #include "models/hsi/i40iw/bar.h"
 #include "models/hsi/i40iw/control.h"
 #include "models/hsi/nes/bar.h"
-#include "testbenches/host/host.h"
 #include "testbenches/host/sparse_memory.h"
-#include "tlm/soc/soc.h"
+#include "testbenches/system/testing/lone_chip.h"
 #include "tlm/storm/model_core.h"
-
-// After SystemC's own header.
-#include <sysc/kernel/sc_spawn.h>
 
 namespace stormsim {
 namespace {
@@ -20,21 +16,7 @@ namespace {
 class BareBar : public testing::Test {
   protected:
     void run(const std::function<void()>& software) {
-        host.mmio.bind(soc_.bar);
-        soc_.dma.bind(host.dma);
-        soc_.interrupt.bind(host.interrupt);
-        soc_.ethernet_out.bind(soc_.ethernet_in);
-        bool finished = false;
-        sc_core::sc_spawn_options options;
-        options.set_stack_size(Host::kStackBytes);
-        sc_core::sc_spawn(
-            [&] {
-                software();
-                finished = true;
-            },
-            nullptr, &options);
-        sc_core::sc_start();
-        EXPECT_TRUE(finished);
+        EXPECT_TRUE(run_lone_chip(host, soc_, software));
         EXPECT_EQ(soc_.waiting(), std::vector<std::string>());
     }
 
