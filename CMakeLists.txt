@@ -31,6 +31,9 @@ add_subdirectory(testbenches)
 
 if(BUILD_TESTING)
     add_test(NAME Layers.CheckRefusesEachKindOfViolation COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_layers_test.sh)
+    add_test(NAME Links.CheckRefusesEachKindOfFault COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_links_test.sh)
+    add_test(NAME Links.Resolve COMMAND find README.md docs vectors -name *.md -exec cmake/check_links.sh {} +
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 if(BUILD_TESTING AND STORMSIM_COMMAND_TESTS)
     foreach(user architect verification farm)
