@@ -129,7 +129,7 @@ TEST(QedRings, AcceptedPostsDecodeToTheirWorkRequests) {
     EXPECT_EQ(receives, 36 + 1);
 }
 
-// libqedr has no UD, so these bytes follow docs/host.md.
+// libqedr has no UD, so these bytes follow docs/qed.md.
 TEST(QedRings, ADatagramCarriesItsDestination) {
     for (const bool ipv6 : {false, true}) {
         Queue<SendPrefetch> queue;
