@@ -23,7 +23,8 @@ struct WorkloadPlan;
 
 /// The nodes of a direct link, and the ends of any connection.
 inline constexpr u32 kNodes = 2;
-inline constexpr u32 kMostNodes = 1024;
+/// A node is a host of the fabric.
+inline constexpr u32 kMostNodes = kMostHosts;
 
 /// What every RoCE connection is set up with. An empty optional is "auto".
 struct RoceConfig {
