@@ -28,6 +28,8 @@ add_subdirectory(models)
 add_subdirectory(tlm)
 add_subdirectory(rtl_bridge)
 add_subdirectory(testbenches)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(BUILD_TESTING)
     add_test(NAME Layers.CheckRefusesEachKindOfViolation COMMAND ${PROJECT_SOURCE_DIR}/cmake/check_layers_test.sh)

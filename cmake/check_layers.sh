@@ -24,6 +24,8 @@ forbid "tlm/ never names rtl_bridge" 'rtl_bridge|stormsim_bridge' tlm
 forbid "tlm/ and rtl_bridge/ do not use testbenches/" "${include}[\"<]testbenches/" tlm rtl_bridge
 forbid "microcode includes no library header but <stdint.h>" "${include}(<(?!stdint\.h>)|\"(?!models/))" \
     --exclude='*_test.cpp' --exclude-dir=testing models/microcode
+forbid "what is installed includes no inner header" "${include}[\"<](models|tlm|rtl_bridge|testbenches)/" \
+    include examples
 forbid "includes start at the repository root" "${include}[\"<][^\">]*\.\./" models tlm rtl_bridge testbenches
 
 exit "$status"

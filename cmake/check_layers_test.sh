@@ -4,7 +4,7 @@ set -euo pipefail
 check=$(dirname "$0")/check_layers.sh
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
-mkdir -p "$tree"/{models/microcode,tlm,rtl_bridge,testbenches}
+mkdir -p "$tree"/{models/microcode,tlm,rtl_bridge,testbenches,include,examples}
 
 # expect EXIT_CODE FILE LINE
 expect() {
@@ -25,7 +25,10 @@ expect 0 models/a.cpp '#include <vector>'
 expect 0 models/microcode/a.cpp '#include <stdint.h>'
 expect 0 models/microcode/a.cpp '#include "models/base/ids.h"'
 expect 0 models/microcode/a_test.cpp '#include <gtest/gtest.h>'
+expect 0 include/a.h '#include <tlm>'
 
+expect 1 include/a.h '#include "models/base/ids.h"'
+expect 1 examples/a.cpp '#include "tlm/soc/soc.h"'
 expect 1 models/a.h '#include "tlm/soc/soc.h"'
 expect 1 models/a.h '#  include <testbenches/host/verbs.h>'
 expect 1 models/a.h '#include "../tlm/soc/soc.h"'

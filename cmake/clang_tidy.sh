@@ -13,7 +13,7 @@ while read -r file; do
     elif ! grep -q "/$file\"" "${unities[@]}"; then
         echo "clang-tidy: $file is not part of this host build"
     fi
-done < <(find models tlm rtl_bridge testbenches -name '*.cpp' | sort)
+done < <(find models tlm rtl_bridge testbenches examples -name '*.cpp' | sort)
 
 echo "clang-tidy: checking ${#files[@]} files"
 # The count of warnings is of those suppressed in system headers.

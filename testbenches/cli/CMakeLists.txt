@@ -24,8 +24,6 @@ add_custom_target(plugins ALL DEPENDS plugins.stamp)
 if(NOT STORMSIM_COMMAND_TESTS)
     set_target_properties(stormsim plugins PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
-install(TARGETS stormsim DESTINATION bin)
-install(DIRECTORY ${plugin_dir} DESTINATION lib)
 
 if(BUILD_TESTING)
     # For tests that run the program as a user would.
