@@ -32,7 +32,7 @@ install_package() {
         mkdir -p "$work/upper$folder" "$work/overlay$folder"
         mount -t overlay overlay -o "lowerdir=$folder,upperdir=$work/upper$folder,workdir=$work/overlay$folder" "$folder"
     done
-    quietly dpkg --log=/dev/null --install "$work"/package/stormsim_*.deb
+    quietly dpkg --log=/dev/null --install "$work"/deb/stormsim_*.deb
     [[ $(dpkg-query --showformat='${Depends}' --show stormsim) == *libsystemc* ]] || fail "the package does not need SystemC"
 }
 
@@ -79,7 +79,7 @@ work=$2
 mount -t tmpfs tmpfs "$work"
 cd "$work"
 check_against_clone
-quietly cpack --config "$build/CPackConfig.cmake" -B package
+quietly cpack --config "$build/CPackConfig.cmake" -B deb
 quietly cmake --install "$build" --prefix "$work/first_place"
 mv first_place prefix
 ! grep -rlF -e "$source/" -e "$build/" -e first_place prefix || fail "those files hold a path of this build"
