@@ -11,18 +11,21 @@ namespace stormsim {
 /// starts a generation; an activation, and each DMA that it causes, pins the generation that it saw.
 class KeyPins {
   public:
-    [[nodiscard]] u32 generation() const { return oldest_ + static_cast<u32>(retiring_.size()); }
+    [[nodiscard]] u32 generation() const { return current_; }
 
     void pin(u32 generation) { ++pins_of(generation); }
 
     void unpin(u32 generation) {
         --pins_of(generation);
-        retire_unpinned();
+        if (generation != current_) {
+            retire_unpinned();
+        }
     }
 
     /// Starts a new generation, and calls `done` when no older one has a pin.
     void retire(std::function<void()> done) {
         retiring_.push_back({current_pins_, std::move(done)});
+        ++current_;
         current_pins_ = 0;
         retire_unpinned();
     }
@@ -34,8 +37,7 @@ class KeyPins {
     };
 
     u32& pins_of(u32 generation) {
-        const u32 age = generation - oldest_;
-        return age == retiring_.size() ? current_pins_ : retiring_.at(age).pins;
+        return generation == current_ ? current_pins_ : retiring_.at(generation - oldest_).pins;
     }
 
     void retire_unpinned() {
@@ -49,6 +51,7 @@ class KeyPins {
 
     std::deque<Retiring> retiring_;
     u32 oldest_ = 0;
+    u32 current_ = 0;
     u32 current_pins_ = 0;
 };
 

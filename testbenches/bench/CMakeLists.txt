@@ -1,3 +1,7 @@
+add_executable(systemc_baseline EXCLUDE_FROM_ALL systemc_baseline.cpp)
+target_link_libraries(systemc_baseline PRIVATE PkgConfig::systemc)
+stormsim_own_code(systemc_baseline)
+
 # Debian's pkg-config files for ns-3 name folders and libraries of packages that it does not depend on.
 # The shared libraries need none of them.
 find_path(NS3_INCLUDE_DIR ns3/core-module.h)

@@ -33,7 +33,7 @@ class Ports::Plug final : public sc_core::sc_module {
                                sc_core::sc_time& delay) {
         if (phase == tlm::BEGIN_REQ) {
             const u8* bytes = payload.get_data_ptr();
-            record(now() + to_duration(delay), sent_.emplace_back(bytes, bytes + payload.get_data_length()));
+            record(time_of(delay), sent_.emplace_back(bytes, bytes + payload.get_data_length()));
             payload.set_response_status(tlm::TLM_OK_RESPONSE);
         }
         return tlm::TLM_COMPLETED;

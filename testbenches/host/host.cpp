@@ -64,7 +64,7 @@ void HostFunction::set_timer(Duration time, std::function<void()> handler) {
     timer_handler_ = std::move(handler);
     timer_expired_.cancel();
     if (time != kForever) {
-        timer_expired_.notify(to_sc_time(std::max(time, now()) - now()));
+        Timetable::get().notify_at(timer_expired_, std::max(time, now()));
     }
 }
 
@@ -74,15 +74,15 @@ void HostFunction::suspend(Duration deadline) {
     if (deadline == kForever) {
         sc_core::wait(woken_);
     } else {
-        sc_core::wait(to_sc_time(deadline - now()), woken_);
+        sc_core::wait(annotation_of(deadline), woken_);
     }
 }
 
-void HostFunction::wake(Duration time) { woken_.notify(to_sc_time(time - now())); }
+void HostFunction::wake(Duration time) { Timetable::get().notify_at(woken_, time); }
 
-void HostFunction::interrupt_after(Duration delay) {
-    interrupts_due_.push_back(now() + delay);
-    interrupted_.notify(to_sc_time(delay));
+void HostFunction::interrupt_at(Duration time) {
+    interrupts_due_.push_back(time);
+    Timetable::get().notify_at(interrupted_, time);
 }
 
 void HostFunction::serve_interrupts() {
@@ -90,7 +90,7 @@ void HostFunction::serve_interrupts() {
         if (interrupts_due_.empty()) {
             sc_core::wait(interrupted_);
         } else if (interrupts_due_.front() > now()) {
-            sc_core::wait(to_sc_time(interrupts_due_.front() - now()));
+            wait_until(interrupts_due_.front());
         } else {
             interrupts_due_.pop_front();
             if (handler_) {
@@ -118,7 +118,11 @@ Host::Host(const sc_core::sc_module_name& name, const HostConfig& config, HostMe
       memory_(memory),
       initiator_("initiator", mmio,
                  [this](void* access, bool ok) { end_bar_access(*static_cast<BarAccess*>(access), ok); }) {
-    dma.register_b_transport(this, &Host::access_memory);
+    dma.register_b_transport(this, &Host::access_and_offer_memory);
+    dma.register_get_direct_mem_ptr(this, &Host::lend_memory);
+    memory_.on_recall([this](HostAddress first, u64 bytes) {
+        dma->invalidate_direct_mem_ptr(raw(first), raw(first) + bytes - 1);
+    });
     dma.register_nb_transport_fw(this, &Host::complete_at_once<&Host::access_memory>);
     interrupt.register_b_transport(this, &Host::take_interrupt);
     interrupt.register_nb_transport_fw(this, &Host::complete_at_once<&Host::take_interrupt>);
@@ -146,7 +150,7 @@ void Host::access_bar(tlm::tlm_command command, u64 address, std::span<u8> data)
 void Host::end_bar_access(BarAccess& access, bool ok) {
     access = {.done = true, .ok = ok};
     if (stalled()) {
-        bar_answered_.notify(sc_core::SC_ZERO_TIME);
+        Timetable::get().notify_at(bar_answered_, now());
     }
 }
 
@@ -162,17 +166,41 @@ void Host::access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*
     payload.set_response_status(ok ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
 }
 
+void Host::access_and_offer_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+    access_memory(payload, delay);
+    payload.set_dmi_allowed(memory_.can_lend(HostAddress{payload.get_address()}, payload.is_write()));
+}
+
+bool Host::lend_memory(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& grant) {
+    const HostAddress address{payload.get_address()};
+    grant.set_start_address(raw(address));
+    grant.set_end_address(raw(address));
+    grant.set_granted_access(payload.is_write() ? tlm::tlm_dmi::DMI_ACCESS_WRITE
+                                                : tlm::tlm_dmi::DMI_ACCESS_READ);
+    if (!memory_.can_lend(address, payload.is_write())) {
+        return false;
+    }
+    const HostMemory::Loan loan = memory_.lend(address);
+    grant.set_start_address(raw(loan.first));
+    grant.set_end_address(raw(loan.first) + loan.bytes.size() - 1);
+    grant.set_dmi_ptr(const_cast<u8*>(loan.bytes.data()));
+    if (memory_.can_lend(address, true)) {
+        grant.allow_read_write();
+    }
+    return true;
+}
+
 void Host::take_interrupt(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
     const auto function = static_cast<FunctionId>(payload.get_address() / kInterruptStride);
-    const Duration wait_time = to_duration(delay) + interrupt_latency_;
+    const Duration time = time_of(delay) + interrupt_latency_;
     u32 data = 0;
     std::memcpy(&data, payload.get_data_ptr(), std::min<std::size_t>(payload.get_data_length(), sizeof data));
     if (data == kAttentionData && attention_) {
-        attention_->interrupt_after(wait_time);
+        attention_->interrupt_at(time);
     } else if (function == FunctionId{0}) {
-        interrupt_after(wait_time);
+        interrupt_at(time);
     } else if (const auto found = virtual_functions_.find(function); found != virtual_functions_.end()) {
-        found->second.interrupt_after(wait_time);
+        found->second.interrupt_at(time);
     }
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }

@@ -33,7 +33,7 @@ class HostFunction : public Platform {
     HostFunction& as_function(FunctionId function) final;
     Platform& with_own_timer() final;
 
-    void interrupt_after(Duration delay);
+    void interrupt_at(Duration time);
 
   private:
     [[nodiscard]] u64 address_of(u32 offset) const;
@@ -81,6 +81,8 @@ class Host final : public sc_core::sc_module, public HostFunction {
 
     void access_bar(tlm::tlm_command command, u64 address, std::span<u8> data);
     void access_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+    void access_and_offer_memory(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+    bool lend_memory(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& grant);
     void take_interrupt(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
     template <void (Host::*Serve)(tlm::tlm_generic_payload&, sc_core::sc_time&)>
     tlm::tlm_sync_enum complete_at_once(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,

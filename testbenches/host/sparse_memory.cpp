@@ -11,6 +11,9 @@ namespace {
 
 u64 offset_of(HostAddress address) { return raw(address) % SparseMemory::kLargestMapping; }
 
+/// Where GCC can bound the size of a memcpy, it inlines a string instruction, which is slow to start.
+void copy_bytes(u8* to, const u8* from, u64 bytes) { std::memmove(to, from, bytes); }
+
 [[noreturn]] void fault(const char* access, HostAddress address) {
     throw std::out_of_range(fmt::format("host software cannot {} host address {:#x}", access, raw(address)));
 }
@@ -39,6 +42,7 @@ HostAddress SparseMemory::map_repeating(u64 bytes, FramePattern pattern) {
 }
 
 void SparseMemory::unmap(HostAddress base) {
+    recall(base);
     Mapping& mapping = mapping_at(base);
     for (Frame* frame : mapping.frames) {
         if (frame != nullptr) {
@@ -49,7 +53,43 @@ void SparseMemory::unmap(HostAddress base) {
     mapping = {};
 }
 
-void SparseMemory::watch(HostAddress base, Watcher watcher) { mapping_at(base).watcher = std::move(watcher); }
+void SparseMemory::watch(HostAddress base, Watcher watcher) {
+    recall(base);
+    mapping_at(base).watcher = std::move(watcher);
+}
+
+void SparseMemory::watch_ends(HostAddress base, EndWatcher watcher) {
+    recall(base);
+    mapping_at(base).end_watcher = std::move(watcher);
+}
+
+bool SparseMemory::can_lend(HostAddress address, bool for_writing) const {
+    if (!is_mapped(address, 1)) {
+        return false;
+    }
+    const Mapping& mapping = mappings_[raw(address) / kLargestMapping];
+    if (mapping.pattern) {
+        return !for_writing;
+    }
+    const u64 index = offset_of(address) / kFrameBytes;
+    return !mapping.expected && index < mapping.frames.size() && mapping.frames[index] != nullptr &&
+           !(for_writing && (mapping.watcher || mapping.end_watcher));
+}
+
+HostMemory::Loan SparseMemory::lend(HostAddress address) {
+    Mapping& mapping = mapping_at(address);
+    mapping.lent = true;
+    const HostAddress first{raw(address) / kFrameBytes * kFrameBytes};
+    return {first, rest_of_frame(mapping, offset_of(first))
+                       .first(lesser(kFrameBytes, mapping.bytes - offset_of(first)))};
+}
+
+/// Ends all loans from the mapping that holds `address`.
+void SparseMemory::recall(HostAddress address) {
+    if (Mapping& mapping = mapping_at(address); std::exchange(mapping.lent, false) && recall_) {
+        recall_(HostAddress{raw(address) - offset_of(address)}, mapping.bytes);
+    }
+}
 
 void SparseMemory::watch_stores(StoreWatcher watcher) {
     store_watcher_ = std::move(watcher);
@@ -71,7 +111,7 @@ bool SparseMemory::read(HostAddress address, std::span<u8> bytes) const {
     for (u64 done = 0; done < bytes.size();) {
         const std::span<const u8> rest = rest_of_frame(mapping, offset_of(address) + done);
         const u64 step = lesser(rest.size(), bytes.size() - done);
-        std::memcpy(&bytes[done], rest.data(), step);
+        copy_bytes(&bytes[done], rest.data(), step);
         done += step;
     }
     return true;
@@ -136,7 +176,7 @@ void SparseMemory::copy_in(HostAddress address, std::span<const u8> bytes) {
     for (u64 done = 0; done < bytes.size();) {
         const u64 offset = offset_of(address) + done;
         const u64 step = lesser(kFrameBytes - offset % kFrameBytes, bytes.size() - done);
-        std::memcpy(&backed_frame(mapping, offset / kFrameBytes)[offset % kFrameBytes], &bytes[done], step);
+        copy_bytes(&backed_frame(mapping, offset / kFrameBytes)[offset % kFrameBytes], &bytes[done], step);
         done += step;
     }
 }
@@ -170,6 +210,7 @@ void SparseMemory::clear(HostAddress address, u64 bytes) {
         Frame*& frame = frames[offset / kFrameBytes];
         std::memset(frame->data() + offset % kFrameBytes, 0, step);
         if (step == kFrameBytes || *frame == kEmptyFrame) {
+            recall(address);
             free_frames_.push_back(frame);
             frame = nullptr;
         }

@@ -35,14 +35,17 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     void unmap(HostAddress base) override;
     [[nodiscard]] u64 largest_heap() const override { return kLargestMapping; }
     void watch(HostAddress base, Watcher watcher) override;
-    void watch_ends(HostAddress base, EndWatcher watcher) {
-        mapping_at(base).end_watcher = std::move(watcher);
-    }
+    void watch_ends(HostAddress base, EndWatcher watcher);
     /// What has been written so far counts as stored now.
     void watch_stores(StoreWatcher watcher);
 
     [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
     [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;
+
+    /// It lends single frames that hold data, and for writing only those that nobody watches.
+    [[nodiscard]] bool can_lend(HostAddress address, bool for_writing) const override;
+    Loan lend(HostAddress address) override;
+    void on_recall(const Recall& recall) override { recall_ = recall; }
 
     // The processor's accesses. They throw std::out_of_range where the bus would get an error.
 
@@ -67,6 +70,7 @@ class SparseMemory final : public HostMemory, public DriverMemory {
         std::vector<u8> copies;  ///< For a null frame: one more than the frame of `expected` that it equals
         Watcher watcher;
         EndWatcher end_watcher;
+        bool lent = false;
     };
 
     static constexpr Frame kEmptyFrame{};
@@ -78,12 +82,14 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     Frame& backed_frame(Mapping& mapping, u64 index);
     static bool is_copy(const Mapping& mapping, u64 index);
     void release_if_expected(Mapping& mapping, u64 index);
+    void recall(HostAddress address);
     void copy_in(HostAddress address, std::span<const u8> bytes);
 
     std::vector<Mapping> mappings_{1};  ///< The first stays empty, so that null is unmapped
     std::deque<Frame> frames_;
     std::vector<Frame*> free_frames_;  ///< Zeroed
     StoreWatcher store_watcher_;
+    Recall recall_;
 };
 
 }  // namespace stormsim

@@ -5,7 +5,7 @@
 namespace stormsim {
 
 Profiler::Profiler(const SystemConfig& config, const std::optional<TimelineOptions>& timeline) {
-    if (!config.fabric.is_switched()) {
+    if (!config.fabric.is_switched() && !config.timing.is_loose()) {
         latency_.emplace(config);
     }
     if (timeline) {

@@ -15,8 +15,11 @@ LoneChip::LoneChip(const sc_core::sc_module_name& name, NodeId node, const Syste
     : sc_module(name),
       memory_(std::move(memory)),
       latency_(std::move(latency)),
-      soc_("nic", node, config.nodes.at(raw(node)).chip, link_of(config, raw(node)), config.seed, make_core) {
+      soc_("nic", node, config.nodes.at(raw(node)).chip, link_of(config, raw(node)), config.seed, make_core,
+           {.mode = config.timing.mode, .quantum = {}}) {
     dma_.register_nb_transport_fw(this, &LoneChip::serve);
+    dma_.register_b_transport(this, &LoneChip::serve_blocking);
+    interrupt_.register_b_transport(this, &LoneChip::absorb_blocking);
     interrupt_.register_nb_transport_fw(this, &LoneChip::absorb);
     wire_out_.register_nb_transport_fw(this, &LoneChip::absorb);
     ChipPorts ports = soc_.ports();
@@ -51,6 +54,16 @@ tlm::tlm_sync_enum LoneChip::serve(tlm::tlm_generic_payload& payload, tlm::tlm_p
     late_.add(time, &payload);
     phase = tlm::END_REQ;
     return tlm::TLM_UPDATED;
+}
+
+void LoneChip::serve_blocking(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+    delay += to_sc_time(latency_(payload));
+    carry_out(payload);
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the socket fixes the signature
+void LoneChip::absorb_blocking(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
+    payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 
 void LoneChip::carry_out(tlm::tlm_generic_payload& payload) {

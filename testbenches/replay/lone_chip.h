@@ -36,6 +36,8 @@ class LoneChip final : public sc_core::sc_module {
                              sc_core::sc_time& delay);
     tlm::tlm_sync_enum absorb(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                               sc_core::sc_time& delay);
+    void serve_blocking(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+    void absorb_blocking(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
     void carry_out(tlm::tlm_generic_payload& payload);
     void answer_late(tlm::tlm_generic_payload& payload);
     void given(void* buffer) { buffers_.give_back(*static_cast<std::vector<u8>*>(buffer)); }

@@ -39,13 +39,13 @@ class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, t
         if (phase != tlm::BEGIN_REQ) {
             return out_->nb_transport_fw(payload, phase, delay);
         }
-        const Duration asked = after(delay);
+        const Duration asked = time_of(delay);
         if (shows_at_once_) {
             watcher_(payload, asked, {});
         }
         const tlm::tlm_sync_enum reply = out_->nb_transport_fw(payload, phase, delay);
         if (!shows_at_once_ && (reply == tlm::TLM_COMPLETED || phase == tlm::BEGIN_RESP)) {
-            watcher_(payload, after(delay), after(delay) - asked);
+            watcher_(payload, time_of(delay), time_of(delay) - asked);
         } else if (!shows_at_once_) {
             unanswered_[&payload] = asked;
         }
@@ -55,18 +55,16 @@ class SocketTap final : public sc_core::sc_module, tlm::tlm_fw_transport_if<>, t
     tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override {
         if (phase == tlm::BEGIN_RESP && !shows_at_once_) {
-            watcher_(payload, after(delay), after(delay) - unanswered_.extract(&payload).mapped());
+            watcher_(payload, time_of(delay), time_of(delay) - unanswered_.extract(&payload).mapped());
         }
         return in_->nb_transport_bw(payload, phase, delay);
     }
 
     void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {
-        const Duration asked = after(delay);
+        const Duration asked = time_of(delay);
         out_->b_transport(payload, delay);
-        watcher_(payload, after(delay), after(delay) - asked);
+        watcher_(payload, time_of(delay), time_of(delay) - asked);
     }
-
-    static Duration after(const sc_core::sc_time& delay) { return now() + to_duration(delay); }
 
     /// Direct access would go unseen.
     bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& /*dmi*/) override {

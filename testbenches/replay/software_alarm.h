@@ -3,7 +3,7 @@
 #include <functional>
 #include <systemc>
 
-#include "tlm/kernel/time.h"
+#include "tlm/kernel/timetable.h"
 
 namespace stormsim {
 
@@ -19,7 +19,7 @@ class SoftwareAlarm : public sc_core::sc_module {
         set_stack_size(kStackBytes);
     }
 
-    void ring_at(Duration time) { event_.notify(to_sc_time(time - now())); }
+    void ring_at(Duration time) { Timetable::get().notify_at(event_, time); }
 
   private:
     static constexpr std::size_t kStackBytes = 1U << 20U;

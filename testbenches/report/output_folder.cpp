@@ -54,7 +54,7 @@ std::vector<std::string> outputs_listed_in(const fs::path& folder) {
 }
 
 std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
-                      const std::vector<std::string>& outputs) {
+                      const std::vector<std::string>& outputs, const Effort& effort) {
     rusage self{};
     rusage children{};
     getrusage(RUSAGE_SELF, &self);
@@ -68,6 +68,8 @@ std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
                       {"cpu_s", in_seconds(self.ru_utime) + in_seconds(self.ru_stime) +
                                     in_seconds(children.ru_utime) + in_seconds(children.ru_stime)},
                       {"peak_rss_bytes", std::max(self.ru_maxrss, children.ru_maxrss) * 1024},
+                      {"kernel_events", effort.kernel_events},
+                      {"alarms", effort.alarms},
                       {"inputs", inputs},
                       {"outputs", outputs}});
 }
@@ -151,9 +153,9 @@ void OutputFolder::write(const std::string& name, std::string_view contents) {
     }
 }
 
-void OutputFolder::commit(std::string_view result_json, double wall_seconds) {
+void OutputFolder::commit(std::string_view result_json, double wall_seconds, const Effort& effort) {
     write_file(folder_ / kStaging / kResult, result_json);
-    write_file(folder_ / kStaging / kHost, host_json(wall_seconds, inputs_, names_));
+    write_file(folder_ / kStaging / kHost, host_json(wall_seconds, inputs_, names_, effort));
     // The result goes first and comes last, so that it never lies beside the files of another run.
     fs::remove(folder_ / kResult);
     for (const std::string& name : outputs_listed_in(folder_)) {

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "models/io/input_file.h"
+#include "testbenches/system/effort.h"
 
 namespace stormsim {
 
 /// What a command took of the machine, which files it read, and the names of those that it wrote.
 std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
-                      const std::vector<std::string>& outputs);
+                      const std::vector<std::string>& outputs, const Effort& effort = {});
 
 /// The files in `folder` that its host.json lists.
 std::vector<std::string> outputs_listed_in(const std::filesystem::path& folder);
@@ -34,7 +35,7 @@ class OutputFolder {
 
     /// Adds result.json and host.json, moves all into place, and removes what else the host.json of an
     /// earlier run lists.
-    void commit(std::string_view result_json, double wall_seconds);
+    void commit(std::string_view result_json, double wall_seconds, const Effort& effort = {});
 
   private:
     void open(bool force);

@@ -133,14 +133,21 @@ std::string result_json(const Report& report) {
         json["waiting"] = report.run.waiting;
     }
     add_workload(json, report.run);
-    if (report.run.fabric) {
+    if (report.run.timing == TimingMode::Loose) {
+        json["timing"] = "loose";
+    } else if (report.run.fabric) {
         add_fabric(json, *report.run.fabric);
     } else if (report.run.latency) {
         add_breakdown(json, report.breakdown);
     }
     add_storms(json, report);
     for (const ChipStatistics& node : report.run.nodes) {
-        json["nodes"].push_back(to_json(list_statistics(node)));
+        std::vector<Statistic> statistics = list_statistics(node);
+        if (report.run.timing == TimingMode::Loose) {  // Most shares are of time
+            std::erase_if(statistics,
+                          [](const Statistic& each) { return std::holds_alternative<double>(each.value); });
+        }
+        json["nodes"].push_back(to_json(statistics));
     }
     return json_text(json);
 }

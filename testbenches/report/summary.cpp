@@ -83,6 +83,9 @@ std::string describe_switches(const SwitchStatistics& all) {
 std::string headline_figures(const RunResult& run, const SystemConfig& config) {
     std::vector<Row> rows = {{"Workload", describe_workload(config.workload)},
                              {"Link", describe_link(config, run.segmentation)}};
+    if (run.timing == TimingMode::Loose) {
+        rows.push_back({"Timing", "loose: storms and PCIe take no time, so there are no rates or latencies"});
+    }
     if (run.fabric) {
         rows.push_back({"Fabric", describe_fabric(config, *run.fabric)});
     }

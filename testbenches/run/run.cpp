@@ -74,7 +74,7 @@ class Job {
             if (const std::optional<FlowTimes>& flows = report_.run.details.flow_times) {
                 folder_->write("flows.csv", flows_csv(*flows));
             }
-            folder_->commit(json, progress_.elapsed_seconds());
+            folder_->commit(json, progress_.elapsed_seconds(), report_.run.effort);
         }
         return {report_.verdict, request_.output.json ? json : summary(report_, config_)};
     }

@@ -11,10 +11,21 @@ DmaFaults::DmaFaults(const sc_core::sc_module_name& name, FaultPlan read_faults,
       initiator_("initiator", out,
                  [this](void* payload, bool ok) { answered(*static_cast<Payload*>(payload), ok); }) {
     in.register_nb_transport_fw(this, &DmaFaults::nb_transport);
+    in.register_b_transport(this, &DmaFaults::b_transport);
+}
+
+void DmaFaults::b_transport(Payload& payload, sc_core::sc_time& delay) {
+    FaultPlan& plan = payload.is_write() ? writes : reads;
+    if (const Fault* fault = plan.next()) {
+        plan.trigger(*fault);
+        delay += to_sc_time(fault->delay);
+    }
+    out->b_transport(payload, delay);
+    payload.set_dmi_allowed(false);  // Every transfer has to be counted
 }
 
 tlm::tlm_sync_enum DmaFaults::nb_transport(Payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay) {
-    const Duration arrival = now() + to_duration(delay);
+    const Duration arrival = time_of(delay);
     if (phase == tlm::END_RESP) {
         responding_ = false;
         responder_.ring_at(arrival);
@@ -27,7 +38,7 @@ tlm::tlm_sync_enum DmaFaults::nb_transport(Payload& payload, tlm::tlm_phase& pha
     const Fault* fault = plan.next();
     if (fault == nullptr && held_writes_ == 0) {
         in_call_ = &payload;
-        forward(payload, to_duration(delay));
+        forward(payload, time_of(delay) - now());
         if (std::exchange(in_call_, nullptr) == nullptr) {
             return tlm::TLM_COMPLETED;
         }
@@ -67,7 +78,7 @@ void DmaFaults::respond() {
         Payload& payload = *responses_.front();
         responses_.pop_front();
         tlm::tlm_phase phase = tlm::BEGIN_RESP;
-        sc_core::sc_time delay;
+        sc_core::sc_time delay = annotation_of(now());
         responding_ = in->nb_transport_bw(payload, phase, delay) == tlm::TLM_ACCEPTED;
     }
 }

@@ -23,6 +23,7 @@ class DmaFaults : public sc_core::sc_module {
     using Payload = tlm::tlm_generic_payload;
 
     tlm::tlm_sync_enum nb_transport(Payload& payload, tlm::tlm_phase& phase, sc_core::sc_time& delay);
+    void b_transport(Payload& payload, sc_core::sc_time& delay);
     void forward(Payload& payload, Duration delay);
     void answered(Payload& payload, bool ok);
     void respond();

@@ -20,9 +20,9 @@ tlm::tlm_sync_enum FrameFaults::nb_transport(tlm::tlm_generic_payload& payload, 
     std::vector<u8> frame(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
     if (const Fault* fault = plan.next()) {
         ++disturbed;
-        apply(*fault, std::move(frame), to_duration(delay));
+        apply(*fault, std::move(frame), time_of(delay) - now());
     } else {
-        pass(frame, to_duration(delay));
+        pass(frame, time_of(delay) - now());
     }
     return tlm::TLM_COMPLETED;
 }

@@ -34,6 +34,7 @@ Outcome run_software(Testbed& testbed, const RunOptions& options, Testbed::Softw
 
 void record_ending(RunResult& result, const Testbed& testbed, const SystemConfig& config, Outcome outcome,
                    const std::vector<std::string>& waiting) {
+    result.timing = config.timing.mode;
     result.segmentation = segmentation_of(config);
     result.simulated_time = Testbed::now();
     result.frames = {.pause = testbed.wiring().pause_frames(), .dropped = testbed.frames_lost_on_link()};

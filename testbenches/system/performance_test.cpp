@@ -140,15 +140,16 @@ TEST(Caveats, TheReadLimit) {
     EXPECT_NEAR(run.mpps, 51 / 104.0, 0.02) << "51 Reads in a round trip of 100 us and the chips' few more";
 }
 
-// Kernel events decide the simulator's speed. Every one of ours has a delta cycle of its own.
-TEST(Speed, ALargeWriteTakesTenEventsAFrame) {
+TEST(Speed, ALargeWriteTakesTenAlarmsAFrameAndFewKernelEvents) {
     const Measured run = measure({.workload = {.messages = 100}});
-    EXPECT_LE(run.delta_cycles, 10 * run.frames.data);
+    EXPECT_LE(run.effort.alarms, 10 * run.frames.data);
+    EXPECT_LE(run.effort.kernel_events, run.frames.data / 10);
 }
 
-TEST(Speed, ASmallSendTakesThirtyFiveEvents) {
+TEST(Speed, ASmallSendTakesThirtyFiveAlarmsAndSixKernelEvents) {
     const Measured run = measure({.workload = {.op = Operation::Send, .size = 64_B, .messages = 5000}});
-    EXPECT_LE(run.delta_cycles, 35 * run.counts.messages);
+    EXPECT_LE(run.effort.alarms, 35 * run.counts.messages);
+    EXPECT_LE(run.effort.kernel_events, 6 * run.counts.messages);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "rtl_bridge/bridge.h"
 #include "testbenches/system/attachment.h"
+#include "tlm/kernel/time.h"
 #include "tlm/soc/soc.h"
 
 namespace stormsim {

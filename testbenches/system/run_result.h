@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/system/effort.h"
 #include "testbenches/system/system_config.h"
 #include "testbenches/workload/segmentation.h"
 #include "testbenches/workload/workload_result.h"
@@ -46,11 +47,12 @@ struct RunResult {
     std::vector<std::string> waiting;   ///< After a hang: its cause, then who waits for what
     std::vector<std::string> warnings;
 
+    TimingMode timing = TimingMode::Approximate;
     WorkloadCounts counts;
     FrameCounts frames;
     Segmentation segmentation;
 
-    // Only a run that passed has these.
+    // Only a run that passed, and not with loose timing, has these.
     std::optional<Rates> rates;
     std::optional<Latency> latency;
     std::optional<Bottleneck> bottleneck;
@@ -61,7 +63,7 @@ struct RunResult {
     std::optional<FabricResult> fabric;  ///< The same, if there are switches
 
     Duration simulated_time{};  ///< Set-up included
-    u64 delta_cycles = 0;       ///< Of the SystemC kernel, from the first post on
+    Effort effort;              ///< From the first post on
 };
 
 }  // namespace stormsim

@@ -66,6 +66,7 @@ class Simulation final : public Environment {
     [[nodiscard]] bool places_late(u32 node) const override {
         return config_.nodes.at(node).personality == Personality::I40iw;
     }
+    [[nodiscard]] bool is_timed() const override { return !config_.timing.is_loose(); }
     [[nodiscard]] Duration now() const override { return Testbed::now(); }
 
     [[nodiscard]] Bytes payload_posted(u32 node) const override { return testbed_.payload_posted(node); }
@@ -123,7 +124,7 @@ class Simulation final : public Environment {
             connect_failure_ = failure.what();
             return;
         }
-        deltas_at_first_post_ = Testbed::delta_cycles();
+        effort_at_first_post_ = Testbed::effort();
         window_opened();
         at_first_post_ = window_start_;
         for (u32 node = 1; node < testbed_.nodes(); ++node) {
@@ -145,12 +146,12 @@ class Simulation final : public Environment {
         RunResult result{.failures = std::move(report.failures),
                          .warnings = std::move(report.warnings),
                          .counts = report.counts,
-                         .delta_cycles = Testbed::delta_cycles() - deltas_at_first_post_};
+                         .effort = Testbed::effort() - effort_at_first_post_};
         if (connect_failure_) {
             result.failures.insert(result.failures.begin(), *connect_failure_);
         }
         record_ending(result, testbed_, config_, outcome, workload_->waiting());
-        if (result.status == RunStatus::Pass && report.rates) {
+        if (result.status == RunStatus::Pass && report.rates && is_timed()) {
             result.rates = report.rates;
             result.latency = report.latency;
             result.nodes = window_;
@@ -173,7 +174,7 @@ class Simulation final : public Environment {
     std::vector<ChipStatistics> window_end_;
     std::vector<ChipStatistics> window_;
     std::optional<FabricResult> fabric_window_;
-    u64 deltas_at_first_post_ = 0;
+    Effort effort_at_first_post_;
     u64 steps_ = 0;
     std::optional<std::string> connect_failure_;
 };

@@ -16,6 +16,7 @@
 #include "tlm/config/chip_config.h"
 #include "tlm/config/fabric_config.h"
 #include "tlm/config/link_config.h"
+#include "tlm/config/timing_config.h"
 
 namespace stormsim {
 
@@ -105,6 +106,7 @@ struct SystemConfig {
     STORMSIM_FIELD(WorkloadConfig, workload);
     STORMSIM_FIELD(LimitsConfig, limits);
     STORMSIM_FIELD(PressureConfig, rtl);
+    STORMSIM_FIELD(TimingConfig, timing);
     std::vector<NodeConfig> nodes = std::vector<NodeConfig>(kNodes);  ///< See `fitted`
 };
 

@@ -13,36 +13,12 @@
 #include "testbenches/host/host.h"
 #include "testbenches/system/managed_connection.h"
 #include "testbenches/system/node_setup.h"
-#include "tlm/kernel/time.h"
+#include "tlm/kernel/timetable.h"
 #include "tlm/soc/soc.h"
 
 namespace stormsim {
 namespace {
 
-/// SystemC turns what a process throws into a report of its own. This keeps the original.
-template <class Function>
-auto keeping_exception(std::exception_ptr& kept, const Function& function) {
-    try {
-        return function();
-    } catch (const std::exception&) {
-        kept = std::current_exception();
-        throw;
-    }
-}
-
-class WatchedCore final : public StormCore {
-  public:
-    WatchedCore(std::unique_ptr<StormCore> core, std::exception_ptr& kept)
-        : core_(std::move(core)), kept_(kept) {}
-
-    ActivationCost run(const Activation& activation) override {
-        return keeping_exception(kept_, [&] { return core_->run(activation); });
-    }
-
-  private:
-    std::unique_ptr<StormCore> core_;
-    std::exception_ptr& kept_;
-};
 
 struct Node {
     Node(u32 index, const SystemConfig& system, const LinkConfig& link, const StormCoreFactory& make_core)
@@ -50,7 +26,7 @@ struct Node {
                       page_levels(system.nodes[index].host) == PageLevels::None),
           host(fmt::format("host{}", index).c_str(), system.nodes[index].host, memory),
           soc(fmt::format("nic{}", index).c_str(), NodeId{index}, system.nodes[index].chip, link, system.seed,
-              make_core),
+              make_core, system.timing),
           driver(make_driver(host, memory, application, driver_settings(index, system))) {}
 
     SparseMemory memory;
@@ -68,14 +44,11 @@ struct Testbed::Parts {
         : config(fitted(std::move(system))), wiring(config) {
         wiring.on_deadlock([this] {
             deadlocked = true;
-            sc_core::sc_pause();
+            Timetable::get().pause();
         });
-        const StormCoreFactory make_watched = [&](NodeId node, StormId storm) {
-            return std::make_unique<WatchedCore>(make_core(node, storm), exception);
-        };
         for (u32 index = 0; index < config.nodes.size(); ++index) {
             Node& node =
-                *nodes.emplace_back(std::make_unique<Node>(index, config, wiring.link(index), make_watched));
+                *nodes.emplace_back(std::make_unique<Node>(index, config, wiring.link(index), make_core));
             ChipPorts ports = node.soc.ports();
             for (Attachment* attachment : attachments) {
                 attachment->attach(NodeId{index}, node.soc, ports);
@@ -88,15 +61,19 @@ struct Testbed::Parts {
         }
     }
 
-    /// Simulates until something pauses the kernel, or nothing is left to do within `span`.
-    void advance(Duration span) const {
+    /// Simulates until something pauses the kernel, or nothing is left to do before `end`.
+    void advance(Duration end) const {
+        Timetable::get().run_ahead_until(end);
         try {
-            if (span == kForever) {
+            if (end == kForever) {
                 sc_core::sc_start();
             } else {
-                sc_core::sc_start(to_sc_time(span), sc_core::SC_EXIT_ON_STARVATION);
+                sc_core::sc_start(annotation_of(end), sc_core::SC_EXIT_ON_STARVATION);
             }
         } catch (const sc_core::sc_report&) {
+            if (const std::exception_ptr original = Timetable::get().failure()) {
+                std::rethrow_exception(original);
+            }
             if (!exception) {
                 throw;
             }
@@ -136,8 +113,8 @@ Testbed::Outcome Testbed::run(Software software, Duration limit) {
     });
     parts_->finished = false;
     restart_limit();
-    for (Duration span = limit; !parts_->stopped;) {
-        parts_->advance(span);
+    while (!parts_->stopped) {
+        parts_->advance(deadline_after(parts_->limit_start, limit));
         if (parts_->stopped) {
             break;
         }
@@ -150,8 +127,8 @@ Testbed::Outcome Testbed::run(Software software, Duration limit) {
         if (!sc_core::sc_pending_activity()) {
             return Outcome::Starved;
         }
-        span = limit == kForever ? kForever : limit - (now() - parts_->limit_start);
-        if (to_duration(sc_core::sc_time_to_pending_activity()) >= span) {
+        if (kernel_time() + to_duration(sc_core::sc_time_to_pending_activity()) >=
+            deadline_after(parts_->limit_start, limit)) {
             return Outcome::TimedOut;
         }
     }
@@ -164,12 +141,12 @@ void Testbed::restart_limit(Duration time) {
 
 void Testbed::finish() {
     parts_->finished = true;
-    sc_core::sc_pause();
+    Timetable::get().pause();
 }
 
 void Testbed::stop() {
     parts_->stopped = true;
-    sc_core::sc_pause();
+    Timetable::get().pause();
 }
 
 u32 Testbed::nodes() const { return static_cast<u32>(parts_->nodes.size()); }
@@ -179,20 +156,11 @@ AddressSpace& Testbed::memory(u32 node) { return parts_->nodes.at(node)->applica
 SparseMemory& Testbed::host_memory(u32 node) { return parts_->nodes.at(node)->memory; }
 Platform& Testbed::host(u32 node) { return parts_->nodes.at(node)->host; }
 
-void Testbed::set_tap(Tap tap) {
-    if (!tap) {
-        parts_->wiring.set_tap(nullptr);
-        return;
-    }
-    parts_->wiring.set_tap([this, tap = std::move(tap)](u32 from_node, Duration time, std::span<u8> frame) {
-        return keeping_exception(parts_->exception, [&] { return tap(from_node, time, frame); });
-    });
-}
-
+void Testbed::set_tap(Tap tap) { parts_->wiring.set_tap(std::move(tap)); }
 void Testbed::inject(u32 from_node, std::span<const u8> frame) { parts_->wiring.inject(from_node, frame); }
 
 Duration Testbed::now() { return stormsim::now(); }
-u64 Testbed::delta_cycles() { return sc_core::sc_delta_count(); }
+Effort Testbed::effort() { return {sc_core::sc_delta_count(), Timetable::get().alarms_rung()}; }
 ChipStatistics Testbed::statistics(u32 node) const { return parts_->nodes.at(node)->soc.statistics(); }
 Bytes Testbed::payload_posted(u32 node) const { return parts_->nodes.at(node)->soc.payload_posted(); }
 ChipStatistics Testbed::start_window(u32 node) { return parts_->nodes.at(node)->soc.start_window(); }
@@ -257,7 +225,7 @@ void Testbed::spawn(Software software) {
                 software();
             } catch (const std::exception&) {
                 parts_->exception = std::current_exception();
-                sc_core::sc_pause();
+                Timetable::get().pause();
             }
         },
         nullptr, &options);
@@ -267,7 +235,7 @@ void Testbed::sleep(Duration time) {
     if (time == kForever) {
         sc_core::wait();  // For its static sensitivity, which is empty
     } else {
-        sc_core::wait(to_sc_time(time));
+        wait_until(now() + time);
     }
 }
 

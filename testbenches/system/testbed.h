@@ -11,6 +11,7 @@
 #include "testbenches/host/verbs.h"
 #include "testbenches/system/attachment.h"
 #include "testbenches/system/connection_settings.h"
+#include "testbenches/system/effort.h"
 #include "testbenches/system/wiring.h"
 #include "testbenches/workload/qp_end.h"
 #include "tlm/soc/chip_statistics.h"
@@ -72,7 +73,7 @@ class Testbed {
     void inject(u32 from_node, std::span<const u8> frame);
 
     [[nodiscard]] static Duration now();
-    [[nodiscard]] static u64 delta_cycles();
+    [[nodiscard]] static Effort effort();
     [[nodiscard]] ChipStatistics statistics(u32 node) const;
     ChipStatistics start_window(u32 node);
     [[nodiscard]] Bytes payload_posted(u32 node) const;

@@ -26,6 +26,8 @@ class Environment {
     virtual void receive_posted(u32 /*node*/, QpNumber /*qp*/) {}
     /// Whether the NIC of `node` may acknowledge payload that it has left to its host, and not yet placed.
     [[nodiscard]] virtual bool places_late(u32 /*node*/) const { return false; }
+    /// Whether rates and latencies mean anything.
+    [[nodiscard]] virtual bool is_timed() const { return true; }
     [[nodiscard]] virtual Duration poll_latency(u32 node) const = 0;
     /// On links, in switches and at RX buffers.
     [[nodiscard]] virtual u64 frames_dropped() const { return 0; }

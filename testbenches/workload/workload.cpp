@@ -69,8 +69,10 @@ WorkloadReport Workload::report() {
         report.rates = state_.meter.rates();
         report.latency = part("", std::nullopt, std::nullopt).latency;
         report.details = details();
-        report.warnings =
-            unsteadiness(state_.plan, state_.meter, requester(0).round_trip(), report.details.open_loop);
+        if (state_.environment.is_timed()) {
+            report.warnings =
+                unsteadiness(state_.plan, state_.meter, requester(0).round_trip(), report.details.open_loop);
+        }
         report.warnings.insert(report.warnings.begin(), losses.begin(), losses.end());
     }
     return report;

@@ -22,8 +22,9 @@ DoorbellTarget::DoorbellTarget(const sc_core::sc_module_name& name, const ChipCo
       service_time_(config_.service / config.core.clock),
       interrupts_(interrupts),
       queue_(config_.fifo, config_.aggregation, config_.overflow == DoorbellOverflow::Drop),
-      port_(fabric, {}, {},
-            [this] { alarm_.ring_at(in_the_loop_ ? now() : std::max(now(), engine_.free_at())); }),
+      port_(
+          fabric, {}, [](Envelope& /*envelope*/) {},
+          [this] { alarm_.ring_at(in_the_loop_ ? now() : std::max(now(), engine_.free_at())); }),
       clock_("clock", config.core.clock, [this] { return tick(); }) {}
 
 bool DoorbellTarget::accept(BarWrite& write) {

@@ -42,17 +42,17 @@ class Link::Direction : public sc_core::sc_module {
         payload.set_response_status(tlm::TLM_OK_RESPONSE);
         std::vector<u8>& frame = frames_.take();
         frame.assign(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
-        const bool passed = !link_.tap_ || link_.tap_(from_end_, now() + to_duration(delay), frame);
+        const bool passed = !link_.tap_ || link_.tap_(from_end_, time_of(delay), frame);
         if (random_.fraction() < config_.loss || !passed) {
             ++link_.dropped_;
             frames_.give_back(frame);
         } else if ((config_.reorder > 0 || config_.duplicate > 0) && !pause_request(frame)) {
             if (disorder_.fraction() < config_.duplicate) {
-                hold_or_carry(frames_.take() = frame, to_duration(delay));
+                hold_or_carry(frames_.take() = frame, time_of(delay) - now());
             }
-            hold_or_carry(frame, to_duration(delay));
+            hold_or_carry(frame, time_of(delay) - now());
         } else {
-            carry(frame, to_duration(delay));
+            carry(frame, time_of(delay) - now());
         }
         return tlm::TLM_COMPLETED;
     }

@@ -129,7 +129,7 @@ tlm::tlm_sync_enum Mac::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm
     if (payload.is_response_ok()) {
         Frame& frame = incoming_.take();
         frame.bytes.assign(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
-        frame.arrived = now() + to_duration(delay);
+        frame.arrived = time_of(delay);
         arrivals_.add(frame.arrived + latency_, &frame);
     }
     return tlm::TLM_COMPLETED;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <memory>
+#include <functional>
 #include <vector>
 
 #include "models/base/pool.h"
@@ -30,20 +30,27 @@ struct Envelope {
 class FabricPort {
   public:
     /// `on_room` is called once after a `has_room` that failed, when that lane has more.
-    FabricPort(Fabric& fabric, const std::vector<Lane>& lanes, std::function<void(Envelope&)> on_message,
-               std::function<void()> on_room = {});
+    template <class OnMessage>
+    FabricPort(Fabric& fabric, const std::vector<Lane>& lanes, OnMessage on_message,
+               std::function<void()> on_room = {})
+        : fabric_(fabric), on_room_(std::move(on_room)), in_("message_in", [on_message](Envelope& envelope) {
+              on_message(envelope);
+              return true;
+          }) {
+        attach(lanes);
+    }
 
     bool has_room(Lane lane, u32 messages = 1);
     void reserve(Lane lane, u32 messages = 1);
     /// Gives room back: a sender what it reserved and did not use, a receiver what a message took.
     void release(Lane lane, u32 messages = 1);
 
-    [[nodiscard]] const Probes& probes() const { return probes_; }
+    [[nodiscard]] const Probes& probes() const { return *probes_; }
 
     Envelope& take();
     void recycle(Envelope& envelope);
     /// Delivers at once. Room must have been reserved, if the lane needs it.
-    void send(Envelope& envelope) { out_.send(envelope); }
+    void send(Envelope& envelope);
 
     /// Reserves room, which `has_room` must have promised, and sends.
     template <class Body>
@@ -60,11 +67,13 @@ class FabricPort {
   private:
     friend class Fabric;
 
+    void attach(const std::vector<Lane>& lanes);
+
     Fabric& fabric_;
-    const Probes& probes_;
+    const Probes* probes_ = nullptr;
     std::function<void()> on_room_;
-    u32 number_;
-    Initiator<Envelope> out_{"message_out"};
+    u32 number_ = 0;
+    Initiator<Envelope> from_fabric_{"from_fabric"};
     Target<Envelope> in_;
 };
 
@@ -83,22 +92,14 @@ class Fabric : public sc_core::sc_module {
     struct LaneState {
         u32 room = 0;
         u32 waiting_ports = 0;  ///< A bit for each
-        u32 receiver = 0;
+        FabricPort* receiver = nullptr;
     };
 
-    struct Attachment {
-        FabricPort& port;
-        std::unique_ptr<Target<Envelope>> from_port{};
-        std::unique_ptr<Initiator<Envelope>> to_port{};
-    };
-
-    void before_end_of_elaboration() override;
-    void route(Envelope& envelope);
     void wake(LaneState& lane);
 
     const Probes& probes_;
     std::array<LaneState, kLaneCount> lanes_;
-    std::vector<Attachment> attachments_;
+    std::vector<FabricPort*> ports_;
     Pool<Envelope> envelopes_;
     std::function<void(const Message&)> watcher_;
 };
@@ -126,6 +127,18 @@ inline void FabricPort::release(Lane lane, u32 messages) {
             fabric_.wake(state);
         }
     }
+}
+
+inline void FabricPort::send(Envelope& envelope) {
+    if (probes_->path != nullptr) {
+        envelope.tag = probes_->path->message_sent(envelope.message, envelope.tag);
+    }
+    if (fabric_.watcher_) {
+        fabric_.watcher_(envelope.message);
+    }
+    const Lane lane = envelope.lane();
+    (lane == Lane::Reply ? envelope.requester : fabric_.lanes_[raw(lane)].receiver)
+        ->from_fabric_.send(envelope);
 }
 
 inline Envelope& FabricPort::take() {

@@ -1,4 +1,4 @@
-stormsim_library(kernel UNITY SOURCES agenda.cpp alarm.cpp base_initiator.cpp USES PkgConfig::systemc)
+stormsim_library(kernel UNITY SOURCES base_initiator.cpp direct_memory.cpp timetable.cpp USES PkgConfig::systemc)
 
 if(BUILD_TESTING)
     add_library(stormsim_test_main OBJECT test_main.cpp)

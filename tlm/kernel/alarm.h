@@ -2,33 +2,32 @@
 
 #include <algorithm>
 #include <functional>
-#include <memory>
 #include <vector>
 
-#include "tlm/kernel/agenda.h"
+#include "tlm/kernel/timetable.h"
 
 namespace stormsim {
 
-/// Calls back at the earliest time asked for since it last rang. Outside any Agenda it has one of its own.
+/// Calls back at the earliest time asked for since it last rang.
 class Alarm : public sc_core::sc_object {
   public:
-    Alarm(const char* name, std::function<void()> callback);
+    Alarm(const char* name, std::function<void()> callback)
+        : sc_object(name), number_(timetable_.add(std::move(callback))) {}
 
-    void ring_at(Duration time) { agenda_->set(number_, time); }
-    void cancel() { agenda_->cancel(number_); }
+    void ring_at(Duration time) { timetable_.set(number_, time); }
+    void cancel() { timetable_.cancel(number_); }
 
   private:
-    Agenda* agenda_ = nullptr;
-    std::unique_ptr<Agenda> own_agenda_;
-    std::size_t number_ = 0;
+    Timetable& timetable_ = Timetable::get();
+    std::size_t number_;
 };
 
 /// Hands each item to a callback at its time. Items for the same time keep their order.
 template <class Item>
 class Calendar {
   public:
-    Calendar(const char* name, std::function<void(const Item&)> deliver)
-        : alarm_(name, [this] { deliver_due(); }), deliver_(std::move(deliver)) {}
+    template <class Deliver>
+    Calendar(const char* name, Deliver deliver) : alarm_(name, [this, deliver] { deliver_due(deliver); }) {}
 
     void add(Duration time, const Item& item) {
         entries_.push_back({time, added_++, item});
@@ -59,14 +58,15 @@ class Calendar {
         }
     };
 
-    void deliver_due() {
+    template <class Deliver>
+    void deliver_due(const Deliver& deliver) {
         const Duration time = now();
         delivering_ = true;
         while (!entries_.empty() && entries_.front().time <= time) {
             std::pop_heap(entries_.begin(), entries_.end());
             const Item item = entries_.back().item;
             entries_.pop_back();
-            deliver_(item);
+            deliver(item);
         }
         delivering_ = false;
         if (!entries_.empty()) {
@@ -75,7 +75,6 @@ class Calendar {
     }
 
     Alarm alarm_;
-    std::function<void(const Item&)> deliver_;
     std::vector<Entry> entries_;
     u64 added_ = 0;
     bool delivering_ = false;

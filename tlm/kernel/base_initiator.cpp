@@ -50,15 +50,20 @@ void BaseInitiator::request_waiting() {
 }
 
 void BaseInitiator::request(Transfer& transfer) {
-    const Duration time = now();
+    const Duration start = std::max({transfer.start, next_request_, now()});
+    if (direct_) {
+        next_request_ = transport_blocking(transfer, start);
+        finish_at(transfer, next_request_);
+        return;
+    }
     tlm::tlm_phase phase = tlm::BEGIN_REQ;
-    sc_core::sc_time delay = to_sc_time(std::max({transfer.start, next_request_, time}) - time);
+    sc_core::sc_time delay = annotation_of(start);
     requesting_ = &transfer;
     const tlm::tlm_sync_enum reply = socket_->nb_transport_fw(transfer, phase, delay);
     if (reply == tlm::TLM_ACCEPTED) {
         return;
     }
-    const Duration replied = time + to_duration(delay);
+    const Duration replied = time_of(delay);
     end_request(transfer, replied);
     if (reply == tlm::TLM_UPDATED) {
         if (phase != tlm::BEGIN_RESP) {
@@ -67,10 +72,37 @@ void BaseInitiator::request(Transfer& transfer) {
         phase = tlm::END_RESP;
         socket_->nb_transport_fw(transfer, phase, delay);
     }
-    if (replied <= std::max(transfer.start, time)) {
+    finish_at(transfer, replied);
+}
+
+/// Returns when the transfer ends.
+Duration BaseInitiator::transport_blocking(Transfer& transfer, Duration start) {
+    if (const std::optional<Duration> latency = direct_->access(transfer)) {
+        return start + *latency;
+    }
+    const u64 address = transfer.get_address();
+    sc_core::sc_time delay = annotation_of(start);
+    socket_->b_transport(transfer, delay);
+    if (transfer.is_dmi_allowed() && transfer.is_response_ok()) {
+        transfer.set_address(address);  // An interconnect may have changed it
+        if (tlm::tlm_dmi grant; socket_->get_direct_mem_ptr(transfer, grant)) {
+            direct_->remember(address, grant);
+        }
+    }
+    return time_of(delay);
+}
+
+void BaseInitiator::invalidate_direct_mem_ptr(sc_dt::uint64 first, sc_dt::uint64 last) {
+    if (direct_) {
+        direct_->forget(first, last);
+    }
+}
+
+void BaseInitiator::finish_at(Transfer& transfer, Duration time) {
+    if (time <= std::max(transfer.start, now())) {
         finish(transfer);
     } else {
-        responses_.add(replied, &transfer);
+        responses_.add(time, &transfer);
     }
 }
 
@@ -80,7 +112,7 @@ tlm::tlm_sync_enum BaseInitiator::nb_transport_bw(tlm::tlm_generic_payload& payl
         return tlm::TLM_ACCEPTED;  // An ignorable phase
     }
     auto& transfer = static_cast<Transfer&>(payload);
-    const Duration time = now() + to_duration(delay);
+    const Duration time = time_of(delay);
     end_request(transfer, time);
     // The protocol forbids a forward call from inside a backward one.
     if (!waiting_.empty()) {

@@ -2,12 +2,14 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <span>
 #include <tlm>
 
 #include "models/base/fifo.h"
 #include "models/base/pool.h"
 #include "tlm/kernel/alarm.h"
+#include "tlm/kernel/direct_memory.h"
 
 namespace stormsim {
 
@@ -23,6 +25,10 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
 
     BaseInitiator(const sc_core::sc_module_name& name, tlm::tlm_initiator_socket<>& socket, Done done,
                   Extend extend = {});
+
+    /// From now on it uses DMI where the target grants it, and `b_transport` elsewhere. Transfers must then
+    /// be started from a thread.
+    void use_blocking_transport() { direct_ = std::make_unique<DirectMemory>(); }
 
     /// Starts a transfer `delay` from now, or when the target has accepted the ones before it.
     void start(tlm::tlm_command command, u64 address, std::span<u8> data, void* cookie = nullptr,
@@ -43,17 +49,20 @@ class BaseInitiator : public sc_core::sc_module, tlm::tlm_bw_transport_if<>, tlm
 
     tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override;
-    void invalidate_direct_mem_ptr(sc_dt::uint64 /*first*/, sc_dt::uint64 /*last*/) override {}
+    void invalidate_direct_mem_ptr(sc_dt::uint64 first, sc_dt::uint64 last) override;
     void free(tlm::tlm_generic_payload* payload) override;
 
     void request_waiting();
     void request(Transfer& transfer);
+    Duration transport_blocking(Transfer& transfer, Duration start);
+    void finish_at(Transfer& transfer, Duration time);
     void end_request(const Transfer& transfer, Duration time);
     void finish(Transfer& transfer);
 
     tlm::tlm_initiator_socket<>& socket_;
     Done done_;
     Extend extend_;
+    std::unique_ptr<DirectMemory> direct_;  ///< Null unless transport is blocking
     Pool<Transfer> pool_;
     Fifo<Transfer> waiting_;
     const Transfer* requesting_ = nullptr;

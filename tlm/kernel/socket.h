@@ -3,7 +3,7 @@
 // TLM-2.0 sockets for the hops inside the chip, where a hop is one non-blocking call at the current time.
 // A target either completes a request in that call, or accepts it and responds later on the backward path.
 
-#include <functional>
+#include <memory>
 #include <tlm>
 
 namespace stormsim {
@@ -18,15 +18,21 @@ struct Backward : tlm::tlm_bw_nonblocking_transport_if<Payload, tlm::tlm_phase> 
     using protocol_types = Payload;
 };
 
+// Each socket compiles its callback into the function that the other end calls, so a hop is one indirect
+// call.
+
 template <class Payload>
-class Initiator final : public tlm::tlm_base_initiator_socket<32, Forward<Payload>, Backward<Payload>>,
-                        Backward<Payload> {
+class Initiator final : public tlm::tlm_base_initiator_socket<32, Forward<Payload>, Backward<Payload>> {
   public:
     using Socket = tlm::tlm_base_initiator_socket<32, Forward<Payload>, Backward<Payload>>;
 
-    explicit Initiator(const char* name, std::function<void(Payload&)> on_response = {})
-        : Socket(name), on_response_(std::move(on_response)) {
-        this->m_export.bind(*this);
+    /// For a target that completes every request in the call.
+    explicit Initiator(const char* name) : Initiator(name, [](Payload& /*payload*/) {}) {}
+
+    template <class OnResponse>
+    Initiator(const char* name, OnResponse on_response)
+        : Socket(name), receiver_(std::make_unique<Receiver<OnResponse>>(std::move(on_response))) {
+        this->m_export.bind(*receiver_);
     }
 
     /// True if the request is complete. If not, its response follows.
@@ -37,25 +43,32 @@ class Initiator final : public tlm::tlm_base_initiator_socket<32, Forward<Payloa
     }
 
   private:
-    tlm::tlm_sync_enum nb_transport_bw(Payload& payload, tlm::tlm_phase& /*phase*/,
-                                       sc_core::sc_time& /*delay*/) override {
-        on_response_(payload);
-        return tlm::TLM_COMPLETED;
-    }
+    template <class OnResponse>
+    struct Receiver final : Backward<Payload> {
+        explicit Receiver(OnResponse callback) : on_response(std::move(callback)) {}
 
-    std::function<void(Payload&)> on_response_;
+        tlm::tlm_sync_enum nb_transport_bw(Payload& payload, tlm::tlm_phase& /*phase*/,
+                                           sc_core::sc_time& /*delay*/) override {
+            on_response(payload);
+            return tlm::TLM_COMPLETED;
+        }
+
+        OnResponse on_response;
+    };
+
+    std::unique_ptr<Backward<Payload>> receiver_;
 };
 
 template <class Payload>
-class Target final : public tlm::tlm_base_target_socket<32, Forward<Payload>, Backward<Payload>>,
-                     Forward<Payload> {
+class Target final : public tlm::tlm_base_target_socket<32, Forward<Payload>, Backward<Payload>> {
   public:
     using Socket = tlm::tlm_base_target_socket<32, Forward<Payload>, Backward<Payload>>;
 
     /// `on_request` returns true if it has completed the request, and false if `respond` will.
-    Target(const char* name, std::function<bool(Payload&)> on_request)
-        : Socket(name), on_request_(std::move(on_request)) {
-        Socket::bind(static_cast<Forward<Payload>&>(*this));
+    template <class OnRequest>
+    Target(const char* name, OnRequest on_request)
+        : Socket(name), receiver_(std::make_unique<Receiver<OnRequest>>(std::move(on_request))) {
+        Socket::bind(*receiver_);
     }
 
     void respond(Payload& payload) {
@@ -65,12 +78,19 @@ class Target final : public tlm::tlm_base_target_socket<32, Forward<Payload>, Ba
     }
 
   private:
-    tlm::tlm_sync_enum nb_transport_fw(Payload& payload, tlm::tlm_phase& /*phase*/,
-                                       sc_core::sc_time& /*delay*/) override {
-        return on_request_(payload) ? tlm::TLM_COMPLETED : tlm::TLM_ACCEPTED;
-    }
+    template <class OnRequest>
+    struct Receiver final : Forward<Payload> {
+        explicit Receiver(OnRequest callback) : on_request(std::move(callback)) {}
 
-    std::function<bool(Payload&)> on_request_;
+        tlm::tlm_sync_enum nb_transport_fw(Payload& payload, tlm::tlm_phase& /*phase*/,
+                                           sc_core::sc_time& /*delay*/) override {
+            return on_request(payload) ? tlm::TLM_COMPLETED : tlm::TLM_ACCEPTED;
+        }
+
+        OnRequest on_request;
+    };
+
+    std::unique_ptr<Forward<Payload>> receiver_;
 };
 
 }  // namespace stormsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <systemc>
 
 #include "models/base/units.h"
@@ -13,10 +14,25 @@ inline Duration to_duration(const sc_core::sc_time& time) { return Duration(stat
 inline sc_core::sc_time to_sc_time(Duration time) { return sc_core::sc_time::from_value(time.count()); }
 
 /// Reads the kernel's pointer itself, as the accessor would also create the kernel and is not inlined.
-inline Duration now() {
+inline Duration kernel_time() {
     const sc_core::sc_simcontext* kernel = sc_core::sc_curr_simcontext;
     return kernel == nullptr ? Duration{} : to_duration(kernel->time_stamp());
 }
+
+/// When the latest alarm rang. Only the Timetable sets it.
+inline Duration latest_alarm_time{};
+
+/// The model's time, which leads the kernel's while the Timetable runs ahead. So no module of ours passes a
+/// span of time to SystemC: it uses the functions below, and Timetable::notify_at.
+inline Duration now() { return std::max(kernel_time(), latest_alarm_time); }
+
+/// What a socket's timing annotation is for an instant, and the reverse. Nothing takes effect in the past.
+inline sc_core::sc_time annotation_of(Duration time) { return to_sc_time(time - kernel_time()); }
+inline Duration time_of(const sc_core::sc_time& delay) {
+    return std::max(kernel_time() + to_duration(delay), latest_alarm_time);
+}
+
+inline void wait_until(Duration time) { sc_core::wait(annotation_of(time)); }
 
 /// The chip's clock for TCP.
 inline Microseconds microseconds_now() {

@@ -38,7 +38,7 @@ class HostPort : public sc_core::sc_module {
         payload.set_response_status(tlm::TLM_OK_RESPONSE);
         TransitFrame& frame = frames_.take();
         frame.bytes.assign(payload.get_data_ptr(), payload.get_data_ptr() + payload.get_data_length());
-        sent_(frame, now() + to_duration(delay));
+        sent_(frame, time_of(delay));
         return tlm::TLM_COMPLETED;
     }
 

@@ -37,14 +37,14 @@ BarWindow::BarWindow(const sc_core::sc_module_name& name, u32 credits, Wires wir
 tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                            sc_core::sc_time& delay) {
     if (phase == tlm::END_RESP) {
-        end_response(now() + to_duration(delay));
+        end_response(time_of(delay));
         resume_.ring_at(response_ended_);
         return tlm::TLM_COMPLETED;
     }
     if (phase != tlm::BEGIN_REQ) {
         return tlm::TLM_ACCEPTED;
     }
-    if (stalled_.empty() && can_accept() && delay == sc_core::SC_ZERO_TIME) {
+    if (stalled_.empty() && can_accept() && time_of(delay) == now()) {
         if (accept(payload)) {
             return tlm::TLM_COMPLETED;
         }
@@ -52,7 +52,7 @@ tlm::tlm_sync_enum BarWindow::nb_transport(tlm::tlm_generic_payload& payload, tl
         return tlm::TLM_UPDATED;
     }
     // The initiator's own reference keeps the payload alive until our response.
-    stalled_.push_back({&payload, now() + to_duration(delay)});
+    stalled_.push_back({&payload, time_of(delay)});
     if (credits_ > 0) {
         resume_.ring_at(stalled_.back().since);
     }
@@ -101,10 +101,10 @@ void BarWindow::completed() {
 
 void BarWindow::respond(tlm::tlm_generic_payload& payload) {
     tlm::tlm_phase phase = tlm::BEGIN_RESP;
-    sc_core::sc_time delay;
+    sc_core::sc_time delay = annotation_of(now());
     awaits_end_response_ = true;
     if (from_host->nb_transport_bw(payload, phase, delay) != tlm::TLM_ACCEPTED) {
-        end_response(now() + to_duration(delay));
+        end_response(time_of(delay));
     }
 }
 
@@ -128,7 +128,7 @@ void BarWindow::resume_host() {
             respond(payload);
         } else {
             tlm::tlm_phase phase = tlm::END_REQ;
-            sc_core::sc_time delay;
+            sc_core::sc_time delay = annotation_of(now());
             from_host->nb_transport_bw(payload, phase, delay);
         }
     }

@@ -67,6 +67,12 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config
     }
 }
 
+void PcieLink::take_no_time() {
+    timed_ = false;
+    to_memory_.use_blocking_transport();
+    to_interrupt_.use_blocking_transport();
+}
+
 Duration PcieLink::carry_to_bar(const tlm::tlm_generic_payload& access) {
     const u32 bytes = access.get_data_length();
     ++counts_.tlps;
@@ -150,6 +156,9 @@ void PcieLink::launch(Fifo<DmaRequest>& queue, u32 bytes, Duration wire_time) {
 /// Queues for one of the wires, and returns the time of arrival at its other end.
 [[gnu::always_inline]] inline Duration PcieLink::cross(Direction direction, Duration wire_time,
                                                        const DmaRequest* request, u32 bytes) {
+    if (!timed_) {
+        return now();
+    }
     const Duration end =
         (direction == Direction::Outbound ? upstream_ : downstream_).occupy(now(), wire_time);
     if (probes_.activity != nullptr) {

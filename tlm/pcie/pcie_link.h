@@ -28,6 +28,9 @@ class PcieLink : public sc_core::sc_module {
     PcieLink(const sc_core::sc_module_name& name, const PcieConfig& config, u32 clients,
              const Probes& probes = kNoProbes);
 
+    /// For loose timing. Order is kept, and the host is reached by blocking transport.
+    void take_no_time();
+
     Target<DmaRequest>& client(u32 number) { return *clients_.at(number); }
     BarWindow& bar() { return bar_; }
 
@@ -63,6 +66,7 @@ class PcieLink : public sc_core::sc_module {
 
     const Probes& probes_;
     TlpArithmetic tlp_;
+    bool timed_ = true;
     Duration flight_;
     u32 write_piece_bytes_;
     u32 read_piece_bytes_;

@@ -78,8 +78,8 @@ class Bench : public sc_core::sc_module {
         }
         EXPECT_EQ(phase, tlm::BEGIN_REQ);
         EXPECT_FALSE(std::exchange(requesting_, true)) << "a request before the last one ended";
-        phases_.add(now() + to_duration(delay) + memory_time_ / 2, {&payload, tlm::END_REQ});
-        phases_.add(now() + to_duration(delay) + memory_time_, {&payload, tlm::BEGIN_RESP});
+        phases_.add(time_of(delay) + memory_time_ / 2, {&payload, tlm::END_REQ});
+        phases_.add(time_of(delay) + memory_time_, {&payload, tlm::BEGIN_RESP});
         return tlm::TLM_ACCEPTED;
     }
 

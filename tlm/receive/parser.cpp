@@ -17,7 +17,7 @@ Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fa
           [this] { deliver_ready(); }) {}
 
 bool Parser::accept(Frame& frame) {
-    Arrival& arrival = checked_.emplace_back();
+    Arrival& arrival = *checked_.emplace_back(&(arrivals_.take() = {}));
     CrcCheck& check = arrival.check;
     check.frame = &frame;
     if (has_raw_queue_ || !searcher_.is_empty() || traits_.is_used()) {
@@ -42,15 +42,16 @@ void Parser::deliver_ready() {
             requeue_released();
         }
         while (verdicts_ > 0 &&
-               port_.has_room(is_for_raw_queue(checked_.front()) ? Lane::CstormEvents : Lane::TstormPackets,
-                              congestion_.room_for(checked_.front().check.parsed))) {
-            if (const Duration ready = checked_.front().check.frame->ready; ready > now()) {
+               port_.has_room(is_for_raw_queue(*checked_.front()) ? Lane::CstormEvents : Lane::TstormPackets,
+                              congestion_.room_for(checked_.front()->check.parsed))) {
+            if (const Duration ready = checked_.front()->check.frame->ready; ready > now()) {
                 alarm_.ring_at(ready);
                 return;
             }
-            if (held_.empty() || !hold(checked_.front())) {
-                deliver(checked_.front());
+            if (held_.empty() || !hold(*checked_.front())) {
+                deliver(*checked_.front());
             }
+            arrivals_.give_back(*checked_.front());
             checked_.pop_front();
             --verdicts_;
         }

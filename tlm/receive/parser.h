@@ -88,7 +88,8 @@ class Parser : public sc_core::sc_module {
     bool has_raw_queue_ = false;
     std::set<FunctionId> steering_;
     Searcher searcher_;
-    std::deque<Arrival> checked_;
+    Pool<Arrival> arrivals_;
+    std::deque<Arrival*> checked_;
     std::size_t verdicts_ = 0;                         ///< So many at the front of `checked_` have theirs
     std::map<std::pair<FunctionId, u32>, Held> held_;  ///< By QP
     bool has_released_ = false;

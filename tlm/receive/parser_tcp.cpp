@@ -119,7 +119,9 @@ void Parser::requeue_released() {
     std::erase_if(held_, [this](const auto& entry) {
         const Held& held = entry.second;
         if (held.released) {
-            checked_.insert(checked_.begin(), held.segments.begin(), held.segments.end());
+            for (auto segment = held.segments.rbegin(); segment != held.segments.rend(); ++segment) {
+                checked_.push_front(&(arrivals_.take() = *segment));
+            }
             verdicts_ += held.segments.size();
         }
         return held.released;

@@ -124,10 +124,17 @@ struct Soc::Blocks {
 };
 
 Soc::Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
-         u64 seed, const StormCoreFactory& make_core)
-    : Agenda(name), blocks_(std::make_unique<Blocks>(node, chip, link, seed, make_core)) {
+         u64 seed, const StormCoreFactory& make_core, const TimingConfig& timing)
+    : sc_module(name), blocks_(std::make_unique<Blocks>(node, chip, link, seed, make_core)) {
     if (sc_core::sc_get_time_resolution() != sc_core::sc_time(1, sc_core::SC_PS)) {
         throw std::logic_error("the SoC needs a SystemC time resolution of 1 ps");
+    }
+    Timetable::get().use(timing);
+    if (timing.is_loose()) {
+        blocks_->pcie.take_no_time();
+        for (const auto& storm : blocks_->storms) {
+            storm->take_no_time();
+        }
     }
     bar.bind(blocks_->pcie.bar().from_host);
     blocks_->pcie.memory.bind(dma);

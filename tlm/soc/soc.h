@@ -10,7 +10,7 @@
 #include "tlm/boundary/boundary.h"
 #include "tlm/config/chip_config.h"
 #include "tlm/config/link_config.h"
-#include "tlm/kernel/agenda.h"
+#include "tlm/config/timing_config.h"
 #include "tlm/probe/probes.h"
 #include "tlm/soc/chip_ports.h"
 #include "tlm/soc/chip_statistics.h"
@@ -21,8 +21,9 @@ namespace stormsim {
 class ContextPool;
 enum class PoolId : u8;
 
-/// One NIC. Its sockets obey the TLM-2.0 base protocol.
-class Soc : public Agenda {
+/// One NIC. Its sockets obey the TLM-2.0 base protocol. With loose timing, `dma` and `interrupt` use blocking
+/// transport, and DMI where it is granted.
+class Soc : public sc_core::sc_module {
   public:
     /// Posted writes and reads, of four or eight bytes. The response is withheld while the chip has no room.
     tlm::tlm_target_socket<> bar{"bar"};
@@ -35,7 +36,7 @@ class Soc : public Agenda {
     tlm::tlm_target_socket<> ethernet_in{"ethernet_in"};
 
     Soc(const sc_core::sc_module_name& name, NodeId node, const ChipConfig& chip, const LinkConfig& link,
-        u64 seed, const StormCoreFactory& make_core);
+        u64 seed, const StormCoreFactory& make_core, const TimingConfig& timing = {});
     ~Soc() override;
 
     [[nodiscard]] ChipPorts ports() { return {&bar, &dma, &interrupt, &ethernet_out, &ethernet_in}; }

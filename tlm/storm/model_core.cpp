@@ -1,36 +1,20 @@
 #include "tlm/storm/model_core.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
+#include <vector>
 
 #include "tlm/storm/handler_dispatch.h"
 
 namespace stormsim {
-namespace {
 
-constexpr u32 kSlotBits = 12;
-constexpr u32 kSlots = 1U << kSlotBits;
-
-u32 first_slot(const CostKey& key) {
+u32 ModelCore::first_slot(const CostKey& key) {
     // Fields may overlap here; that only makes two keys share a first slot.
     const u64 mixed = (u64{key.branches} << 32U) ^ (key.beats << 25U) ^ (key.words << 17U) ^
                       (key.loops << 13U) ^ (key.messages << 10U) ^ (u32{raw(key.object)} << 8U) ^
                       raw(key.kind);
     return static_cast<u32>((mixed * 0x9e3779b97f4a7c15U) >> (64 - kSlotBits));
 }
-
-class SharedModelCore final : public StormCore {
-  public:
-    explicit SharedModelCore(std::shared_ptr<ModelCore> core) : core_(std::move(core)) {}
-
-    ActivationCost run(const Activation& activation) override { return core_->run(activation); }
-
-  private:
-    std::shared_ptr<ModelCore> core_;
-};
-
-}  // namespace
 
 CostKey run_handler(StormId storm, const Activation& activation) {
     Outbox& outbox = activation.outbox;
@@ -49,13 +33,13 @@ CostKey run_handler(StormId storm, const Activation& activation) {
 }
 
 ModelCore::ModelCore(StormId storm, std::shared_ptr<const CostTable> costs)
-    : storm_(storm), costs_(std::move(costs)), slots_(kSlots) {}
+    : storm_(storm), costs_(std::move(costs)), known_(std::make_shared<Known>()) {}
 
 ActivationCost ModelCore::run(const Activation& activation) { return cost(run_handler(storm_, activation)); }
 
 ActivationCost ModelCore::cost(const CostKey& key) {
     for (u32 index = first_slot(key);; index = (index + 1) % kSlots) {
-        Slot& slot = slots_[index];
+        Slot& slot = known_->slots[index];
         if (slot.cycles == 0) [[unlikely]] {
             return remember(key, slot);
         }
@@ -68,26 +52,20 @@ ActivationCost ModelCore::cost(const CostKey& key) {
 ActivationCost ModelCore::remember(const CostKey& key, Slot& slot) {
     const ActivationCost found = costs_->cost(key);
     slot = {key, static_cast<u32>(found.cycles.count()), found.calibrated};
-    if (++slots_used_ == kSlots / 2) {
-        std::ranges::fill(slots_, Slot{});
-        slots_used_ = 0;
+    if (++known_->used == kSlots / 2) {
+        std::ranges::fill(known_->slots, Slot{});
+        known_->used = 0;
     }
     return found;
 }
 
-StormCoreFactory model_cores(std::shared_ptr<const CostTable> costs) {
-    // A core holds only the costs that it has looked up. Many copies of them would crowd the processor's
-    // cache.
-    constexpr u32 kNodesWithOwnCores = 2;
-    return [costs = std::move(costs),
-            shared = std::make_shared<std::map<StormId, std::shared_ptr<ModelCore>>>()](
-               NodeId node, StormId storm) -> std::unique_ptr<StormCore> {
-        if (raw(node) < kNodesWithOwnCores) {
-            return std::make_unique<ModelCore>(storm, costs);
-        }
-        std::shared_ptr<ModelCore>& core = (*shared)[storm];
-        core = core ? core : std::make_shared<ModelCore>(storm, costs);
-        return std::make_unique<SharedModelCore>(core);
+StormCoreFactory model_cores(const std::shared_ptr<const CostTable>& costs) {
+    std::vector<ModelCore> originals;
+    for (u8 storm = 0; storm < kStormCount; ++storm) {
+        originals.emplace_back(StormId{storm}, costs);
+    }
+    return [originals](NodeId /*node*/, StormId storm) {
+        return std::make_unique<ModelCore>(originals[raw(storm)]);
     };
 }
 

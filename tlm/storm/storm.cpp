@@ -174,7 +174,7 @@ void Storm::run(Thread& thread) {
     const SectionPlace& section = kContextShapes[raw(input.header.object.type)].sections[raw(id_)];
     const ActivationCost cost =
         core_->run({time, input, {thread.context.context + section.offset, section.bytes}, thread.outbox});
-    const Duration end = time + context_latency_ - overlapped + cost.cycles / config_.clock;
+    const Duration end = timed_ ? time + context_latency_ - overlapped + cost.cycles / config_.clock : time;
     if (ActivityProbe* probe = port_.probes().activity) {
         probe->handler_ran({time, end}, id_, input.header, cost.cycles);
     }

@@ -29,6 +29,9 @@ class Storm : public sc_core::sc_module {
     Storm(const sc_core::sc_module_name& name, StormId id, const ChipConfig& config, Fabric& fabric,
           KeyPins& pins, std::unique_ptr<StormCore> core);
 
+    /// For loose timing: each handler ends at the instant when it starts.
+    void take_no_time() { timed_ = false; }
+
     void start_window();
     [[nodiscard]] StormStatistics statistics() const;
     [[nodiscard]] std::string waiting() const;
@@ -77,6 +80,7 @@ class Storm : public sc_core::sc_module {
 
     StormId id_;
     StormConfig config_;
+    bool timed_ = true;
     Duration context_latency_;
     KeyPins& pins_;
     std::unique_ptr<StormCore> core_;
