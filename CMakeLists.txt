@@ -13,6 +13,7 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(STORMSIM_COMMAND_TESTS "Build the program and the tests that run it; without, only what the other tests need" ON)
 option(STORMSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STORMSIM_PROFILE_GUIDED "With GCC, compile the model a second time, guided by what the first one ran" OFF)
 option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
 set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Other people's captures and workloads; tests that need them are skipped without it")
@@ -21,6 +22,7 @@ set(STORMSIM_RTL_CACHE "${PROJECT_BINARY_DIR}/rtl-cache" CACHE PATH "Where the b
 
 enable_testing()
 include(cmake/dependencies.cmake)
+include(cmake/profile_guided.cmake)
 include(cmake/targets.cmake)
 include(cmake/embed.cmake)
 

@@ -45,6 +45,9 @@ u32 masked_crc(std::span<const u8> packet) {
 
 }  // namespace
 
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
 u16 internet_sum(std::span<const u8> bytes) {
     // The sum does not depend on the byte order, nor on how wide the words are that are added up.
     std::array<u64, 4> sums{};

@@ -1,3 +1,8 @@
+add_executable(profile_runs EXCLUDE_FROM_ALL ${hot_objects} profile_runs.cpp)
+target_link_libraries(profile_runs PRIVATE stormsim_profile stormsim_storm_cost stormsim_system)
+target_compile_options(profile_runs PRIVATE -O0)
+stormsim_own_code(profile_runs)
+
 add_executable(systemc_baseline EXCLUDE_FROM_ALL systemc_baseline.cpp)
 target_link_libraries(systemc_baseline PRIVATE PkgConfig::systemc)
 stormsim_own_code(systemc_baseline)

@@ -5,10 +5,10 @@ stormsim_library(cli UNITY COLD
          stormsim_sweep)
 target_link_libraries(stormsim_cli PRIVATE PkgConfig::systemc)
 
-# Of a template that several objects instantiate, the linker keeps the first copy. That must be an optimised one.
-set(optimised soc kernel storm_cost microcode cache wire driver host workload system profile trace tap bridge)
+# Optimised copies of templates must come before those of the COLD libraries.
+set(optimised trace tap bridge)
 list(TRANSFORM optimised REPLACE "(.+)" "$<TARGET_OBJECTS:stormsim_\\1>")
-add_executable(stormsim ${optimised})
+add_executable(stormsim ${hot_objects} ${optimised})
 target_link_libraries(stormsim PRIVATE stormsim_cli)
 set_target_properties(stormsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

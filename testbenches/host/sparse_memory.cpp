@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 #include <stdexcept>
 #include <utility>
@@ -10,9 +11,6 @@ namespace stormsim {
 namespace {
 
 u64 offset_of(HostAddress address) { return raw(address) % SparseMemory::kLargestMapping; }
-
-/// Where GCC can bound the size of a memcpy, it inlines a string instruction, which is slow to start.
-void copy_bytes(u8* to, const u8* from, u64 bytes) { std::memmove(to, from, bytes); }
 
 [[noreturn]] void fault(const char* access, HostAddress address) {
     throw std::out_of_range(fmt::format("host software cannot {} host address {:#x}", access, raw(address)));
@@ -79,6 +77,9 @@ bool SparseMemory::can_lend(HostAddress address, bool for_writing) const {
 HostMemory::Loan SparseMemory::lend(HostAddress address) {
     Mapping& mapping = mapping_at(address);
     mapping.lent = true;
+    if (!mapping.pattern) {
+        mapping.frames[offset_of(address) / kFrameBytes]->written_lines = ~u64{0};
+    }
     const HostAddress first{raw(address) / kFrameBytes * kFrameBytes};
     return {first, rest_of_frame(mapping, offset_of(first))
                        .first(lesser(kFrameBytes, mapping.bytes - offset_of(first)))};
@@ -111,7 +112,7 @@ bool SparseMemory::read(HostAddress address, std::span<u8> bytes) const {
     for (u64 done = 0; done < bytes.size();) {
         const std::span<const u8> rest = rest_of_frame(mapping, offset_of(address) + done);
         const u64 step = lesser(rest.size(), bytes.size() - done);
-        copy_bytes(&bytes[done], rest.data(), step);
+        std::memcpy(&bytes[done], rest.data(), step);
         done += step;
     }
     return true;
@@ -176,7 +177,11 @@ void SparseMemory::copy_in(HostAddress address, std::span<const u8> bytes) {
     for (u64 done = 0; done < bytes.size();) {
         const u64 offset = offset_of(address) + done;
         const u64 step = lesser(kFrameBytes - offset % kFrameBytes, bytes.size() - done);
-        copy_bytes(&backed_frame(mapping, offset / kFrameBytes)[offset % kFrameBytes], &bytes[done], step);
+        Frame& frame = backed_frame(mapping, offset / kFrameBytes);
+        const u64 first = offset % kFrameBytes;
+        std::memcpy(&frame[first], &bytes[done], step);
+        frame.written_lines |=
+            (u64{2} << ((first + step - 1) / kLineBytes)) - (u64{1} << (first / kLineBytes));
         done += step;
     }
 }
@@ -192,6 +197,7 @@ void SparseMemory::clear(HostAddress address, u64 bytes) {
     if (!is_writable(address, bytes)) {
         fault("write", address);
     }
+    recall(address);
     Mapping& mapping = mapping_at(address);
     std::vector<Frame*>& frames = mapping.frames;
     for (u64 done = 0; done < bytes;) {
@@ -209,12 +215,20 @@ void SparseMemory::clear(HostAddress address, u64 bytes) {
         }
         Frame*& frame = frames[offset / kFrameBytes];
         std::memset(frame->data() + offset % kFrameBytes, 0, step);
-        if (step == kFrameBytes || *frame == kEmptyFrame) {
-            recall(address);
+        if (step == kFrameBytes || is_empty(*frame)) {
             free_frames_.push_back(frame);
             frame = nullptr;
         }
     }
+}
+
+bool SparseMemory::is_empty(Frame& frame) {
+    for (u64& lines = frame.written_lines; lines != 0; lines &= lines - 1) {
+        if (std::memcmp(&frame[std::countr_zero(lines) * kLineBytes], kEmptyFrame.data(), kLineBytes) != 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void SparseMemory::store_zeros(HostAddress address, u64 bytes) {
@@ -261,9 +275,11 @@ SparseMemory::Frame& SparseMemory::backed_frame(Mapping& mapping, u64 index) {
     } else if (frame == nullptr) {
         frame = free_frames_.back();
         free_frames_.pop_back();
+        frame->written_lines = 0;
     }
     if (is_copy(mapping, index)) {
         std::memcpy(frame->data(), rest_of_frame(mapping, index * kFrameBytes).data(), kFrameBytes);
+        frame->written_lines = ~u64{0};
         mapping.copies[index] = 0;
     }
     return *frame;

@@ -60,7 +60,11 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     [[nodiscard]] u64 frames_in_use() const { return frames_.size() - free_frames_.size(); }
 
   private:
-    struct alignas(64) Frame : std::array<u8, kFrameBytes> {};
+    static constexpr u64 kLineBytes = kFrameBytes / 64;
+
+    struct alignas(kLineBytes) Frame : std::array<u8, kFrameBytes> {
+        u64 written_lines;  ///< A bit for each line that may hold more than zeros
+    };
 
     struct Mapping {
         u64 bytes = 0;
@@ -83,6 +87,7 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     static bool is_copy(const Mapping& mapping, u64 index);
     void release_if_expected(Mapping& mapping, u64 index);
     void recall(HostAddress address);
+    static bool is_empty(Frame& frame);
     void copy_in(HostAddress address, std::span<const u8> bytes);
 
     std::vector<Mapping> mappings_{1};  ///< The first stays empty, so that null is unmapped

@@ -12,10 +12,12 @@
 namespace stormsim {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): a simulation has one thread
-void prefer_huge_pages(u32 nodes) {
+void prefer_huge_pages(u32 nodes, u32 qps) {
     constexpr u32 kFewNodes = 8;
+    constexpr u32 kQpsLikeANode = 500;
     constexpr u32 kMostNodesProvidedFor = 64;
     constexpr int kBytesEach = 16 << 20;  // Address space only, until it is touched
+    nodes += qps / kQpsLikeANode;
     if (nodes <= kFewNodes) {
         return;
     }

@@ -185,7 +185,7 @@ RunResult simulate(const SystemConfig& config, const RunOptions& options) {
     const SystemConfig whole = fitted(config);
     const WorkloadPlan plan = plan_workload(whole);
     const std::vector<std::string> warnings = validate(whole, plan);
-    prefer_huge_pages(whole.workload.nodes);
+    prefer_huge_pages(whole.workload.nodes, whole.workload.qps);
     RunResult result = Simulation(whole, plan, options).run();
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
     return result;

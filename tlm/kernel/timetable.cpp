@@ -105,6 +105,7 @@ void Timetable::ring_due() {
         for (auto next = due_.earliest(); next.time <= std::max(last_, latest_alarm_time);
              next = due_.earliest()) {
             latest_alarm_time = std::max(latest_alarm_time, next.time);
+            due_.advance_to(next.time);
             ringing_ = next.number;
             due_.time_of(next.number) = Tournament::kNever;
             callbacks_[next.number]();

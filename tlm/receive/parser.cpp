@@ -17,7 +17,8 @@ Parser::Parser(const sc_core::sc_module_name& name, const ChipConfig& config, Fa
           [this] { deliver_ready(); }) {}
 
 bool Parser::accept(Frame& frame) {
-    Arrival& arrival = *checked_.emplace_back(&(arrivals_.take() = {}));
+    static_assert(std::is_trivially_destructible_v<Arrival>);
+    Arrival& arrival = *checked_.emplace_back(std::construct_at(&arrivals_.take()));
     CrcCheck& check = arrival.check;
     check.frame = &frame;
     if (has_raw_queue_ || !searcher_.is_empty() || traits_.is_used()) {

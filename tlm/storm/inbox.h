@@ -58,6 +58,9 @@ class Inbox {
     /// Removes the message that was offered. Its object is in use until `release`.
     Object& take(Lane lane) {
         Queue& queue = lanes_[raw(lane)].pop();
+        if (lanes_[raw(lane)].empty()) {
+            listed_lanes_ &= ~(u64{1} << raw(lane));
+        }
         queue.listed = false;
         queue.messages.pop();
         queue.object->in_use = true;

@@ -76,7 +76,9 @@ void Storm::advance() {
         while (!finished_.empty()) {
             finish(finished_.pop());
         }
-        admit_messages();
+        if (inbox_.lanes() != 0 || full_lane_) {
+            admit_messages();
+        }
         while (!ready_.empty() && busy_cores_.level() < config_.cores) {
             run(ready_.pop());
         }
@@ -114,7 +116,7 @@ bool Storm::admit(Lane lane) {
         reject(envelope->message, "has no handler for");
     }
     for (const microcode::Room& room : handler->rooms) {
-        if (!port_.has_room(room.lane, room.messages)) {
+        if (room.messages > 0 && !port_.has_room(room.lane, room.messages)) {
             full_lane_ = room.lane;
             return false;
         }
@@ -128,8 +130,10 @@ bool Storm::admit(Lane lane) {
     thread.caller = lane == Lane::Calls ? Caller{envelope->requester, envelope->thread} : Caller{};
     calls_ += thread.serves_call() ? 1 : 0;
     std::ranges::copy(handler->rooms, thread.rooms.begin());
-    for (const microcode::Room& room : thread.rooms) {
-        port_.reserve(room.lane, room.messages);
+    for (const microcode::Room& room : handler->rooms) {
+        if (room.messages > 0) {
+            port_.reserve(room.lane, room.messages);
+        }
     }
     thread.context = {.object = header.object, .owner = &thread};
     if ((lane == Lane::XstormTurns || lane == Lane::XstormSignals) && port_.probes().path != nullptr) {
