@@ -15,7 +15,12 @@ while read -r file; do
     fi
 done < <(find models tlm rtl_bridge testbenches examples -name '*.cpp' | sort)
 
+commands=$build/clang-tidy
+mkdir -p "$commands"
+sed -E 's/ -(fprofile-use|mstringop-strategy=libcall|Wno-coverage-mismatch|Wno-missing-profile)//g' \
+    "$build/compile_commands.json" >"$commands/compile_commands.json"
+
 echo "clang-tidy: checking ${#files[@]} files"
 # The count of warnings is of those suppressed in system headers.
-printf '%s\n' "${files[@]}" | xargs -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$build" 2>&1 |
+printf '%s\n' "${files[@]}" | xargs -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p "$commands" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'

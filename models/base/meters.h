@@ -31,7 +31,8 @@ class LevelMeter {
 
   private:
     [[nodiscard]] double area(Duration time) const {
-        return area_ + static_cast<double>(level_) * static_cast<double>((time - since_).count());
+        return area_ +
+               static_cast<double>(static_cast<i64>(level_)) * static_cast<double>((time - since_).count());
     }
 
     u64 level_ = 0;

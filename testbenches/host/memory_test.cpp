@@ -25,6 +25,31 @@ TEST(SparseMemory, RefusesWhatIsNotMapped) {
     EXPECT_EQ(memory.frames_in_use(), 0);
 }
 
+TEST(SparseMemory, LendsWhatNobodyWatchesAndRecallsItBeforeItChanges) {
+    SparseMemory memory;
+    std::vector<u64> recalled;
+    memory.on_recall([&](HostAddress /*first*/, u64 bytes) { recalled.push_back(bytes); });
+    const HostAddress base = memory.map(5000);
+    EXPECT_FALSE(memory.can_lend(base + 4100, false)) << "it has no frame yet";
+    memory.store(base + 4100, std::vector<u8>{7});
+    ASSERT_TRUE(memory.can_lend(base + 4100, true));
+    const HostMemory::Loan loan = memory.lend(base + 4100);
+    EXPECT_EQ(loan.first, base + 4096);
+    ASSERT_EQ(loan.bytes.size(), 5000 - 4096);
+    EXPECT_EQ(loan.bytes[4], 7);
+
+    const_cast<u8&>(loan.bytes[900]) = 9;
+    memory.clear(base + 4100, 1);
+    EXPECT_EQ(recalled, std::vector<u64>{5000});
+    EXPECT_EQ(memory.view(base + 4996).front(), 9) << "the borrower's write keeps the frame";
+
+    memory.lend(base + 4100);
+    memory.watch(base, [](u64 /*bytes*/) {});
+    EXPECT_EQ(recalled.size(), 2);
+    EXPECT_FALSE(memory.can_lend(base + 4100, true));
+    EXPECT_TRUE(memory.can_lend(base + 4100, false));
+}
+
 TEST(SparseMemory, WatcherSeesOnlyTheBus) {
     SparseMemory memory;
     const HostAddress base = memory.map(100);

@@ -8,8 +8,8 @@ stormsim_library(system
 
 stormsim_test(analysis SOURCES analysis_test.cpp USES stormsim_system_config)
 stormsim_test(simulation SYSTEMC UNITY
-    SOURCES iwarp_runs_test.cpp performance_test.cpp simulation_test.cpp workloads_test.cpp
-    USES stormsim_program stormsim_scenario stormsim_system stormsim_storm_cost)
+    SOURCES iwarp_runs_test.cpp loose_test.cpp performance_test.cpp simulation_test.cpp workloads_test.cpp
+    USES stormsim_jobs stormsim_program stormsim_scenario stormsim_system stormsim_storm_cost)
 stormsim_test(cosimulation SYSTEMC SOURCES cosimulation_test.cpp
     USES stormsim_bridge_testing stormsim_exercise stormsim_system)
 

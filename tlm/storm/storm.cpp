@@ -115,8 +115,9 @@ bool Storm::admit(Lane lane) {
     if (handler == nullptr) {
         reject(envelope->message, "has no handler for");
     }
-    for (const microcode::Room& room : handler->rooms) {
-        if (room.messages > 0 && !port_.has_room(room.lane, room.messages)) {
+    u32 rooms = 0;
+    for (; rooms < microcode::kMostRooms && handler->rooms[rooms].messages > 0; ++rooms) {
+        if (const microcode::Room& room = handler->rooms[rooms]; !port_.has_room(room.lane, room.messages)) {
             full_lane_ = room.lane;
             return false;
         }
@@ -129,11 +130,10 @@ bool Storm::admit(Lane lane) {
     thread.tag = envelope->tag;
     thread.caller = lane == Lane::Calls ? Caller{envelope->requester, envelope->thread} : Caller{};
     calls_ += thread.serves_call() ? 1 : 0;
-    std::ranges::copy(handler->rooms, thread.rooms.begin());
-    for (const microcode::Room& room : handler->rooms) {
-        if (room.messages > 0) {
-            port_.reserve(room.lane, room.messages);
-        }
+    std::ranges::copy(handler->rooms, thread.room_store.begin());
+    thread.rooms = std::span(thread.room_store).first(rooms);
+    for (const microcode::Room& room : std::span(handler->rooms).first(rooms)) {
+        port_.reserve(room.lane, room.messages);
     }
     thread.context = {.object = header.object, .owner = &thread};
     if ((lane == Lane::XstormTurns || lane == Lane::XstormSignals) && port_.probes().path != nullptr) {
@@ -239,7 +239,7 @@ bool Storm::may_emit(const Thread& thread, const Message& message) {
 void Storm::emit(Thread& thread, const Message& message) {
     const Lane lane = lane_of(message.header.kind);
     if (needs_room(lane)) {
-        auto* const room = std::ranges::find(thread.rooms, lane, &microcode::Room::lane);
+        const auto room = std::ranges::find(thread.rooms, lane, &microcode::Room::lane);
         if (room == thread.rooms.end() || room->messages == 0) {
             reject(message, "reserved no room for");
         }

@@ -47,7 +47,8 @@ class Storm : public sc_core::sc_module {
         Inbox::Object* object = nullptr;
         Envelope* input = nullptr;
         ContextRequest context;
-        std::array<microcode::Room, microcode::kMostRooms> rooms;  ///< What is left of its reservation
+        std::array<microcode::Room, microcode::kMostRooms> room_store;
+        std::span<microcode::Room> rooms;  ///< What is left of its reservation
         u32 key_generation = 0;
         Cycles cycles;  ///< Of its latest activation
         bool held = false;
