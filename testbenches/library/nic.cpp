@@ -54,7 +54,7 @@ Nic::Nic(const sc_core::sc_module_name& name, const NicSettings& settings, std::
         config.context_cache.policy = Replacement::Lru;  // Until the pools exist
     }
     chip_ = std::make_unique<Chip>("soc", NodeId{node}, config, link_of(system, node), system.seed,
-                                   model_cores(settings.values_->costs));
+                                   model_cores(settings.values_->costs), system.timing);
     Soc& soc = *chip_;
     if (is_own_policy(policy)) {
         use_own_policy(policy, soc.context_pool(PoolId::Connections), config.context_cache.entries);

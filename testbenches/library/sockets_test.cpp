@@ -95,6 +95,8 @@ const SocketCase kSocketCases[] = {
     {"BackPressure", kSlow},
     {"NoEndOfRequest", {TargetStyle::SkipsEndRequest, InitiatorStyle::CompletesResponse, 30}},
     {"Blocking", {TargetStyle::Blocking, InitiatorStyle::Blocking, 30}},
+    {"Loose", {TargetStyle::Blocking, InitiatorStyle::Blocking, 30}, {"timing.mode=loose"}},
+    {"LooseIwarp", kMixed, {"timing.mode=loose", "timing.quantum=1us", "protocol=iwarp"}},
     {"Mixed", kMixed},
     {"MixedWithManyCredits", kMixed, {"pcie.write_credits=64", "hmc.descriptors=paged"}},
     {"MixedOverIpv6", kMixed, {"ip.version=ipv6", "ip.vlan=7", "host.page_list_levels=0"}},

@@ -102,6 +102,14 @@ TEST_F(BottleneckTest, PcieFullOfMissesIsTheCache) {
     EXPECT_EQ(verdict(), "hmc 0");
 }
 
+TEST_F(BottleneckTest, AtomicsThatMostlyFindTheirLockTakenWaitForItAndNotForPcie) {
+    nodes[1].ustorm = {.utilization = {0.2, 1}, .thread_utilization = {0.99, 1}, .ring_wait_share = {0.9, 1}};
+    nodes[1].dma = {.atomics = 100, .lock_waits = 10};
+    EXPECT_EQ(verdict(), "pcie 1");
+    nodes[1].dma.lock_waits = 90;
+    EXPECT_EQ(verdict(), "atomic_locks 1");
+}
+
 TEST_F(BottleneckTest, StormThatMostlyWaitsIsWhatItWaitsForUnlessItsCoresAreBusy) {
     StormStatistics& storm = nodes[0].xstorm;
     storm = {.utilization = {0.2, 1}, .thread_utilization = {0.99, 1}, .ring_wait_share = {0.25, 1}};

@@ -39,7 +39,11 @@ Bottleneck storm_load(const ChipStatistics& chip, StormId id, const StormStatist
     if (chip.context_cache.write_backs > 0 && storm.refetch_share.value() > kMuchRefetching) {
         return {"context_cache", node, load};
     }
-    const Loads waits = {{"pcie", node, storm.ring_wait_share.value()},
+    // Ustorm's wait for an atomic's word counts among its waits for the host.
+    const bool queues_for_locks = id == StormId::U &&
+                                  share_of(chip.dma.lock_waits, chip.dma.atomics).value() > kMostly &&
+                                  chip.dma.atomics > chip.dma.ring_reads / 2;
+    const Loads waits = {{queues_for_locks ? "atomic_locks" : "pcie", node, storm.ring_wait_share.value()},
                          {"hmc", node, storm.hmc_wait_share.value()},
                          {"context_cache", node, storm.key_wait_share.value()}};
     if (running < kNearSaturation && waits[0].load + waits[1].load + waits[2].load > kMostly) {

@@ -36,7 +36,7 @@ struct FabricResult : NetworkStatistics {
 };
 
 struct Bottleneck {
-    std::string block;  ///< A block's name, "link", "switch", "tcp_window", "rate_limiter" or "workload"
+    std::string block;  ///< A block's name, or another of those that docs/results.md lists
     u32 node = 0;       ///< Or the id of the switch
     double load = 0;    ///< Of that block, from 0 to 1; for "workload", of the busiest block
 };

@@ -8,7 +8,8 @@
 
 namespace stormsim {
 
-/// Calls back at the earliest time asked for since it last rang.
+/// Calls back at the earliest time asked for since it last rang. With loose timing it can be late, if a
+/// target has waited inside `b_transport`.
 class Alarm : public sc_core::sc_object {
   public:
     Alarm(const char* name, std::function<void()> callback)

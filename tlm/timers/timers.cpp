@@ -50,11 +50,11 @@ void Timers::look_at_deadline(Timer& timer) {
 
 void Timers::look(Timer& timer) {
     const Duration time = now();
-    if (timer.next_look != time) {
+    if (!timer.next_look || *timer.next_look > time) {
         return;
     }
     timer.next_look.reset();
-    if (timer.deadline != time) {
+    if (!timer.deadline || *timer.deadline > time) {
         look_at_deadline(timer);
         return;
     }

@@ -48,6 +48,7 @@ bool acknowledge_earlier(TstormQp& qp, Step& step) {
             retire_oldest(requester);
         }
     }
+    step.took(Branch::Waiting);
     return false;
 }
 

@@ -185,6 +185,9 @@ void frame_spilled(TstormIwarp& qp, Step& step) {
 
 void take_payload(const SegmentArrived& segment, TstormIwarp& qp, Step& step) {
     TcpReceiver& receiver = qp.receiver;
+    if (receiver.host_repairs) {
+        step.took(Branch::OtherPersonality);
+    }
     const TcpSequence end = segment.tcp.sequence + segment.payload_bytes;
     if (has_any(segment.tcp.flags, TcpFlags::Fin) && !receiver.has_fin && !precedes(receiver.edge, end)) {
         receiver.has_fin = true;
