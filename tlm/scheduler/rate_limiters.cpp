@@ -137,7 +137,7 @@ void RateLimiters::charge(const ObjectId& qp, Bytes frame) {
 
 /// Calendar entries are never withdrawn, so there may be nothing to do.
 void RateLimiters::look(const ObjectId& qp) {
-    if (Limiter* limiter = find(qp); limiter != nullptr && limiter->timer_due == now()) {
+    if (Limiter* limiter = find(qp); limiter != nullptr && limiter->timer_due <= now()) {
         start_timer(*limiter);
         if (queues_.has_work(qp)) {
             limiter->active_at = now();
