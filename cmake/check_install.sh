@@ -28,11 +28,11 @@ check_against_clone() {
 # Into the real /usr, as far as this namespace can tell.
 install_package() {
     local folder
-    for folder in /usr /var/lib/dpkg; do
+    for folder in /usr /var /etc; do
         mkdir -p "$work/upper$folder" "$work/overlay$folder"
         mount -t overlay overlay -o "lowerdir=$folder,upperdir=$work/upper$folder,workdir=$work/overlay$folder" "$folder"
     done
-    quietly dpkg --log=/dev/null --install "$work"/deb/stormsim_*.deb
+    quietly dpkg --install "$work"/deb/stormsim_*.deb
     [[ $(dpkg-query --showformat='${Depends}' --show stormsim) == *libsystemc* ]] || fail "the package does not need SystemC"
 }
 

@@ -95,12 +95,14 @@ class Puppets : public sc_core::sc_module, tlm::tlm_mm_interface {
         answer(payload, none, delay);
     }
 
+    // NOLINTBEGIN(readability-make-member-function-const): the socket takes no const callback
     bool grant(Payload& /*payload*/, tlm::tlm_dmi& granted) {
         granted = dmi;
         return true;
     }
 
     unsigned debug(Payload& /*payload*/) { return static_cast<unsigned>(a.bytes.size()); }
+    // NOLINTEND(readability-make-member-function-const)
 
     tlm_utils::simple_target_socket<Puppets> target_{"target"};
     Answer answer_;
