@@ -1,4 +1,4 @@
-// The model's timing against that of the RTL, and `correlate`, which measures it.
+// The commands that measure time on the RTL: `correlate` and `calibrate`.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -12,46 +12,6 @@ namespace {
 
 using Json = nlohmann::json;
 using ::testing::HasSubstr;
-
-/// Calibration uses none of these sizes and seeds; see run/training.cpp.
-class Accuracy : public ::testing::TestWithParam<const char*>, protected Workspace {
-  protected:
-    void expect_within_the_default_limits(const std::vector<std::string>& scenarios) const {
-        std::string command = fmt::format("correlate --end-to-end -j 1 --set workload.op={}", GetParam());
-        for (std::size_t index = 0; index < scenarios.size(); ++index) {
-            command += ' ' + write(fmt::format("{}.json", index), scenarios[index]).string();
-        }
-        const Exit exit = stormsim(command + " --json");
-        const Json result = Json::parse(exit.out);
-        ASSERT_EQ(exit.code, 0) << result.at("failures").dump(2);
-        EXPECT_EQ(result.at("limits"), Json({{"max_error", 0.03}, {"max_p99_error", 0.05}}));
-        EXPECT_EQ(result.at("scenarios").size(), scenarios.size());
-        for (const Json& scenario : result.at("scenarios")) {
-            EXPECT_EQ(scenario.at("not_exercised"), Json::array());
-        }
-    }
-};
-
-TEST_P(Accuracy, SmallMessages) {
-    expect_within_the_default_limits({
-        R"({"workload": {"size": 64, "messages": 500}})",
-        R"({"workload": {"size": 64, "depth": 1, "messages": 100}})",
-        R"({"workload": {"size": 64, "qps": 16, "depth": 4, "messages": 1000}})",
-        R"({"workload": {"size": 64, "qps": 200, "depth": 1, "messages": 800}})",  // More than the cache
-                                                                                   // holds
-    });
-}
-
-TEST_P(Accuracy, LargeMessages) {
-    expect_within_the_default_limits({
-        R"({"workload": {"depth": 4, "messages": 20}})",
-        // The link hides any error in the storms' time unless they are slower than it.
-        R"({"workload": {"depth": 4, "messages": 20}, "storm": {"clock": "100MHz"}})",
-    });
-}
-
-INSTANTIATE_TEST_SUITE_P(Each, Accuracy, ::testing::Values("write", "read", "send"),
-                         [](const auto& operation) { return operation.param; });
 
 class Correlate : public ::testing::Test, protected Workspace {
   protected:

@@ -21,7 +21,13 @@ std::optional<double> figure_in(const Json& result, std::string key) {
     return result[pointer].get<double>();
 }
 
-/// Over all nodes. Empty if the block is no storm, or ran no handler.
+/// A hard-wired handler has no statistics of its own, and counts in those of its storm.
+std::string block_that_counts(const std::string& block) {
+    return block == "request_check" ? "tstorm" : block == "protection_check" ? "ustorm" : block;
+}
+
+}  // namespace
+
 std::optional<double> cycles_per_activation(const Json& result, const std::string& block) {
     double cycles = 0;
     double activations = 0;
@@ -31,13 +37,6 @@ std::optional<double> cycles_per_activation(const Json& result, const std::strin
     }
     return activations > 0 ? std::optional(cycles / activations) : std::nullopt;
 }
-
-/// A hard-wired handler has no statistics of its own, and counts in those of its storm.
-std::string block_that_counts(const std::string& block) {
-    return block == "request_check" ? "tstorm" : block == "protection_check" ? "ustorm" : block;
-}
-
-}  // namespace
 
 std::optional<double> ComparedFigure::error() const {
     if (!model || !rtl) {

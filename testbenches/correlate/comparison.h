@@ -31,6 +31,9 @@ struct ComparedFigure {
 inline constexpr const char* kWorkloadFigures[] = {"goodput_gbps", "message_rate_mpps", "latency_ns.p50",
                                                    "latency_ns.p99"};
 
+/// Over all nodes. Empty if the block is no storm, or ran no handler.
+std::optional<double> cycles_per_activation(const Json& result, const std::string& block);
+
 /// Those of kWorkloadFigures, and then the figures of `blocks`. The results are those of `run --json`.
 std::vector<ComparedFigure> compare_runs(const Json& model, const Json& rtl,
                                          const std::vector<std::string>& blocks, const ErrorLimits& limits);
