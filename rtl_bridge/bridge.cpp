@@ -175,6 +175,8 @@ void Bridge::finish(Duration time) {
     }
 }
 
+void Bridge::close() { std::ranges::for_each(state_->instances, &RtlInstance::close); }
+
 const BridgeOptions& Bridge::options() const { return state_->options; }
 const Design& Bridge::design(std::string_view block, NodeId node) const {
     return *state_->block(block).designs.at(raw(node));

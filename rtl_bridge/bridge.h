@@ -67,6 +67,8 @@ class Bridge {
 
     /// Runs the final blocks of the RTL, at the end of a run.
     void finish(Duration time);
+    /// Ends the RTL, and throws std::system_error if its waves are not whole. Only the destructor may follow.
+    void close();
 
     [[nodiscard]] const BridgeOptions& options() const;
     /// These three take the name of one of `options().blocks`.

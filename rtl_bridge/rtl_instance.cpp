@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <sstream>
 
 #include "models/base/input_error.h"
 #include "models/base/random.h"
+#include "models/io/output_file.h"
 #include "models/io/scratch_folder.h"
 
 namespace stormsim {
@@ -27,6 +30,15 @@ std::string cause_of_stop(const std::string& line) {
     const std::string text = line.substr(cause + 2);
     return fmt::format("{}{} ({})", text.starts_with("Assertion failed") ? "" : "stopped: ", text,
                        line.substr(place, cause - place));
+}
+
+/// Verilator ignores a write that fails, which then leaves no other trace than errno.
+template <class Action>
+std::error_code lack_of_room_in(const Action& action) {
+    errno = 0;
+    action();
+    const std::error_code error(errno, std::generic_category());
+    return is_out_of_room(error) ? error : std::error_code();
 }
 
 }  // namespace
@@ -54,10 +66,17 @@ RtlInstance::RtlInstance(const Design& design, InstanceOptions options)
     if (const std::optional<WaveFile>& waves = options_.waves) {
         // Verilator does not say when it cannot open the file.
         if (!std::ofstream(waves->path)) {
-            throw InputError(fmt::format("{}: cannot write it: {}", waves->path.string(),
-                                         std::generic_category().message(errno)));
+            refuse_output(waves->path, "it", {errno, std::generic_category()});
         }
-        model_->open_waves(waves->path.c_str());
+        if (const std::error_code error = lack_of_room_in([&] {
+                model_->open_waves(waves->path.c_str());
+                std::fflush(nullptr);
+            })) {
+            // To close the waves, Verilator would map a file that it could not write, and die of SIGBUS.
+            [[maybe_unused]] static const PluginModel* volatile abandoned = nullptr;
+            abandoned = model_.release();
+            refuse_output(waves->path, "it", error);
+        }
     }
     // An asynchronous reset behind a gated clock acts only if Verilator sees its edge.
     model_->check_assertions(false);
@@ -293,7 +312,17 @@ bool RtlInstance::records(Cycles cycle) const {
 
 void RtlInstance::record(u64 step) {
     if (records(Cycles(cycles_))) [[unlikely]] {
-        model_->dump_waves(cycles_ * kWaveStepsPerCycle + step * kWaveStepsPerCycle / 2);
+        const u64 time = cycles_ * kWaveStepsPerCycle + step * kWaveStepsPerCycle / 2;
+        if (const std::error_code error = lack_of_room_in([&] { model_->dump_waves(time); })) {
+            wave_error_ = error;
+        }
+    }
+}
+
+void RtlInstance::close() {
+    const std::error_code error = lack_of_room_in([&] { model_.reset(); });
+    if (options_.waves && (error || wave_error_)) {
+        refuse_output(options_.waves->path, "it", error ? error : wave_error_);
     }
 }
 
@@ -306,7 +335,10 @@ void RtlInstance::extend_waves() {
 
 std::string RtlInstance::coverage() {
     const ScratchFolder scratch;
-    model_->write_coverage(scratch.write("coverage.dat", "").c_str());
+    const std::filesystem::path file = scratch.write("coverage.dat", "");
+    if (const std::error_code error = lack_of_room_in([&] { model_->write_coverage(file.c_str()); })) {
+        refuse_output(file, "it", error);
+    }
     return scratch.read("coverage.dat");
 }
 

@@ -55,6 +55,8 @@ class RtlInstance {
 
     /// Runs the design's final blocks, which may fail it.
     void finish();
+    /// Ends the instance, and throws std::system_error if its waves are not whole.
+    void close();
 
     /// It stands until `take_failure`.
     [[nodiscard]] bool failed() const { return failure_.has_value(); }
@@ -107,6 +109,7 @@ class RtlInstance {
     u32 inputs_waiting_ = 0;
     bool readiness_changed_ = true;
     bool waves_extended_ = false;
+    std::error_code wave_error_;
     std::optional<Difference> failure_;
     std::string coverage_before_reset_;
 };

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace stormsim {
 
@@ -27,7 +29,10 @@ class ScratchFolder {
 
     std::filesystem::path write(const std::filesystem::path& name, const std::string& contents) const {
         std::filesystem::create_directories((path_ / name).parent_path());
-        std::ofstream(path_ / name, std::ios::binary) << contents;
+        if (!(std::ofstream(path_ / name, std::ios::binary) << contents << std::flush)) {
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot write " + (path_ / name).string());
+        }
         return path_ / name;
     }
 

@@ -1,5 +1,7 @@
 #include "models/io/text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -65,7 +67,13 @@ std::vector<std::string_view> comma_list(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view text) {
-    return '"' + std::string(text.substr(0, kLongestShown)) + (text.size() > kLongestShown ? "...\"" : "\"");
+    std::string quoted = "\"";
+    for (const char letter : text.substr(0, kLongestShown)) {
+        // A NUL would end the message, and a terminal would obey the others.
+        const auto code = static_cast<unsigned char>(letter);
+        quoted += code < ' ' ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+    }
+    return quoted + (text.size() > kLongestShown ? "...\"" : "\"");
 }
 
 std::string nearest_key(std::string_view key, std::span<const std::string> known) {

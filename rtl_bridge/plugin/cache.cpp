@@ -83,7 +83,7 @@ class CacheEntry {
         check_unchanged(included, start, fs::last_write_time(scratch.write("end", "")));
         publish(scratch / "plugin.so", plugin.library);
         if (!included.empty()) {
-            publish(scratch.write("list", fmt::format("{}\n", fmt::join(included, "\n"))), list_path());
+            replace_file(list_path(), fmt::format("{}\n", fmt::join(included, "\n")));
         }
         return plugin;
     }
@@ -96,6 +96,9 @@ class CacheEntry {
             fs::create_directories(stem_.parent_path());
             return MakerLock(stem_);
         } catch (const std::system_error& error) {
+            if (is_out_of_room(error.code())) {
+                throw;
+            }
             throw InputError(fmt::format("{}: cannot keep RTL builds here: {}; choose another --cache-dir",
                                          stem_.parent_path().parent_path().string(), error.code().message()));
         }

@@ -9,6 +9,7 @@
 
 #include "models/io/file.h"
 #include "models/io/interruption.h"
+#include "models/io/output_file.h"
 
 namespace stormsim {
 
@@ -27,10 +28,7 @@ class MakerLock {
 
 /// Copies a file so that `to` is never seen in part.
 inline void publish(const std::filesystem::path& from, const std::filesystem::path& to) {
-    const std::filesystem::path folder = make_unique_folder(to.string() + ".partial.");
-    std::filesystem::copy_file(from, folder / "file");
-    std::filesystem::rename(folder / "file", to);
-    std::filesystem::remove(folder);
+    replace_file(to, File(from, O_RDONLY).contents());
 }
 
 }  // namespace stormsim

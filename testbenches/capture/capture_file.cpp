@@ -68,9 +68,6 @@ bool CaptureFile::is_one(const std::filesystem::path& path) {
 
 CaptureFile::CaptureFile(const std::filesystem::path& path) : reader_(nullptr, pcap_close) {
     const auto refuse = [&](const std::string& cause) { throw InputError(path.string() + ": " + cause); };
-    if (std::error_code error; std::filesystem::file_size(path, error) > kLargest.count() && !error) {
-        refuse(fmt::format("the file is larger than the limit of {}MiB", kLargest.count() >> 20U));
-    }
     contents_ = read_whole_file(path, kLargest);
     identity_ = {.path = path, .streamed_hash = sha256(contents_)};
     if (contents_.empty()) {

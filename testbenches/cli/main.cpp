@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ class DivertedOutput {
     explicit DivertedOutput(int original) : original_(original) { dup2(STDERR_FILENO, STDOUT_FILENO); }
     ~DivertedOutput() {
         std::fflush(stdout);
+        std::clearerr(stdout);
         dup2(original_, STDOUT_FILENO);
     }
     DivertedOutput(const DivertedOutput&) = delete;
@@ -27,6 +29,16 @@ class DivertedOutput {
   private:
     int original_;
 };
+
+/// The next file to be opened would take the place of a closed stream, and get what is printed. A write to
+/// a closed standard output still fails.
+void hold_closed_streams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+        }
+    }
+}
 
 int run_program(int argc, char** argv) {
     CommandLine line;
@@ -43,7 +55,8 @@ int run_program(int argc, char** argv) {
         std::fprintf(stderr, "stormsim: error: %s\n", error.what());
         outcome = {Verdict::Error, line.wants_json() ? error_json(error.what()) : ""};
     }
-    if (std::fputs(outcome.text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
+    if (std::fputs(outcome.text.c_str(), stdout) == EOF || std::fflush(stdout) != 0 ||
+        std::ferror(stdout) != 0) {
         std::perror("stormsim: error: cannot write to standard output");
         return raw(Verdict::Error);
     }
@@ -66,5 +79,8 @@ int main(int argc, char** argv) {
     setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 1);  // NOLINT(concurrency-mt-unsafe)
     // Jobs start from /proc/self/exe, and would be listed as `exe`.
     prctl(PR_SET_NAME, "stormsim");
+    stormsim::hold_closed_streams();
+    // Past `ulimit -f`, a write then fails as on a full disk, and is reported and cleaned up as such.
+    std::signal(SIGXFSZ, SIG_IGN);
     return sc_core::sc_elab_and_sim(argc, argv);
 }

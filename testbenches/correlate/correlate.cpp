@@ -6,6 +6,7 @@
 #include <set>
 
 #include "models/base/input_error.h"
+#include "models/io/regular_file.h"
 #include "rtl_bridge/interfaces.h"
 #include "rtl_bridge/plugin/manifest.h"
 #include "testbenches/correlate/correlation.h"
@@ -39,6 +40,7 @@ class Correlator {
         : request_(request), executor_(request.executor), rtl_(with_default_rtl(request.run)) {
         std::vector<InputFile> inputs = rtl_.files();
         for (const std::string& file : request.scenarios) {
+            require_regular_file(file);
             const Scenario scenario =
                 load_scenario({file, request.run.scenario.settings, request.run.scenario.seed});
             inputs.insert(inputs.end(), scenario.files().begin(), scenario.files().end());

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "models/base/input_error.h"
+#include "models/io/output_file.h"
+#include "testbenches/report/earlier_outputs.h"
 #include "testbenches/report/output_folder.h"
 
 namespace stormsim {
@@ -55,8 +57,7 @@ JobFolder::JobFolder(const OutputRequest& output, JobManifest manifest, std::vec
     try {
         open(output.force, copies);
     } catch (const std::system_error& error) {
-        throw InputError(
-            fmt::format("{}: cannot write the output folder: {}", path_.string(), error.code().message()));
+        refuse_output(path_, "the output folder", error.code());
     }
 }
 
@@ -81,6 +82,7 @@ void JobFolder::open(bool force, const std::map<std::string, std::string>& copie
         for (const char* name : {kResultFile, kJournal, kWork}) {
             fs::remove_all(path_ / name);
         }
+        set_aside_report_page(path_);
         for (const std::string& name : earlier) {
             if (name != JobManifest::kFile && input_within(name) == nullptr) {
                 fs::remove_all(path_ / name);
@@ -129,7 +131,7 @@ std::vector<std::string> JobFolder::earlier_outputs() const {
     } catch (const InputError&) {
         // Nothing is taken for an output on the word of a file that cannot be read.
     }
-    std::vector<std::string> names = outputs_listed_in(path_);
+    std::vector<std::string> names = outputs_listed_in(path_, kHostFile);
     for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
         if (is_among(listed, entry.path().filename())) {
             names.push_back(entry.path().filename());
@@ -175,13 +177,18 @@ void JobFolder::record(u64 job, std::string_view record) {
 }
 
 void JobFolder::replace(const std::string& name, const std::function<void(const File&)>& fill) const {
-    const fs::path staged = work_ / "staged";
+    const fs::path staged = work_ / fs::path(name).filename().concat(".partial");
     const File file(staged, O_WRONLY | O_CREAT | O_TRUNC);
     fill(file);
     if (!same_contents(staged, path_ / name)) {
         file.sync();
+        // A result never lies beside files that are newer. The private copies are none of its own.
+        if (name != kResultFile && fs::path(name).is_relative()) {
+            fs::remove(path_ / kResultFile);
+        }
         fs::rename(staged, path_ / name);
     }
+    fs::remove(staged);
 }
 
 void JobFolder::replace(const std::string& name, std::string_view contents) const {

@@ -9,6 +9,9 @@
 
 #include "models/base/input_error.h"
 #include "models/io/input_file.h"
+#include "models/io/text.h"
+#include "testbenches/jobs/progress_line.h"
+#include "testbenches/report/format.h"
 
 // A line is `CHECKSUM JOB RECORD`. In the record, newlines and backslashes are escaped.
 
@@ -47,13 +50,22 @@ Journal::Journal(const std::filesystem::path& path, Mode mode)
     }
     std::ifstream lines(path, std::ios::binary);
     lines.exceptions(std::ios::badbit);
+    u64 damaged = 0;
     for (std::string line; std::getline(lines, line) && !lines.eof(); end_ += line.size() + 1) {
         const std::string_view rest = std::string_view(line).substr(lesser(line.size(), kChecksumDigits + 1));
         if (line.starts_with(checksum_of(rest))) {
             u64 job = 0;
             const u64 start = std::from_chars(rest.begin(), rest.end(), job).ptr + 1 - line.data();
             places_[job] = {end_ + start, line.size() - lesser<u64>(start, line.size())};
+        } else {
+            damaged += trimmed(line).empty() ? 0 : 1;
         }
+    }
+    damaged += file_.size() > end_ ? 1 : 0;
+    if (damaged > 0) {
+        tell_user(fmt::format(
+            "note: {}: {} cut off or changed, even if only in the line end; such a run counts as not done",
+            path.string(), counted(damaged, "line")));
     }
     if (mode == Mode::Append && file_.size() != end_) {
         file_.truncate(end_);

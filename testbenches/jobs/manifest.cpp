@@ -8,6 +8,7 @@
 #include "models/base/input_error.h"
 #include "models/io/file.h"
 #include "models/io/input_file.h"
+#include "models/io/json_document.h"
 #include "models/io/text.h"
 #include "testbenches/jobs/executor.h"
 #include "testbenches/report/json_text.h"
@@ -39,7 +40,7 @@ std::optional<JobManifest> JobManifest::read(const std::filesystem::path& folder
         return std::nullopt;
     }
     try {
-        const Json json = Json::parse(InputFile::read(path, kLargestManifest).contents);
+        const Json json = read_json_document(path, kLargestManifest);
         if (const u64 version = json.at("version"); version != kFolderVersion) {
             throw InputError(fmt::format("{}: version {} is not supported; this program reads version {}",
                                          path.string(), version, kFolderVersion));

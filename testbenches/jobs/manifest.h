@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/report/output_folder.h"
+
 namespace stormsim {
 
 /// The SHA-256 of the running program's file.
@@ -13,7 +15,7 @@ const std::string& program_build();
 
 /// What a job folder holds. Two commands with equal manifests give the same results.
 struct JobManifest {
-    static constexpr const char* kFile = "stormsim.job.json";
+    static constexpr const char* kFile = kJobManifestFile;
 
     std::string command;  ///< `sweep` or `regress`
     /// All that the results depend on, as texts under the names by which a refusal tells the user what

@@ -1,16 +1,13 @@
 #include "testbenches/page/page.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 #include <span>
 
 #include "models/base/input_error.h"
-#include "models/io/file.h"
+#include "models/io/output_file.h"
 #include "models/io/text.h"
 #include "testbenches/page/page_data.h"
+#include "testbenches/report/earlier_outputs.h"
 
 namespace stormsim {
 
@@ -53,28 +50,16 @@ std::string filled_page(const Json& data) {
     return page.append(rest);
 }
 
-bool is_a_report(const fs::path& path) {
-    constexpr u64 kHead = 1024;
-    return fs::is_regular_file(path) &&
-           File(path, O_RDONLY).read(0, kHead).find(R"(<meta name="generator" content="stormsim">)") !=
-               std::string::npos;
-}
-
 void store_page(const fs::path& path, std::string_view page, bool force) {
-    const fs::path partial = fmt::format("{}.{}.partial", path.string(), getpid());
     try {
-        if (!force && fs::exists(path) && !is_a_report(path)) {
+        if (!force && fs::exists(path) && !is_report_page(path)) {
             throw InputError(path.string() +
                              ": this is not an earlier report; choose another name, or add --force");
         }
         fs::create_directories(fs::absolute(path).parent_path());
-        store_file(partial, page);
-        fs::rename(partial, path);
+        replace_file(path, page);
     } catch (const std::system_error& error) {
-        std::error_code absent;
-        fs::remove(partial, absent);
-        throw InputError(
-            fmt::format("{}: cannot write the report: {}", path.string(), error.code().message()));
+        refuse_output(path, "the report", error.code());
     }
 }
 
@@ -82,8 +67,8 @@ void store_page(const fs::path& path, std::string_view page, bool force) {
 
 Outcome write_report_page(const std::vector<std::string>& folders, const OutputRequest& output) {
     const bool names_file = output.folder && lower_case(*output.folder).ends_with(".html");
-    const fs::path path = names_file ? fs::path(*output.folder)
-                                     : fs::path(output.folder.value_or(folders.at(0))) / "report.html";
+    const fs::path path =
+        names_file ? fs::path(*output.folder) : fs::path(output.folder.value_or(folders.at(0))) / kReportPage;
     store_page(path, filled_page(page_data(folders)), output.force);
     Json json = result_header(Verdict::Pass);
     json["report"] = path.string();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "models/base/input_error.h"
+#include "models/io/json_document.h"
 #include "testbenches/coverage/coverage_report.h"
 #include "testbenches/jobs/job_folder.h"
 #include "testbenches/page/run_table.h"
@@ -19,19 +20,10 @@
 namespace stormsim {
 namespace {
 
-constexpr Bytes kLargestResult = 512_MiB;
 constexpr std::size_t kMostListedFailures = 1000;
 
 Json read_versioned(const std::filesystem::path& path) {
-    constexpr int kDeepest = 16;
-    const auto check_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-        if (depth > kDeepest) {
-            throw InputError(fmt::format("{}: nested deeper than {} levels", path.string(), kDeepest));
-        }
-        return true;
-    };
-    Json json =
-        Json::parse(InputFile::read(path, kLargestResult).contents, check_depth, /*allow_exceptions=*/false);
+    Json json = read_json_document(path, kLargestResultFile);
     if (!json.contains("version")) {
         throw InputError(path.string() + ": the file is damaged, or is not one that stormsim wrote");
     }
@@ -40,6 +32,19 @@ Json read_versioned(const std::filesystem::path& path) {
                                      path.string(), json["version"].dump(), kResultVersion));
     }
     return json;
+}
+
+/// An edited scenario would label the results with parameters that they did not have.
+void check_unedited(const InputFile& scenario, const std::string& sha256_as_written) {
+    if (scenario.hash() == sha256_as_written) {
+        return;
+    }
+    Scenario saved_again;
+    saved_again.read(scenario.path);
+    if (sha256(saved_again.resolved_json()) != sha256_as_written) {
+        throw InputError(scenario.path.string() +
+                         ": the file has changed since the results were made, and no longer describes them");
+    }
 }
 
 Json key_data(const Axis& axis) {
@@ -79,7 +84,9 @@ Json sweep_data(const std::filesystem::path& folder, u64& runs_so_far) {
     });
     add_missing_until(plan.runs());
 
-    Json data = std::move(table).data({folder / "scenario.json", sweep.scenario_json()});
+    const InputFile scenario{folder / "scenario.json", sweep.scenario_json()};
+    check_unedited(scenario, JobManifest::read(folder).value().facts["SHA-256 of scenario.json"]);
+    Json data = std::move(table).data(scenario);
     data["kind"] = "sweep";
     data["parameters"]["seed"] = plan.seeds == 1
                                      ? std::to_string(plan.first_seed)
@@ -97,9 +104,12 @@ Json run_data(const std::filesystem::path& folder, const Json& result) {
     }
     RunTable table;
     table.add({}, 0, result);
-    const std::filesystem::path scenario = folder / "scenario.json";
-    Json data = std::move(table).data(exists(scenario) ? InputFile::read(scenario, 1_MiB)
-                                                       : InputFile{scenario, "{}"});
+    InputFile scenario{folder / "scenario.json", "{}"};
+    if (exists(scenario.path)) {
+        scenario = InputFile::read(scenario.path, Scenario::kLargestFile);
+        check_unedited(scenario, result.value(Json::json_pointer("/input_sha256/scenario"), scenario.hash()));
+    }
+    Json data = std::move(table).data(scenario);
     data["kind"] = "run";
     return data;
 }

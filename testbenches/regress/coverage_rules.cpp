@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/io/json_document.h"
 #include "testbenches/regress/members.h"
 #include "testbenches/report/json_text.h"
 #include "testbenches/scenario/scenario.h"
@@ -118,6 +119,7 @@ std::string SuiteRules::text() const {
 }
 
 SuiteRules SuiteRules::stored_in(const InputFile& file) try {
+    check_json_text(file.contents, file.path.string());
     const Json json = Json::parse(file.contents);
     if (json.at("version") != kRulesVersion) {
         throw InputError(

@@ -2,14 +2,27 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/json_document.h"
 #include "testbenches/jobs/job_folder.h"
 #include "testbenches/regress/coverage_rules.h"
 
 namespace stormsim {
+namespace {
+
+/// A copy that broke off leaves the shard unfinished, as a missing result does.
+Json result_if_whole(const std::filesystem::path& path) {
+    try {
+        return std::filesystem::exists(path) ? read_json_document(path, kLargestResultFile) : Json();
+    } catch (const InputError& error) {
+        tell_user(std::string("note: ") + error.what());
+        return {};
+    }
+}
+
+}  // namespace
 
 std::optional<ShardFolder> ShardFolder::read(const std::filesystem::path& path) {
     constexpr Bytes kLargestPlan = 64_MiB;
@@ -38,7 +51,7 @@ std::optional<ShardFolder> ShardFolder::read(const std::filesystem::path& path) 
     facts.erase(kShardFact);
     facts.erase(kSourcesFact);
 
-    const Json result = Json::parse(std::ifstream(path / "result.json"), nullptr, /*allow_exceptions=*/false);
+    const Json result = result_if_whole(path / "result.json");
     folder.finished = result.contains("stormsim_version");
     if (folder.finished && result["stormsim_version"] != program_version()) {
         throw InputError(fmt::format("{}: the folder was made by stormsim {}, and this is {}", path.string(),

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "models/base/input_error.h"
+#include "models/io/file.h"
+#include "models/io/output_file.h"
+#include "testbenches/report/earlier_outputs.h"
 #include "testbenches/report/json_text.h"
 
 namespace stormsim {
@@ -23,35 +25,11 @@ constexpr const char* kStaging = "stormsim.partial";
 constexpr const char* kResult = "result.json";
 constexpr const char* kHost = "host.json";
 
-void write_file(const fs::path& path, std::string_view contents) {
-    std::ofstream file(path, std::ios::binary);
-    file << contents;
-    file.close();
-    if (!file) {
-        throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-    }
-}
-
 double in_seconds(timeval time) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
 
 }  // namespace
-
-std::vector<std::string> outputs_listed_in(const fs::path& folder) {
-    std::vector<std::string> names;
-    const auto host = Json::parse(std::ifstream(folder / kHost), nullptr, /*allow_exceptions=*/false);
-    if (host.contains("outputs")) {
-        const Json& listed = host["outputs"];
-        for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-            const std::string name = entry.path().filename();
-            if (entry.is_regular_file() && std::find(listed.begin(), listed.end(), name) != listed.end()) {
-                names.push_back(name);
-            }
-        }
-    }
-    return names;
-}
 
 std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
                       const std::vector<std::string>& outputs) {
@@ -78,8 +56,7 @@ OutputFolder::OutputFolder(fs::path folder, bool force, std::vector<InputFile> i
         open(force);
     } catch (const std::system_error& error) {
         close();
-        throw InputError(
-            fmt::format("{}: cannot write the output folder: {}", folder_.string(), error.code().message()));
+        refuse_output(folder_, "the output folder", error.code());
     } catch (const InputError&) {
         close();
         throw;
@@ -147,18 +124,25 @@ fs::path OutputFolder::stage(const std::string& name) {
 void OutputFolder::write(const std::string& name, std::string_view contents) {
     const InputFile* input = input_at(name);
     if (input == nullptr || input->contents != contents) {
-        write_file(stage(name), contents);
+        store_file(stage(name), contents);
     }
 }
 
 void OutputFolder::commit(std::string_view result_json, double wall_seconds) {
-    write_file(folder_ / kStaging / kResult, result_json);
-    write_file(folder_ / kStaging / kHost, host_json(wall_seconds, inputs_, names_));
+    store_file(folder_ / kStaging / kResult, result_json);
+    store_file(folder_ / kStaging / kHost, host_json(wall_seconds, inputs_, names_));
+    // Some file systems, NFS among them, tell of a full disk only now.
+    for (const std::string& name : names_) {
+        File(folder_ / kStaging / name, O_WRONLY).sync();
+    }
     // The result goes first and comes last, so that it never lies beside the files of another run.
     fs::remove(folder_ / kResult);
-    for (const std::string& name : outputs_listed_in(folder_)) {
-        if (input_at(name) == nullptr) {
-            fs::remove(folder_ / name);
+    set_aside_report_page(folder_);
+    for (const char* list : {kJobManifestFile, kHost}) {
+        for (const std::string& name : outputs_listed_in(folder_, list)) {
+            if (input_at(name) == nullptr) {
+                fs::remove(folder_ / name);
+            }
         }
     }
     for (const std::string& name : names_) {

@@ -13,8 +13,8 @@ namespace stormsim {
 std::string host_json(double wall_seconds, const std::vector<InputFile>& files,
                       const std::vector<std::string>& outputs);
 
-/// The files in `folder` that its host.json lists.
-std::vector<std::string> outputs_listed_in(const std::filesystem::path& folder);
+/// In the folder of a sweep or a regression, finished or not. Like host.json, it lists the outputs.
+inline constexpr const char* kJobManifestFile = "stormsim.job.json";
 
 /// The folder of `-o`. Files are made in a subfolder and moved up by `commit`; until then, nothing that
 /// the folder holds is changed.
@@ -32,8 +32,8 @@ class OutputFolder {
     /// The same, but an input that already holds `contents` is no obstacle.
     void write(const std::string& name, std::string_view contents);
 
-    /// Adds result.json and host.json, moves all into place, and removes what else the host.json of an
-    /// earlier run lists.
+    /// Adds result.json and host.json, moves all into place, and removes the other outputs of an earlier
+    /// command.
     void commit(std::string_view result_json, double wall_seconds);
 
   private:

@@ -205,6 +205,7 @@ void ChipRtl::finish() {
     }
     std::optional<Mismatch>& mismatch = report_.first_mismatch = bridge_->first_mismatch();
     report_.waves_cut_short = bridge_->waves_cut_short();
+    bridge_->close();
     bridge_.reset();
     if (const std::optional<WaveTarget>& target = request_.wave_target;
         target && (!mismatch || mismatch->found.instance != target->instance ||

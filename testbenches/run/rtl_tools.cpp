@@ -5,9 +5,10 @@
 #include <set>
 
 #include "models/base/input_error.h"
-#include "models/io/file.h"
+#include "models/io/output_file.h"
 #include "rtl_bridge/image_kit.h"
 #include "rtl_bridge/plugin/bundled.h"
+#include "rtl_bridge/plugin/cache_file.h"
 #include "rtl_bridge/plugin/toolchain.h"
 #include "testbenches/run/rtl_inputs.h"
 #include "testbenches/run/run.h"
@@ -30,7 +31,7 @@ Outcome build_rtl(const RunRequest& request, const std::optional<std::string>& c
         outcome.text += library.string() + '\n';
         if (copy_to && !fs::exists(*copy_to / library.filename())) {
             fs::create_directories(*copy_to);
-            fs::copy_file(library, *copy_to / library.filename());
+            publish(library, *copy_to / library.filename());
         }
     }
     return outcome;
@@ -77,11 +78,10 @@ Outcome export_rtl(const OutputRequest& output) {
         }
         for (const auto& [name, text] : files) {
             fs::create_directories(folder / name.parent_path());
-            store_file(folder / name, text);
+            replace_file(folder / name, text);
         }
     } catch (const std::system_error& error) {
-        throw InputError(
-            fmt::format("{}: cannot write the output folder: {}", folder.string(), error.code().message()));
+        refuse_output(folder, "the output folder", error.code());
     }
     return {.text = fmt::format("Wrote {} files to {}\n", files.size(), folder.string())};
 }

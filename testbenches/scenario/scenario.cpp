@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "models/base/input_error.h"
+#include "models/io/regular_file.h"
 #include "models/io/text.h"
 #include "testbenches/scenario/presets.h"
 
@@ -115,11 +116,7 @@ void check_group(const Entry& entry, const Address& address) {
 
 /// These files are read once to run and once to copy, which a pipe does not allow.
 std::string existing_file(const fs::path& path) {
-    std::error_code error;
-    if (!fs::is_regular_file(path, error)) {
-        throw InputError(fmt::format("{}: cannot read the file: {}", path.string(),
-                                     error ? error.message() : "it is not a regular file"));
-    }
+    require_regular_file(path);
     return path.string();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/input_error.h"
+#include "models/io/regular_file.h"
 #include "models/io/text.h"
 #include "rtl_bridge/choice.h"
 #include "testbenches/jobs/progress_line.h"
@@ -24,6 +25,11 @@ std::string copy_of_value(const Axis& axis, u64 index) {
                : "";
 }
 
+Scenario read_base(const ScenarioRequest& request) {
+    require_regular_file(request.file);
+    return read_scenario(request);
+}
+
 }  // namespace
 
 SweepInputs::SweepInputs(const SweepRequest& request)
@@ -31,7 +37,7 @@ SweepInputs::SweepInputs(const SweepRequest& request)
       plan_{.axes = {request.varied.begin(), request.varied.end()},
             .seeds = parse_count("--seeds", request.seeds.value_or("1"), SweepPlan::kMostRuns),
             .rtl = request.rtl},
-      base_(read_scenario(request_)),
+      base_(read_base(request_)),
       rtl_(request.rtl_manifests, request.cache_dir),
       files_(base_.files()) {
     plan_.first_seed = base_.config().seed;

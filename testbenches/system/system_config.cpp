@@ -59,6 +59,26 @@ void check_paths(const SystemConfig& config, const Topology& topology, const Wor
     }
 }
 
+/// The tags of these caches are allocated at the start, and take about 3 GB at either limit.
+void check_cache_sizes(const SystemConfig& config) {
+    constexpr u64 kMostGibibytes = 64;
+    constexpr u64 kMostDescriptors = 1U << 29U;
+    u64 bytes = 0;
+    u64 descriptors = 0;
+    for (const NodeConfig& node : config.nodes) {
+        bytes += node.chip.hmc.cache_size.count();
+        descriptors += node.chip.hmc.descriptor_entries;
+    }
+    if (bytes > kMostGibibytes << 30U) {
+        throw InputError(fmt::format("hmc.cache_size: the sum over all nodes is above the limit of {} GiB",
+                                     kMostGibibytes));
+    }
+    if (descriptors > kMostDescriptors) {
+        throw InputError(fmt::format(
+            "hmc.descriptor_entries: the sum over all nodes is above the limit of {}", kMostDescriptors));
+    }
+}
+
 void check_roce(const SystemConfig& config, std::vector<std::string>& warnings) {
     if (path_mtu(config) > largest_path_mtu(config.link)) {
         throw InputError(fmt::format("roce.path_mtu: {} bytes is too large; a link.mtu of {} allows {}",
@@ -144,6 +164,7 @@ std::vector<std::string> validate(const SystemConfig& config) {
 
 std::vector<std::string> validate(const SystemConfig& config, const WorkloadPlan& plan) {
     check_personalities(config, plan);
+    check_cache_sizes(config);
     std::vector<std::string> warnings = idle_settings(config.workload);
     std::ranges::copy(plan.warnings, std::back_inserter(warnings));
     std::ranges::move(idle_keys(config), std::back_inserter(warnings));

@@ -59,6 +59,18 @@ std::vector<std::string> idle_fabric_keys(const FabricConfig& fabric, const Link
     return lines;
 }
 
+/// A run asks for its topology a dozen times.
+LoadedTopology parsed_once(InputFile file) {
+    thread_local LoadedTopology latest;
+    if (!latest.file || latest.file->path != file.path || latest.file->contents != file.contents) {
+        LoadedTopology next;
+        next.topology = parse_topology(file.contents, file.path.string(), next.warnings);
+        next.file = std::move(file);
+        latest = std::move(next);
+    }
+    return latest;
+}
+
 }  // namespace
 
 LoadedTopology load_topology(const FabricConfig& fabric, const LinkConfig& link) {
@@ -67,8 +79,7 @@ LoadedTopology load_topology(const FabricConfig& fabric, const LinkConfig& link)
     if (fabric.topology_file.empty()) {
         loaded.topology = generate_topology(fabric, link);
     } else {
-        loaded.file = InputFile::read(fabric.topology_file, kLargestTopologyFile);
-        loaded.topology = parse_topology(loaded.file->contents, fabric.topology_file, loaded.warnings);
+        loaded = parsed_once(InputFile::read(fabric.topology_file, kLargestTopologyFile));
         for (Cable& cable : loaded.topology.cables) {
             cable.loss += link.loss * (1 - cable.loss);
         }

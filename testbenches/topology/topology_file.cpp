@@ -23,9 +23,8 @@ class TopologyLines {
     std::vector<std::string> next() {
         std::vector<std::string> fields;
         while (fields.empty() && !rest_.empty()) {
-            const std::string_view line = take_line(rest_);
+            fields = split(take_line(rest_));
             ++number_;
-            fields = split(line.substr(0, std::min(line.find('#'), line.find("//"))));
         }
         return fields;
     }
@@ -61,10 +60,12 @@ class TopologyLines {
     /// A unit that stands apart stays with its number. No line needs more fields than there can be switches.
     static std::vector<std::string> split(std::string_view line) {
         std::vector<std::string> fields;
-        for (line = trimmed(line); !line.empty() && fields.size() <= kMostSwitches; line = trimmed(line)) {
-            std::string_view field = line.substr(0, line.find_first_of(" \t"));
-            field = field.substr(0, field.find("\u00a0"));
-            line.remove_prefix(field.size());
+        std::string plain(trimmed(line));
+        constexpr std::string_view kNoBreakSpace = "\u00a0";
+        for (std::size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
+            plain.replace(at, kNoBreakSpace.size(), kNoBreakSpace.size(), ' ');
+        }
+        for (const std::string_view field : fields_of(plain, " \t", kMostSwitches + 1)) {
             if (fields.size() > 2 && std::isalpha(static_cast<u8>(field.front())) != 0 &&
                 std::isdigit(static_cast<u8>(fields.back().back())) != 0) {
                 fields.back() += field;

@@ -3,28 +3,26 @@
 #include <fmt/core.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <cstring>
 #include <system_error>
 
 #include "models/base/input_error.h"
+#include "models/io/regular_file.h"
 
 namespace stormsim {
 namespace {
 
 constexpr std::size_t kChunkBytes = 1U << 17U;
 constexpr int kCompressionLevel = 1;
+constexpr int kLargestWindowLog = 27;
 
 }  // namespace
 
 LineReader::LineReader(const std::filesystem::path& path, Bytes longest)
     : path_(path), longest_(longest), file_(nullptr, std::fclose), zstd_(nullptr, ZSTD_freeDCtx) {
-    std::error_code error;
-    // A replay reads the file more than once, which a pipe does not allow.
-    if (!std::filesystem::is_regular_file(path, error)) {
-        throw InputError(fmt::format("{}: cannot read the file: {}", path.string(),
-                                     error ? error.message() : "it is not a regular file"));
-    }
+    require_regular_file(path);
     file_.reset(std::fopen(path.c_str(), "rbe"));
     if (!file_) {
         throw InputError(fmt::format("{}: cannot read the file: {}", path.string(),
@@ -36,6 +34,7 @@ LineReader::LineReader(const std::filesystem::path& path, Bytes longest)
     if (std::fread(&magic, sizeof magic, 1, file_.get()) == 1 &&
         (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)) {
         zstd_.reset(ZSTD_createDCtx());
+        ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, kLargestWindowLog);
         packed_.resize(kChunkBytes);
     }
     std::rewind(file_.get());
@@ -62,6 +61,11 @@ bool LineReader::fill() {
         ZSTD_inBuffer in{packed_.data(), packed_end_, packed_start_};
         ZSTD_outBuffer out{text_.data() + end_, kChunkBytes, 0};
         if (const std::size_t code = ZSTD_decompressStream(zstd_.get(), &out, &in); ZSTD_isError(code) != 0) {
+            if (ZSTD_getErrorCode(code) == ZSTD_error_frameParameter_windowTooLarge) {
+                throw InputError(fmt::format(
+                    "{}: zstd's window is larger than the limit of {}MiB; compress the file without --long",
+                    path_.string(), 1U << (kLargestWindowLog - 20U)));
+            }
             throw InputError(fmt::format("{}: the compressed data is damaged after line {}: {}",
                                          path_.string(), number_, ZSTD_getErrorName(code)));
         }
@@ -85,8 +89,9 @@ std::optional<std::string_view> LineReader::next() {
         const std::string_view held(text_.data() + start_, end_ - start_);
         const std::string_view line = held.substr(0, held.find('\n'));
         if (line.size() > longest_.count()) {
-            throw InputError(fmt::format("{}:{}: the line is longer than the limit of {} bytes",
-                                         path_.string(), number_ + 1, longest_.count()));
+            throw InputError(fmt::format(
+                "{}:{}: the line is longer than the limit of {} bytes{}", path_.string(), number_ + 1,
+                longest_.count(), line.find('\r') < longest_.count() ? "; a CR alone ends no line" : ""));
         }
         terminated_ = line.size() < held.size();
         if (terminated_) {

@@ -31,6 +31,18 @@ struct TraceReader::State {
         }
     }
 
+    [[nodiscard]] std::string cause_of(simdjson::error_code error) const {
+        if (error == simdjson::DEPTH_ERROR) {
+            return fmt::format("this one is nested deeper than {} levels", kDeepestLine);
+        }
+        if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+            return "the file is UTF-16";
+        }
+        return text.find("}\r{") != std::string_view::npos
+                   ? "a CR alone ends no line; save the file with LF or CRLF"
+                   : simdjson::error_message(error);
+    }
+
     /// Nothing at the end of the file, or at a last line that was cut short.
     std::optional<trace_json::Object> next_object() {
         while (const auto next = file.next()) {
@@ -48,10 +60,9 @@ struct TraceReader::State {
                 return object;
             }
             if (file.was_terminated() || line == 0) {
-                throw InputError(fmt::format("{}:{}: {}each line must be one JSON object, in UTF-8: {}",
-                                             path.string(), file.number(),
-                                             line == 0 ? "not a trace, plain or compressed with zstd: " : "",
-                                             simdjson::error_message(error)));
+                throw InputError(fmt::format(
+                    "{}:{}: {}each line must be one JSON object, in UTF-8: {}", path.string(), file.number(),
+                    line == 0 ? "not a trace, plain or compressed with zstd: " : "", cause_of(error)));
             }
         }
         return std::nullopt;

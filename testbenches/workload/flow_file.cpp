@@ -47,11 +47,11 @@ class FlowParser {
     bool next_line() {
         constexpr std::size_t kMostFields = 16;
         for (fields_.clear(); fields_.empty() && !rest_.empty(); ++line_) {
-            const std::string_view line = take_line(rest_);
+            text_ = take_line(rest_);
             // Where blanks part the columns, a comma between digits is a decimal point, and must not add one.
-            fields_ = fields_of(line, " \t;\"", kMostFields);
+            fields_ = fields_of(text_, " \t;\"", kMostFields);
             if (fields_.size() < 4 || fields_[0].ends_with(',') || fields_[1] == ",") {
-                fields_ = fields_of(line, " \t;\",", kMostFields);
+                fields_ = fields_of(text_, " \t;\",", kMostFields);
             }
         }
         return !fields_.empty();
@@ -167,6 +167,9 @@ class FlowParser {
         for (const std::string_view field : fields_) {
             static_cast<void>(number(field));
         }
+        if (has_empty_cell(text_)) {
+            refuse("a cell is empty");
+        }
         if (format == FlowFormat::Auto || fields_.size() != (format == FlowFormat::Conweave ? 5U : 6U)) {
             refuse(fmt::format("expected {}", kColumns[raw(format)]));
         }
@@ -265,6 +268,7 @@ class FlowParser {
     std::string_view name_;
     FlowFile file_;
     u32 line_ = 0;
+    std::string_view text_;
     std::vector<std::string_view> fields_;
     u64 declared_ = 0;
 };

@@ -25,13 +25,15 @@ SizeDistribution SizeDistribution::parse(std::string_view text, std::string_view
     std::vector<Point> points;
     std::string place;
     for (u32 line = 1; !text.empty(); ++line) {
-        const std::vector<std::string_view> fields = fields_of(take_line(text), " \t,", 3);
+        const std::vector<std::string_view> fields = fields_of(take_line(text), " \t,;\"", 3);
         if (fields.empty()) {
             continue;
         }
         place = fmt::format("{}:{}", file_name, line);
         if (fields.size() != 2) {
-            throw InputError(place + ": expected two numbers, a size in bytes and a cumulative share");
+            throw InputError(place +
+                             ": expected two numbers, a size in bytes and a cumulative share, with no comma "
+                             "within either");
         }
         const Point point{number_in(fields[0], place), number_in(fields[1], place)};
         if (point.bytes > static_cast<double>(kLargestMessage.count())) {

@@ -15,6 +15,7 @@ namespace {
 constexpr u64 kMostRequests = 4U << 20U;
 constexpr u64 kMostConnections = 1U << 20U;
 constexpr u64 kMostRequestsOfAll = 32U << 20U;
+constexpr u64 kMostKeysOfAll = 16U << 20U;
 /// Whatever is drawn is added up before the run.
 constexpr u64 kMostDrawn = 100'000'000;
 constexpr double kMostRegisteredGibibytes = 64;
@@ -72,6 +73,11 @@ void check_pattern(const WorkloadConfig& config) {
               "workload.qps x workload.depth: the queues of all nodes would hold {} requests, above the "
               "limit of {}",
               connections * depth, kMostRequestsOfAll);
+    const u64 keys =
+        u64{config.regions} * operations_in(config) * buffers_per_operation(config) * config.nodes;
+    refuse_if(keys > kMostKeysOfAll,
+              "workload.regions: all nodes together would have {} keys, above the limit of {}", keys,
+              kMostKeysOfAll);
 }
 
 void check_queues(const WorkloadConfig& config) {

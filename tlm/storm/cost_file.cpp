@@ -11,6 +11,7 @@
 #include "models/base/input_error.h"
 #include "models/base/whole_file.h"
 #include "models/context/catalogue.h"
+#include "models/io/json_document.h"
 #include "tlm/storm/cost_table.h"
 
 namespace stormsim {
@@ -118,6 +119,7 @@ CostTable parse_table(std::string_view text, UnknownNames unknown) {
 }  // namespace
 
 CostTable CostTable::from_json(std::string_view text, const std::string& source) {
+    check_json_text(text, source);
     try {
         return parse_table(text, UnknownNames::Refuse);
     } catch (const json::exception& error) {
