@@ -35,3 +35,4 @@ endif()
 stormsim_test(cli UNITY SOURCES accuracy_test.cpp cli_test.cpp context_cache_rtl_test.cpp crc_rtl_test.cpp doorbell_rtl_test.cpp
             hmc_cost_test.cpp hmc_rtl_test.cpp mutate_test.cpp own_rtl_test.cpp published_test.cpp storm_rtl_test.cpp
     USES stormsim_bridge_testing stormsim_program)
+stormsim_test(files UNITY SOURCES failed_writes_test.cpp limits_test.cpp saved_files_test.cpp USES stormsim_program)
