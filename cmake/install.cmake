@@ -42,4 +42,6 @@ install(FILES ${PROJECT_BINARY_DIR}/stormsim-config.cmake ${PROJECT_BINARY_DIR}/
 
 install(DIRECTORY rtl_bridge/rtl schemas vectors DESTINATION share/stormsim PATTERN fuzz EXCLUDE PATTERN hsi EXCLUDE)
 install(FILES README.md DESTINATION share/doc/stormsim)
+# The program embeds Chart.js, whose licence asks for its notice.
+install(FILES /usr/share/doc/libjs-chart.js/copyright DESTINATION share/doc/stormsim RENAME copyright.chart.js OPTIONAL)
 install(DIRECTORY docs examples DESTINATION share/doc/stormsim)
