@@ -62,7 +62,21 @@ Located locate_in_ipv4(std::span<const u8> bytes) {
                                                          : Located{FrameVerdict::Malformed};
 }
 
-/// Nor does it allow extension headers.
+IpAddress source_of_ipv6(const u8* ip) {
+    return {Ipv6Header::source_high.get(ip), Ipv6Header::source_low.get(ip)};
+}
+
+IpAddress destination_of_ipv6(const u8* ip) {
+    return {Ipv6Header::destination_high.get(ip), Ipv6Header::destination_low.get(ip)};
+}
+
+/// A mapped address would pass for an IPv4 one, and so would a destination of zero in a RocePath.
+bool has_ipv6_addresses(const u8* ip) {
+    const IpAddress destination = destination_of_ipv6(ip);
+    return !is_ipv4(source_of_ipv6(ip)) && !is_ipv4(destination) && destination != IpAddress{};
+}
+
+/// RoCEv2 allows no extension headers.
 Located locate_in_ipv6(std::span<const u8> bytes) {
     const u8* const ip = bytes.data();
     if (bytes.size() < Ipv6Header::kBytes + UdpHeader::kBytes ||
@@ -71,7 +85,8 @@ Located locate_in_ipv6(std::span<const u8> bytes) {
         return {FrameVerdict::Other};
     }
     const u32 total_bytes = Ipv6Header::kBytes + Ipv6Header::payload_bytes.get(ip);
-    if (Ipv6Header::version.get(ip) != Ipv6Header::kVersion || total_bytes > bytes.size()) {
+    if (Ipv6Header::version.get(ip) != Ipv6Header::kVersion || total_bytes > bytes.size() ||
+        !has_ipv6_addresses(ip)) {
         return {FrameVerdict::Malformed};
     }
     return with_datagram(bytes.first(total_bytes), Ipv6Header::kBytes);
@@ -135,8 +150,8 @@ void read_ipv4(const u8* ip, ParsedFrame& parsed) {
 }
 
 void read_ipv6(const u8* ip, ParsedFrame& parsed) {
-    parsed.source_ipv6 = {Ipv6Header::source_high.get(ip), Ipv6Header::source_low.get(ip)};
-    parsed.destination_ipv6 = {Ipv6Header::destination_high.get(ip), Ipv6Header::destination_low.get(ip)};
+    parsed.source_ipv6 = source_of_ipv6(ip);
+    parsed.destination_ipv6 = destination_of_ipv6(ip);
     parsed.source.ip = source_digest(parsed.source_ipv6);
     parsed.destination.ip = source_digest(parsed.destination_ipv6);
     parsed.traffic_class = static_cast<u8>(Ipv6Header::traffic_class.get(ip));

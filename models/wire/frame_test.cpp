@@ -139,6 +139,23 @@ TEST(Frame, OverIpv6OnlyTheVariantBitsMayChangeAndNoTruncationPasses) {
     }
 }
 
+TEST(Frame, OverIpv6AMappedAddressOrNoDestinationIsMalformed) {
+    const auto verdict = [](const IpAddress& source, const IpAddress& destination) {
+        Frame frame = roce_frame(over_ipv6(Opcode::SendOnly, 0));
+        Ipv6Header::source_high.set(&frame[kIp], source.high);
+        Ipv6Header::source_low.set(&frame[kIp], source.low);
+        Ipv6Header::destination_high.set(&frame[kIp], destination.high);
+        Ipv6Header::destination_low.set(&frame[kIp], destination.low);
+        write_icrc(frame);
+        return parse_frame(frame).verdict;
+    };
+    constexpr IpAddress kUsual{0x20010db800000000, 3};
+    EXPECT_EQ(verdict(kUsual, kUsual), FrameVerdict::Roce);
+    EXPECT_EQ(verdict(mapped(kSource.ip), kUsual), FrameVerdict::Malformed);
+    EXPECT_EQ(verdict(kUsual, mapped(kRoute.ip)), FrameVerdict::Malformed);
+    EXPECT_EQ(verdict(kUsual, {}), FrameVerdict::Malformed);
+}
+
 TEST(Frame, EthernetPaddingAndAnFcsAreNotPayload) {
     Frame frame = build({.opcode = Opcode::SendOnly});
     ASSERT_EQ(frame.size(), 60);
