@@ -151,7 +151,7 @@ void pass_body(Pass pass, CmMessage& message) {
 }
 
 void write_addressing(u8* header, const IpAddressing& addressing) {
-    const bool ipv4 = is_ipv4(addressing.source);
+    const bool ipv4 = is_ipv4(addressing.source) && is_ipv4(addressing.destination);
     const u64 kept = ipv4 ? ~u32{0} : ~u64{0};
     IpCmHeader::ip_version.set(header, ipv4 ? Ipv4Header::kVersion : Ipv6Header::kVersion);
     IpCmHeader::source_port.set(header, addressing.source_port);
