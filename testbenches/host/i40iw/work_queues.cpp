@@ -13,18 +13,8 @@
 namespace stormsim::i40iw {
 namespace {
 
-/// libirdma spoils the valid bits of this many quanta at once, as far again ahead of its head.
-constexpr u32 kClearedQuanta = 128;
-/// Beside that: slot 0, a NOP before the oldest request, and the quantum that is marked behind the newest.
-constexpr u32 kSpareQuanta = 2 * kClearedQuanta + 3;
-constexpr u32 kQuantaPerReceive = kReceiveWqeBytes / kQuantumBytes;
 constexpr u64 kPageListBytes = u64{1} << 32U;
 constexpr u64 kPageListFrameBytes = u64{1} << kPageListFrameLog2;
-
-u32 most_send_body(const QpAttributes& attributes) {
-    return std::max(lesser(attributes.sges, kMostWqeFragments) * WqeFragment::kBytes,
-                    lesser(attributes.inline_bytes, kMostWqeInlineBytes));
-}
 
 template <class Request, class Writer>
 PostResult post_each(std::span<const Request> requests, const Writer& write) {
@@ -37,19 +27,6 @@ PostResult post_each(std::span<const Request> requests, const Writer& write) {
 }
 
 }  // namespace
-
-RingSizes ring_sizes_for(const QpAttributes& attributes) {
-    const u64 sends =
-        u64{attributes.send_depth} * wqe_bytes_for(most_send_body(attributes)) / kQuantumBytes + kSpareQuanta;
-    const u64 receives = attributes.srq == SrqNumber::None
-                             ? (u64{attributes.receive_depth} + 1) * kQuantaPerReceive
-                             : kFewestQuanta;
-    require(sends <= kMostQuanta,
-            "a send queue of i40iw holds at most 8062 requests, or 16125 of one quantum");
-    require(receives <= kMostQuanta, "a receive queue of i40iw holds at most 4095 requests");
-    return {static_cast<u32>(std::bit_ceil(sends)) * kQuantumBytes,
-            static_cast<u32>(std::bit_ceil(receives)) * kQuantumBytes};
-}
 
 I40iwWorkQueues::I40iwWorkQueues(const QueueHost& shared, u32 index, const QpAttributes& attributes,
                                  const QpSettings& settings, HostAddress shadow)

@@ -23,9 +23,14 @@ struct QueueHost {
 
 /// The size of every receive WQE, for the QP's context.
 inline constexpr u32 kReceiveWqeBytes = kLargestReceiveWqe;
+inline constexpr u32 kQuantaPerReceive = kReceiveWqeBytes / kQuantumBytes;
+/// libirdma spoils the valid bits of this many quanta at once, as far again ahead of its head.
+inline constexpr u32 kClearedQuanta = 128;
 
 /// Powers of two, and at least 128. Throws VerbsError if a queue is too deep.
 RingSizes ring_sizes_for(const QpAttributes& attributes);
+/// Of a send WQE's fragments or inline data.
+u32 most_send_body(const QpAttributes& attributes);
 
 class I40iwWorkQueues final : public WorkQueues {
   public:
