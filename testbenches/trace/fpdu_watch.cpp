@@ -18,14 +18,13 @@ void FpduWatch::add(std::span<const u8> bytes) {
 
 u32 FpduWatch::take(std::span<const u8> rest) {
     // RFC 5044 section 7.1.1: it ends with the length of the private data.
-    constexpr u32 kStartupHeaderBytes = 20;
+    constexpr u32 kHeaderBytes = 20;
     const auto length_at = [&](u32 at) { return u32{rest[at]} << 8U | rest[at + 1]; };
     constexpr std::string_view kKey = "MPA ID Re";
     past_startup_ =
         past_startup_ || (rest.size() >= kKey.size() && !std::ranges::equal(rest.first(kKey.size()), kKey));
     if (!past_startup_) {
-        const u32 bytes = kStartupHeaderBytes +
-                          (rest.size() < kStartupHeaderBytes ? 0 : length_at(kStartupHeaderBytes - 2));
+        const u32 bytes = kHeaderBytes + (rest.size() < kHeaderBytes ? 0 : length_at(kHeaderBytes - 2));
         past_startup_ = bytes <= rest.size();
         return past_startup_ ? bytes : 0;
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "models/base/input_error.h"
 #include "models/io/text.h"
 #include "testbenches/trace/line_file.h"
