@@ -20,8 +20,8 @@ fuzzed_part(workload testbenches/workload flow_file.cpp size_distribution.cpp
     arrival_process.cpp item_picker.cpp message_plan.cpp pattern.cpp post_schedule.cpp segmentation.cpp
     workload_checks.cpp workload_plan.cpp)
 fuzzed_part(rings testbenches/host i40iw/ring_sizes.cpp nes/ring_sizes.cpp)
-fuzzed_part(trace testbenches/trace activation_parser.cpp edge_parser.cpp fields.cpp header.cpp json_values.cpp
-    line_file.cpp reader.cpp record.cpp writer.cpp)
+fuzzed_part(trace testbenches/trace activation_parser.cpp completion_view.cpp edge_parser.cpp fields.cpp header.cpp
+    json_values.cpp line_file.cpp named_fields.cpp reader.cpp record.cpp writer.cpp)
 target_link_libraries(stormsim_fuzzed_workload PUBLIC stormsim_io)
 target_link_libraries(stormsim_fuzzed_trace PUBLIC
     stormsim_io stormsim_catalogue stormsim_doorbell simdjson::simdjson PkgConfig::zstd)
@@ -58,3 +58,5 @@ foreach(cold stormsim_system_config stormsim_fuzzed_rings stormsim_fuzzed_worklo
         stormsim_fuzz_descriptors fuzz_distribution fuzz_flows fuzz_scenario fuzz_trace)
     target_compile_options(${cold} PRIVATE -O0)
 endforeach()
+# It reads no input, and instrumenting its tables of fields would take longer than any other library.
+target_compile_options(stormsim_catalogue PRIVATE -O0 -fno-sanitize=all)
