@@ -11,6 +11,7 @@ struct SocketCase {
     const char* name;
     Habits habits;
     std::vector<std::string> settings{};
+    std::uint64_t driver_bytes = Computer::kRoceBytes;
 };
 
 class Sockets : public testing::TestWithParam<SocketCase> {};
@@ -66,9 +67,7 @@ TEST_P(Sockets, CarryEveryByteWithinTheBaseProtocol) {
     std::vector<std::string> settings = {"context_cache.entries=5", "pcie.write_credits=2",
                                          "doorbell.fifo=1"};
     settings.insert(settings.end(), GetParam().settings.begin(), GetParam().settings.end());
-    const bool is_iwarp = std::ranges::count(settings, "protocol=iwarp") > 0;
-    TwoComputers computers(NicSettings(settings), GetParam().habits,
-                           is_iwarp ? Computer::kIwarpBytes : Computer::kRoceBytes);
+    TwoComputers computers(NicSettings(settings), GetParam().habits, GetParam().driver_bytes);
     computers.run([&] {
         Ends near(computers.near, std::size(kSizes));
         Ends far(computers.far, std::size(kSizes));
@@ -98,12 +97,16 @@ const SocketCase kSocketCases[] = {
     {"Mixed", kMixed},
     {"MixedWithManyCredits", kMixed, {"pcie.write_credits=64", "hmc.descriptors=paged"}},
     {"MixedOverIpv6", kMixed, {"ip.version=ipv6", "ip.vlan=7", "host.page_list_levels=0"}},
-    {"MixedIwarp", kMixed, {"protocol=iwarp", "pcie.write_credits=64"}},
+    {"MixedIwarp", kMixed, {"protocol=iwarp", "pcie.write_credits=64"}, Computer::kIwarpBytes},
     {"MixedEverestAndNes",
      kMixed,
-     {"protocol=iwarp", "nodes.0.personality=everest", "nodes.1.personality=nes"}},
-    {"MixedI40iw", kMixed, {"protocol=iwarp", "personality=i40iw", "pcie.write_credits=64"}},
-    {"BackPressureOnI40iw", kSlow, {"protocol=iwarp", "personality=i40iw"}}};
+     {"protocol=iwarp", "nodes.0.personality=everest", "nodes.1.personality=nes"},
+     Computer::kIwarpBytes},
+    {"MixedI40iw",
+     kMixed,
+     {"protocol=iwarp", "personality=i40iw", "pcie.write_credits=64"},
+     Computer::kI40iwBytes},
+    {"BackPressureOnI40iw", kSlow, {"protocol=iwarp", "personality=i40iw"}, Computer::kI40iwBytes}};
 
 INSTANTIATE_TEST_SUITE_P(Peers, Sockets, testing::ValuesIn(kSocketCases),
                          [](const auto& test) { return test.param.name; });

@@ -54,12 +54,13 @@ u64 segments_for(const u8* query, const FpmCounts& counts) {
     return divide_up(bytes, hmc::kSegmentBytes);
 }
 
-/// As much as the function's segment descriptors cover.
-FpmCounts fitting_counts(const u8* query) {
+/// As much as the function's segment descriptors cover, within `most_bytes` of host memory.
+FpmCounts fitting_counts(const u8* query, u64 most_bytes) {
+    const u64 segments = lesser<u64>(fpm::Query::segments.get(query), most_bytes / hmc::kSegmentBytes);
     u32 qps = std::bit_floor(most_of(query, fpm::Type::Qp));
     for (u32 pages = capacity_of(hmc::Object::PageAddress); qps > 0; qps /= 2, pages /= 2) {
         const FpmCounts counts = counts_for(query, qps, pages);
-        if (segments_for(query, counts) <= fpm::Query::segments.get(query)) {
+        if (segments_for(query, counts) <= segments) {
             return counts;
         }
     }
@@ -88,7 +89,7 @@ FunctionPort::Layout FpmPort::open(MacAddress mac, Ipv4Address /*ip*/) {
 
     alignas(8) u8 query[fpm::kBufferBytes] = {};
     exchange(cqp::Opcode::QueryFpm, query);
-    const FpmCounts counts = fitting_counts(query);
+    const FpmCounts counts = fitting_counts(query, memory_.largest_heap());
     alignas(8) u8 commit[fpm::kBufferBytes] = {};
     for (u8 type = 0; type < fpm::kTypes; ++type) {
         fpm::Grant::count.set(commit + fpm::commit_offset(fpm::Type{type}), counts[type]);

@@ -47,7 +47,8 @@ class Computer : public sc_core::sc_module {
     static constexpr std::uint64_t kBufferBytes = 1 << 20;
     /// What docs/library.md asks for.
     static constexpr std::uint64_t kRoceBytes = 24 << 20;
-    static constexpr std::uint64_t kIwarpBytes = 256 << 20;
+    static constexpr std::uint64_t kIwarpBytes = 160 << 20;
+    static constexpr std::uint64_t kI40iwBytes = 384 << 20;
 
     /// The buffers, and then the driver's memory, which it must not expect to be zero.
     std::vector<unsigned char> ram;
