@@ -30,10 +30,14 @@ elseif(STORMSIM_PROFILE_GUIDED AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT ST
     set(counting ${PROJECT_BINARY_DIR}/profile)
     set(stamp ${counting}/counted.h)
     set(inherited CMAKE_BUILD_TYPE CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_FLAGS
-                  CMAKE_EXE_LINKER_FLAGS CMAKE_PREFIX_PATH STORMSIM_SYSTEMC_CPLUSPLUS)
-    file(WRITE ${counting}/inherited.cmake "")
+                  CMAKE_EXE_LINKER_FLAGS CMAKE_MAKE_PROGRAM CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE PKG_CONFIG_EXECUTABLE
+                  CLI11_DIR fmt_DIR nlohmann_json_DIR simdjson_DIR
+                  STORMSIM_CHART_JS STORMSIM_RISCV_CXX STORMSIM_SYSTEMC_CPLUSPLUS)
+    file(WRITE ${counting}/inherited.cmake "set(ENV{PKG_CONFIG_PATH} [[$ENV{PKG_CONFIG_PATH}]])\n")
     foreach(name IN LISTS inherited)
-        file(APPEND ${counting}/inherited.cmake "set(${name} [[${${name}}]] CACHE STRING \"\" FORCE)\n")
+        if(${name})
+            file(APPEND ${counting}/inherited.cmake "set(${name} [[${${name}}]] CACHE STRING \"\" FORCE)\n")
+        endif()
     endforeach()
     add_custom_command(OUTPUT ${stamp}
         COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${counting} -G ${CMAKE_GENERATOR} --log-level=WARNING

@@ -47,7 +47,8 @@ class Nic : public sc_core::sc_module {
     Nic(const sc_core::sc_module_name& name, const NicSettings& settings, std::uint32_t node);
     ~Nic() override;
 
-    /// By their names under `nodes[i]` in result.json, such as "context_cache.miss_rate".
+    /// By their names under `nodes[i]` in result.json, such as "context_cache.miss_rate". With loose timing
+    /// there are only counts.
     [[nodiscard]] std::map<std::string, double> statistics() const;
     /// Makes the statistics count from now.
     void restart_statistics();

@@ -257,7 +257,7 @@ TEST_F(Program, ExampleScenariosShowWhatTheirCommentsSay) {
                                                             {"two_racks.json", "switch"},
                                                             {"fabric_mix.json", "switch"},
                                                             {"datagrams.json", "link"},
-                                                            {"atomics.json", "pcie"},
+                                                            {"atomics.json", "atomic_locks"},
                                                             {"connection_manager.json", "link"}};
     for (const auto& entry : fs::directory_iterator(STORMSIM_SOURCE_DIR "/vectors/scenarios")) {
         if (entry.path().extension() == ".json") {

@@ -43,6 +43,9 @@ class Correlator {
             require_regular_file(file);
             const Scenario scenario =
                 load_scenario({file, request.run.scenario.settings, request.run.scenario.seed});
+            if (scenario.config().timing.is_loose()) {
+                throw InputError(file + ": with timing.mode=loose there are no rates to compare");
+            }
             inputs.insert(inputs.end(), scenario.files().begin(), scenario.files().end());
             correlation_.scenarios.push_back({.name = name_for(file)});
         }

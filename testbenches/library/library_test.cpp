@@ -73,6 +73,12 @@ TEST(NicDriver, SaysWhatIsWrongWithACall) {
     });
 }
 
+TEST(Nic, WithLooseTimingHasCountsAndNoShares) {
+    const auto statistics = Nic("nic", NicSettings({"timing.mode=loose"}), 0).statistics();
+    EXPECT_TRUE(statistics.contains("xstorm.activations"));
+    EXPECT_FALSE(statistics.contains("xstorm.utilization"));
+}
+
 TEST(NicDriver, RefusesMemoryThatItCannotUse) {
     const Nic nic("nic", NicSettings(), 0);
     std::vector<unsigned char> ram(8192);

@@ -21,11 +21,12 @@ double figure_of(Ratio share) { return share.value(); }
 
 /// As in result.json, a statistic is named after the innermost group that holds it.
 template <reflect::Record Group>
-void add_figures(std::map<std::string, double>& figures, const std::string& block, const Group& group) {
+void add_figures(std::map<std::string, double>& figures, const std::string& block, const Group& group,
+                 bool with_shares) {
     reflect::for_each_member<Group>([&](const char* name, auto member, auto... /*meaning*/) {
         if constexpr (reflect::Record<std::remove_cvref_t<decltype(group.*member)>>) {
-            add_figures(figures, name, group.*member);
-        } else {
+            add_figures(figures, name, group.*member, with_shares);
+        } else if (with_shares || !std::is_same_v<std::remove_cvref_t<decltype(group.*member)>, Ratio>) {
             figures[block + '.' + name] = figure_of(group.*member);
         }
     });
@@ -71,7 +72,8 @@ Nic::~Nic() = default;
 
 std::map<std::string, double> Nic::statistics() const {
     std::map<std::string, double> figures;
-    add_figures(figures, "", between(chip_->window_start, chip_->statistics()));
+    add_figures(figures, "", between(chip_->window_start, chip_->statistics()),
+                !settings_.values_->system.timing.is_loose());
     return figures;
 }
 

@@ -85,7 +85,7 @@ TEST_F(TraceFile, BadInputIsRefusedWithItsPlaceAndCause) {
             {header + R"({"time_ps":-1,"channel":"mmio"})", "time_ps: must be a whole number"},
             {header + "{\"end\":true,\"time_ps\":0}\n" + header,
              "bad.jsonl:3: a line follows the end record"},
-            {header + "{\"note\":" + std::string(100, '[') + std::string(100, ']') + "}\n", "too deep"},
+            {header + "{\"note\":" + std::string(100, '[') + std::string(100, ']') + "}\n", "deeper than 16"},
             {header + std::string((1U << 20U) + 1, ' '),
              "bad.jsonl:2: the line is longer than the limit of 1048576 bytes"}}) {
         write("bad.jsonl", text);

@@ -99,7 +99,7 @@ std::string headline_figures(const RunResult& run, const SystemConfig& config) {
         {"Frames", fmt::format("{} sent, {} dropped, {} retransmitted, {} pause",
                                with_commas(run.frames.sent), with_commas(run.frames.dropped),
                                with_commas(run.frames.retransmitted), with_commas(run.frames.pause))});
-    if (run.fabric) {
+    if (run.fabric && run.timing != TimingMode::Loose) {
         rows.push_back({"Switches", describe_switches(run.fabric->total)});
     }
     rows.push_back({"Simulated", rounded(run.simulated_time) +

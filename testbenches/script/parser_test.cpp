@@ -110,7 +110,7 @@ TEST(Parser, NamesTheLineAndTheCause) {
         {"drop frame 2 repeat=2\ncorrupt frame 3", "line 1 has a fault for number 3"},
         {"delay dma_read 1", "as in by=10us"},
         {"pause 10", "unit"},
-        {"wait 5us", R"(unexpected "5us")"},
+        {"wait 5us", R"(unknown option "5us")"},
         {"expect frames.retransmited > 1", R"(the nearest is "frames.retransmitted")"},
         {"expect frames.sent", "an event or a comparison"},
         {"set workload.size=8", "has no effect"},

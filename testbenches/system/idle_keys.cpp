@@ -82,6 +82,22 @@ void add_moderation_warnings(const SystemConfig& config, std::vector<std::string
     }
 }
 
+void add_timing_warnings(const SystemConfig& config, std::vector<std::string>& lines) {
+    std::vector<std::string> keys;
+    if (!config.timing.is_loose()) {
+        add_changed("timing", config.timing, keys);
+        return add_warning(keys, "timing.mode is loose", lines);
+    }
+    for (const NodeConfig& node : config.nodes) {
+        const PcieConfig& pcie = node.chip.pcie;
+        add_changed("pcie",
+                    PcieConfig{.gen = pcie.gen, .lanes = pcie.lanes, .read_latency = pcie.read_latency},
+                    keys);
+        add_changed("storm", StormConfig{.clock = node.chip.storm.clock}, keys);
+    }
+    add_warning(keys, "timing.mode is approximate", lines);
+}
+
 }  // namespace
 
 std::vector<std::string> idle_keys(const SystemConfig& config) {
@@ -142,6 +158,7 @@ std::vector<std::string> idle_keys(const SystemConfig& config) {
         add_dcqcn_warnings(config, lines);
     }
     add_moderation_warnings(config, lines);
+    add_timing_warnings(config, lines);
     for (const auto& [applies, line] : cases) {
         if (applies) {
             lines.emplace_back(line);

@@ -137,5 +137,17 @@ TEST(LooseResult, HasCountsAndNothingThatDependsOnTime) {
     EXPECT_FALSE(result["nodes"][0]["xstorm"].contains("utilization"));
 }
 
+TEST(LooseResult, SaysWhatHasNoMeaning) {
+    const Workspace folder;
+    const Exit run = folder.stormsim(
+        "run empty.json --set timing.mode=loose --set workload.messages=2 --set fabric.topology=star "
+        "--set pcie.lanes=1 --set storm.clock=10MHz");
+    EXPECT_THAT(run.out, testing::HasSubstr("pcie.lanes, storm.clock have no effect unless timing.mode is"));
+    EXPECT_THAT(run.out, testing::Not(testing::HasSubstr("Switches")));
+    EXPECT_THAT(folder.stormsim("run empty.json --set timing.quantum=1ms --set workload.messages=2").out,
+                testing::HasSubstr("timing.quantum has no effect"));
+    EXPECT_EQ(folder.stormsim("correlate empty.json --set timing.mode=loose").code, 2);
+}
+
 }  // namespace
 }  // namespace stormsim

@@ -118,7 +118,8 @@ void Deliveries::conclude(std::vector<std::string>& warnings) {
     } else if (lost() > dropped) {
         warnings.push_back(losses + "; the others found no receive, so raise workload.receive_depth");
     } else if (lost() > 0) {
-        warnings.push_back(losses + "; the rates are of the messages that arrived");
+        warnings.push_back(losses +
+                           (environment_.is_timed() ? "; the rates are of the messages that arrived" : ""));
     }
 }
 
