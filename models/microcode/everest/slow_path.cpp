@@ -6,6 +6,7 @@
 #include "models/microcode/everest/everest.h"
 #include "models/microcode/everest/ramrod_echo.h"
 #include "models/microcode/xstorm/commands.h"
+#include "models/microcode/xstorm/flags.h"
 
 namespace stormsim::microcode::everest_rings {
 namespace {
@@ -58,7 +59,7 @@ CommandResult answer_syn(const XstormFunction& function, const everest::SynAnswe
     if (!function.cookies.seeded) {
         return CommandResult::WrongState;
     }
-    if (is_ipv4(answer.path.local) != is_ipv4(answer.path.remote)) {
+    if (is_ipv4(answer.path.local) != is_ipv4(answer.path.remote) || !commands::has_valid_flags(answer)) {
         return CommandResult::BadParameter;
     }
     const bool scaled = own.window_scale && peer.has_window_scale;

@@ -2,6 +2,7 @@
 
 #include "models/microcode/personality.h"
 #include "models/microcode/protection.h"
+#include "models/microcode/xstorm/flags.h"
 #include "models/microcode/xstorm/object_commands.h"
 
 namespace stormsim::microcode::commands {
@@ -16,9 +17,6 @@ constexpr bool is_valid_spill(const SpillRing& ring) {
     return is_power_of_two(ring.entries) && ring.entries >= hmc::kRingGranule &&
            ring.entries <= kMostSpillEntries && ring.first % hmc::kRingGranule == 0;
 }
-
-/// The host may have written any byte.
-bool is_flag(const bool& flag) { return *reinterpret_cast<const u8*>(&flag) <= 1; }
 
 CommandResult init_function(const Target& target, const FunctionSettings& settings, Step& step) {
     const bool valid =
@@ -79,7 +77,7 @@ CommandResult modify_qp(const Target& target, const QpModification& settings, St
     const bool valid = is_valid_connection(settings.connection) && raw(settings.path.route.qp) <= kPsnMask &&
                        settings.type <= QpType::Management && settings.next_position % kWqeAlignment == 0 &&
                        (settings.type == QpType::XrcReceive) == (settings.domain != XrcDomain::None) &&
-                       is_flag(settings.restarts) && is_flag(settings.reports_drained);
+                       has_valid_flags(settings);
     return pass_on(valid, ObjectType::Qp, target.index, TstormModifyQp{{settings, target.echo}}, step);
 }
 
@@ -104,7 +102,7 @@ CommandResult send_raw_frame(const Target& target, const RawFrameSettings& setti
 CommandResult open_stream(const Target& target, const OpenSettings& settings, Step& step) {
     const bool valid = is_reassembly_ring(settings.reassembly_bytes) &&
                        settings.opening <= Opening::Established && is_valid(settings.path, settings.tcp) &&
-                       is_window(settings.tcp.receive_window);
+                       is_window(settings.tcp.receive_window) && has_valid_flags(settings);
     return pass_on(valid, ObjectType::IwarpQp, target.index, OpenStream{{settings, target.echo}}, step);
 }
 
@@ -114,12 +112,13 @@ CommandResult send_startup(const Target& target, const StartupSettings& settings
 }
 
 CommandResult start_rdma(const Target& target, const RdmaSettings& settings, Step& step) {
-    return pass_on(is_valid(settings), ObjectType::IwarpQp, target.index,
+    return pass_on(is_valid(settings) && has_valid_flags(settings), ObjectType::IwarpQp, target.index,
                    TstormStartRdma{{settings, target.echo}}, step);
 }
 
 CommandResult close_stream(const Target& target, const CloseSettings& settings, Step& step) {
-    return pass_on(true, ObjectType::IwarpQp, target.index, CloseStream{{settings, target.echo}}, step);
+    return pass_on(has_valid_flags(settings), ObjectType::IwarpQp, target.index,
+                   CloseStream{{settings, target.echo}}, step);
 }
 
 /// A command's data, as whatever its function takes.

@@ -2,6 +2,7 @@
 
 #include "models/hsi/shared_ring.h"
 #include "models/microcode/protection.h"
+#include "models/microcode/xstorm/flags.h"
 
 namespace stormsim::microcode::commands {
 namespace {
@@ -37,7 +38,8 @@ CommandResult start_on_srq(bool valid, const Target& target, const Command& comm
 }  // namespace
 
 CommandResult create_key(const Target& target, const KeySettings& settings, Step& step) {
-    if (!is_valid_key(settings) || context_index(settings.region.key) != target.index) {
+    if (!has_valid_flags(settings) || !is_valid_key(settings) ||
+        context_index(settings.region.key) != target.index) {
         return CommandResult::BadParameter;
     }
     if (settings.has_source) {
