@@ -14,6 +14,7 @@ option(BUILD_TESTING "Build the tests" ON)
 option(STORMSIM_COMMAND_TESTS "Build the program and the tests that run it; without, only what the other tests need" ON)
 option(STORMSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STORMSIM_FUZZ "Define the libFuzzer targets; the fuzz preset has the flags that they need" OFF)
+option(STORMSIM_FUZZ_QUICK "Build them for short runs" OFF)
 option(STORMSIM_WERROR "Make compiler warnings errors" OFF)
 set(STORMSIM_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Other people's captures and workloads; tests that need them are skipped without it")

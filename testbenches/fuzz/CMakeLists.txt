@@ -53,10 +53,16 @@ fuzzer(trace stormsim_fuzzed_trace)
 fuzzer(scenario $<TARGET_OBJECTS:stormsim_scenario> $<TARGET_OBJECTS:stormsim_system_config>
        stormsim_fuzzed_rings stormsim_fuzzed_workload stormsim_topology)
 
-# These spend little of a run's time, or are slow to optimise once they are instrumented.
-foreach(cold stormsim_system_config stormsim_fuzzed_rings stormsim_fuzzed_workload stormsim_fuzzed_trace
-        stormsim_fuzz_descriptors fuzz_distribution fuzz_flows fuzz_scenario fuzz_trace)
-    target_compile_options(${cold} PRIVATE -O0)
-endforeach()
 # It reads no input, and instrumenting its tables of fields would take longer than any other library.
 target_compile_options(stormsim_catalogue PRIVATE -O0 -fno-sanitize=all)
+
+# These spend little of a run's time, or are slow to optimise once they are instrumented.
+set(cold stormsim_system_config stormsim_fuzzed_rings stormsim_fuzzed_workload stormsim_fuzzed_trace
+    stormsim_fuzz_descriptors fuzz_distribution fuzz_flows fuzz_scenario fuzz_trace)
+foreach(target IN LISTS cold)
+    target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+if(STORMSIM_FUZZ_QUICK)
+    include(quick.cmake)
+endif()

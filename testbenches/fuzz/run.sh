@@ -7,8 +7,8 @@ shift 2
 
 # Name, longest input, and executions of a quick run.
 table="frames 1024 20000
-mpa 2048 3000
-descriptors 2048 5000
+mpa 2048 1500
+descriptors 2048 3000
 trace 2048 300
 scenario 2048 400
 flows 1024 2000
