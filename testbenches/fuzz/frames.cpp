@@ -64,7 +64,8 @@ bool same_segment(const Segment& left, const Segment& right) {
 }
 
 /// As the other end has it.
-Segment turned(Segment segment) {
+Segment turned(const Segment& received) {
+    Segment segment = received;
     std::swap(segment.path.local, segment.path.remote);
     std::swap(segment.path.local_port, segment.path.remote_port);
     std::swap(segment.local_mac, segment.path.remote_mac);
