@@ -17,7 +17,7 @@ done < <(find models tlm rtl_bridge testbenches examples -name '*.cpp' | sort)
 
 commands=$build/clang-tidy
 mkdir -p "$commands"
-sed -E 's/ -(fprofile-use|mstringop-strategy=libcall|Wno-coverage-mismatch|Wno-missing-profile)//g' \
+sed -E 's/ -(fprofile-use|fprofile-correction|mstringop-strategy=libcall|Wno-coverage-mismatch|Wno-missing-profile)//g' \
     "$build/compile_commands.json" >"$commands/compile_commands.json"
 
 echo "clang-tidy: checking ${#files[@]} files"

@@ -49,7 +49,7 @@ elseif(STORMSIM_PROFILE_GUIDED AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT ST
         USES_TERMINAL VERBATIM)
     add_custom_target(profile DEPENDS ${stamp})
     # The empty header makes each object depend on the counts. clang_tidy.sh removes what only GCC knows.
-    set(hot_options -fprofile-use -fno-unroll-loops -fno-plt -Wno-coverage-mismatch -Wno-missing-profile
+    set(hot_options -fprofile-use -fno-unroll-loops -fno-plt -fprofile-correction -Wno-coverage-mismatch -Wno-missing-profile
                     -include${stamp})
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         list(APPEND hot_options -mstringop-strategy=libcall)  # `rep movs` is slow to start

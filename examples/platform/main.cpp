@@ -109,8 +109,7 @@ class Platform : public sc_core::sc_module {
 bool report(const Machine& machine, std::uint32_t predicted) {
     const auto statistics = machine.nic.statistics();
     const double misses = statistics.at("context_cache.misses") / kRounds;
-    std::cout << machine.basename() << ": " << misses << " misses a round, " << predicted
-              << " predicted; miss rate " << statistics.at("context_cache.miss_rate") << '\n';
+    std::cout << machine.basename() << ": " << misses << " misses a round, " << predicted << " predicted\n";
     bool ok = misses == predicted;
     for (const ProtocolChecker* checker : machine.checkers()) {
         std::cout << "  " << checker->basename() << ": " << checker->transactions() << " transactions, "
