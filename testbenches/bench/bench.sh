@@ -74,10 +74,10 @@ part_speed() {
 }
 
 part_start() {
-    local figures='[1000 * .seconds, .peak_rss_bytes / 1048576]'
+    local shown='[1000 * .seconds, .peak_rss_bytes / 1048576]'
     printf '%-46s %13s %10s\n' 'Start-up, to the end of one 64 B Write' Milliseconds 'Peak MiB'
-    best 'size=64 messages=1' | row '%13.0f %10.0f' 'One QP (target 50)' "$figures"
-    best 'size=64 messages=1 qps=32768' | row '%13.0f %10.0f' '32,768 QPs (target 2,000)' "$figures"
+    best 'size=64 messages=1' | row '%13.0f %10.0f' 'One QP (target 50)' "$shown"
+    best 'size=64 messages=1 qps=32768' | row '%13.0f %10.0f' '32,768 QPs (target 2,000)' "$shown"
 }
 
 # tenfold TITLE COMMON SMALL LARGE

@@ -19,7 +19,6 @@
 namespace stormsim {
 namespace {
 
-
 struct Node {
     Node(u32 index, const SystemConfig& system, const LinkConfig& link, const StormCoreFactory& make_core)
         : application(memory, system.nodes[index].host.page_size.count(),

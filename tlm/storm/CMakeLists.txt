@@ -5,5 +5,3 @@ target_link_libraries(stormsim_storm_cost PRIVATE nlohmann_json::nlohmann_json s
 stormsim_embed(stormsim_storm_cost built_in_cost_file
     "${PROJECT_SOURCE_DIR}/vectors/calibration/storm_costs.json")
 stormsim_test(storm_cost SOURCES cost_table_test.cpp USES stormsim_storm_cost)
-# JSON takes long to optimise, and is read once.
-set_source_files_properties(cost_file.cpp PROPERTIES COMPILE_OPTIONS -Og)
