@@ -32,6 +32,7 @@ configure_package_config_file(cmake/stormsim-config.cmake.in stormsim-config.cma
 write_basic_package_version_file(stormsim-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS stormsim DESTINATION bin)
+install(TARGETS preload DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/stormsim DESTINATION lib)
 
 install(TARGETS archive EXPORT stormsim-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)

@@ -1,7 +1,7 @@
 stormsim_library(cli UNITY COLD
-    SOURCES checking_commands.cpp command_line.cpp main.cpp regress_commands.cpp report_commands.cpp
+    SOURCES checking_commands.cpp command_line.cpp exec_command.cpp main.cpp regress_commands.cpp report_commands.cpp
             rtl_commands.cpp run_commands.cpp sweep_commands.cpp trace_commands.cpp
-    USES CLI11::CLI11 stormsim_capture stormsim_correlate stormsim_mutate stormsim_page stormsim_regress stormsim_replay stormsim_run
+    USES CLI11::CLI11 stormsim_capture stormsim_correlate stormsim_exec stormsim_mutate stormsim_page stormsim_regress stormsim_replay stormsim_run
          stormsim_sweep)
 target_link_libraries(stormsim_cli PRIVATE PkgConfig::systemc)
 

@@ -14,6 +14,7 @@ CommandLine::CommandLine()
     app_.set_version_flag("--version", std::string("stormsim ") + program_version());
     app_.require_subcommand(1);
     add_run_commands(*this);
+    add_exec_command(*this);
     add_rtl_commands(*this);
     add_trace_commands(*this);
     add_sweep_commands(*this);
@@ -43,12 +44,16 @@ void CommandLine::add_json(CLI::App& command, bool& json) {
         "--json", [this, &json] { json_ = json = true; }, "Print the result as JSON, and nothing else");
 }
 
-void CommandLine::add_output(CLI::App& command, OutputRequest& output) {
+void add_folder(CLI::App& command, OutputRequest& output) {
     add_text(command, "-o,--output", output.folder, "DIR", "Write the result files into this folder")
         ->check([](const std::string& name) {
             return name.empty() ? "the name of the output folder is empty" : "";
         });
     command.add_flag("--force", output.force, "Use an output folder that is not empty");
+}
+
+void CommandLine::add_output(CLI::App& command, OutputRequest& output) {
+    add_folder(command, output);
     add_json(command, output.json);
 }
 
@@ -87,6 +92,10 @@ CLI::Option* add_text(CLI::App& command, const char* name, std::optional<std::st
 
 void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name, const char* help) {
     command.add_option(name, scenario.file, help)->required()->type_name("");
+    add_settings(command, scenario);
+}
+
+void add_settings(CLI::App& command, ScenarioRequest& scenario) {
     command.add_option("--set", scenario.settings, "Override a parameter; repeatable. `params` lists them")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);

@@ -65,7 +65,13 @@ class CommandLine {
 CLI::Option* add_text(CLI::App& command, const char* name, std::optional<std::string>& text,
                       const char* value_name, const char* help);
 
-/// The file, --set and --seed.
+/// -o and --force.
+void add_folder(CLI::App& command, OutputRequest& output);
+/// --pcap, --trace and --trace-channels. The command must have --output.
+void add_recordings(CLI::App& command, RunRequest& request);
+/// --set and --seed.
+void add_settings(CLI::App& command, ScenarioRequest& scenario);
+/// Those, and the file.
 void add_scenario(CLI::App& command, ScenarioRequest& scenario, const char* name, const char* help);
 
 /// -j, --executor, --slurm-arg and --timeout.
@@ -85,6 +91,7 @@ void add_coverage(CLI::App& command, RunRequest& request);
 void add_waves(CLI::App& command, RunRequest& request);
 
 void add_checking_commands(CommandLine& line);
+void add_exec_command(CommandLine& line);
 void add_rtl_commands(CommandLine& line);
 void add_sweep_commands(CommandLine& line);
 void add_regress_commands(CommandLine& line);

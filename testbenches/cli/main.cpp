@@ -9,6 +9,7 @@
 #include "models/base/input_error.h"
 #include "models/io/interruption.h"
 #include "testbenches/cli/command_line.h"
+#include "testbenches/exec/protocol.h"
 #include "testbenches/report/json_text.h"
 
 namespace stormsim {
@@ -50,7 +51,7 @@ int run_program(int argc, char** argv) {
         }
     } catch (const InputError& error) {
         std::fprintf(stderr, "stormsim: %s\n", error.what());
-        return kBadInput;
+        return argc > 1 && std::string_view(argv[1]) == "exec" ? exec::kOwnFailure : kBadInput;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "stormsim: error: %s\n", error.what());
         outcome = {Verdict::Error, line.wants_json() ? error_json(error.what()) : ""};

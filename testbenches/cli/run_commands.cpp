@@ -53,13 +53,9 @@ Outcome simulate_as_asked(const ReplayRequest& request, Simulation kind) {
 }
 
 void add_extra_files(CLI::App& command, RunRequest& request) {
-    command.add_flag("--pcap", request.pcap, "Write every frame to DIR/wire.pcap")->needs("--output");
+    add_recordings(command, request);
     add_waves(command, request);
     add_coverage(command, request);
-    command.add_flag("--trace", request.trace, "Record the chips' edges and storms in DIR/trace.jsonl.zst")
-        ->needs("--output");
-    add_text(command, "--trace-channels", request.trace_channels, "NAMES", "Record only these")
-        ->needs("--trace");
     command
         .add_flag("--timeline", request.timeline,
                   "Write what each block did to DIR/timeline.json, for Perfetto")
@@ -127,6 +123,14 @@ void add_params(CommandLine& line) {
 }
 
 }  // namespace
+
+void add_recordings(CLI::App& command, RunRequest& request) {
+    command.add_flag("--pcap", request.pcap, "Write every frame to DIR/wire.pcap")->needs("--output");
+    command.add_flag("--trace", request.trace, "Record the chips' edges and storms in DIR/trace.jsonl.zst")
+        ->needs("--output");
+    add_text(command, "--trace-channels", request.trace_channels, "NAMES", "Record only these")
+        ->needs("--trace");
+}
 
 void add_run_commands(CommandLine& line) {
     add_simulation(line, Simulation::Run, "run", "Simulate a scenario or a verbs script", "SCENARIO",

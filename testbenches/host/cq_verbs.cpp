@@ -33,6 +33,18 @@ CqNumber VerbsDriver::create_cq(u32 entries) {
     return CqNumber{index};
 }
 
+CqNumber VerbsDriver::create_user_cq(const UserCq& cq) {
+    const u32 entries = checked_cq_size(cq.entries);
+    const u32 index = cqs_.reserve();
+    const CqSettings settings{.ring = cq.ring,
+                              .handle = cqs_.handle(index),
+                              .entries = entries,
+                              .personality = settings_.personality};
+    core_.create(cqs_, hmc::Object::Cq, HostCommand::CreateCq, index, settings);
+    cqs_.fill(index, {});
+    return CqNumber{index};
+}
+
 void VerbsDriver::resize_cq(CqNumber number, u32 entries) {
     Cq& cq = cqs_.at(raw(number));
     const CqSettings settings = map_cq(raw(number), device_->cq_entries(checked_cq_size(entries)));
@@ -106,7 +118,9 @@ std::optional<CqNumber> VerbsDriver::wait_for_cq_event(Duration timeout) {
         while (!notified_cqs_.empty()) {
             const u64 handle = take_first(notified_cqs_);
             if (Cq* const cq = cqs_.find(handle)) {
-                cq->queue->acknowledge_event();
+                if (cq->queue) {
+                    cq->queue->acknowledge_event();
+                }
                 return CqNumber{HandleTable<Cq>::index_in(handle)};
             }
         }

@@ -46,7 +46,8 @@ Key VerbsDriver::create_key(const KeySettings& settings, std::shared_ptr<Lease> 
 }
 
 Key VerbsDriver::register_region(const RegionAttributes& attributes) {
-    const ApplicationMemory& application = core_.application;
+    const ApplicationMemory& application =
+        attributes.memory != nullptr ? *attributes.memory : core_.application;
     const u64 backed = std::max<u64>(attributes.bytes, 1);
     require(application.contains(attributes.address, backed), "a region must lie in one buffer");
     const u64 page_bytes = device_->page_bytes_for(application.page_bytes());

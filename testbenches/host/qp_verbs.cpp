@@ -34,6 +34,8 @@ QpAttributes VerbsDriver::checked(QpAttributes attributes) {
         require(has_receive_queue(attributes.type), "an XRC QP has no SRQ of its own");
         require(!srqs_.at(raw(attributes.srq)).xrc_cq, "an XRC SRQ serves only XRC QPs");
     }
+    require(!attributes.user || !user_qps_.contains(attributes.user->handle),
+            "a QP of another process lies at the same address, by which the chip's events name it");
     if (!is_reliable(attributes.type)) {
         attributes.outbound_reads = attributes.inbound_reads = 0;
     }
@@ -69,21 +71,29 @@ void VerbsDriver::count_uses(const QpAttributes& attributes, bool starts) {
 void VerbsDriver::open_qp(u32 index, Qp& qp) {
     const QpAttributes& attributes = qp.attributes;
     const RingSizes sizes = device_->ring_sizes(attributes);
-    const QpSettings settings{
-        .handle = qps_.handle(index),
-        .send_ring = ring_heap_ + qp.rings.first(),
-        .receive_ring = ring_heap_ + (qp.rings.first() + sizes.send_bytes),
-        .send_ring_bytes = sizes.send_bytes,
-        .receive_ring_bytes = sizes.receive_bytes,
-        .send_cq = attributes.send_cq,
-        .receive_cq = attributes.receive_cq,
-        .sent_requests = ring_of(qp.sent_requests),
-        .outbound_reads = ring_of(qp.outbound_reads),
-        .inbound_reads = ring_of(qp.inbound_reads, manager_ ? 1 : 2),
-        .pd = attributes.pd,
-        .personality = settings_.personality,
-        .rights = manager_ ? attributes.rights : attributes.rights | QpRights::EndEvents,
-        .srq = attributes.srq};
+    QpSettings settings{.handle = qps_.handle(index),
+                        .send_ring = ring_heap_ + qp.rings.first(),
+                        .receive_ring = ring_heap_ + (qp.rings.first() + sizes.send_bytes),
+                        .send_ring_bytes = sizes.send_bytes,
+                        .receive_ring_bytes = sizes.receive_bytes,
+                        .send_cq = attributes.send_cq,
+                        .receive_cq = attributes.receive_cq,
+                        .sent_requests = ring_of(qp.sent_requests),
+                        .outbound_reads = ring_of(qp.outbound_reads),
+                        .inbound_reads = ring_of(qp.inbound_reads, manager_ ? 1 : 2),
+                        .pd = attributes.pd,
+                        .personality = settings_.personality,
+                        .rights = manager_ ? attributes.rights : attributes.rights | QpRights::EndEvents,
+                        .srq = attributes.srq};
+    if (const std::optional<UserQueues>& user = attributes.user) {
+        settings.handle = user->handle;
+        settings.send_ring = user->send_ring;
+        settings.send_ring_bytes = user->send_bytes;
+        if (user->receive_bytes > 0) {
+            settings.receive_ring = user->receive_ring;
+            settings.receive_ring_bytes = user->receive_bytes;
+        }
+    }
     core_.private_memory.back(manager_ ? hmc::Object::IwarpQp : hmc::Object::Qp, index);
     core_.commands.execute(manager_ ? HostCommand::CreateIwarpQp : HostCommand::CreateQp, index, settings);
     qp.queues = device_->make_queues(index, attributes, settings);
@@ -116,6 +126,9 @@ QpNumber VerbsDriver::create_qp(const QpAttributes& wanted) {
     }
     Qp& qp = qps_.fill(index, std::move(made));
     count_uses(attributes, true);
+    if (attributes.user) {
+        user_qps_[attributes.user->handle] = index;
+    }
     if (manager_) {
         manager_->add_qp(qps_.handle(index), {attributes.inbound_reads, attributes.outbound_reads},
                          {attributes.pd, attributes.rights});
@@ -159,6 +172,9 @@ void VerbsDriver::destroy_qp(QpNumber number) {
         close_roce_qp(index, qp);
     }
     count_uses(qp.attributes, false);
+    if (qp.attributes.user) {
+        user_qps_.erase(qp.attributes.user->handle);
+    }
     if (number == management_qp_) {
         management_qp_.reset();
     }

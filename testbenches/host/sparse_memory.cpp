@@ -39,6 +39,12 @@ HostAddress SparseMemory::map_repeating(u64 bytes, FramePattern pattern) {
     return base;
 }
 
+HostAddress SparseMemory::map_outside(u64 bytes, HostMemory& memory) {
+    const HostAddress base = map(bytes);
+    mapping_at(base).outside = &memory;
+    return base;
+}
+
 void SparseMemory::unmap(HostAddress base) {
     recall(base);
     Mapping& mapping = mapping_at(base);
@@ -109,6 +115,9 @@ bool SparseMemory::read(HostAddress address, std::span<u8> bytes) const {
         return false;
     }
     const Mapping& mapping = mappings_[raw(address) / kLargestMapping];
+    if (mapping.outside != nullptr) {
+        return mapping.outside->read(address, bytes);
+    }
     for (u64 done = 0; done < bytes.size();) {
         const std::span<const u8> rest = rest_of_frame(mapping, offset_of(address) + done);
         const u64 step = lesser(rest.size(), bytes.size() - done);
@@ -122,8 +131,11 @@ bool SparseMemory::write(HostAddress address, std::span<const u8> bytes) {
     if (!is_writable(address, bytes.size())) {
         return false;
     }
-    copy_in(address, bytes);
     Mapping& mapping = mapping_at(address);
+    if (mapping.outside != nullptr) {
+        return mapping.outside->write(address, bytes);
+    }
+    copy_in(address, bytes);
     if (const u64 end = offset_of(address) + bytes.size();
         mapping.expected && !bytes.empty() && end % kFrameBytes == 0) {
         release_if_expected(mapping, end / kFrameBytes - 1);

@@ -32,12 +32,17 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     /// Read-only memory in which `pattern`, a whole number of frames, repeats.
     HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
     HostAddress map_repeating(u64 bytes, FramePattern pattern);
+    /// Addresses for memory that is not ours, such as a real program's. Only the bus reaches it.
+    HostAddress map_outside(u64 bytes, HostMemory& memory);
     void unmap(HostAddress base) override;
     [[nodiscard]] u64 largest_heap() const override { return kLargestMapping; }
     void watch(HostAddress base, Watcher watcher) override;
     void watch_ends(HostAddress base, EndWatcher watcher);
     /// What has been written so far counts as stored now.
     void watch_stores(StoreWatcher watcher);
+    [[nodiscard]] bool watches_stores() const { return static_cast<bool>(store_watcher_); }
+    /// Shows the watcher a store to outside memory.
+    void note_store(HostAddress address, std::span<const u8> bytes) const { store_watcher_(address, bytes); }
 
     [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
     [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;
@@ -69,6 +74,7 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     struct Mapping {
         u64 bytes = 0;
         std::vector<Frame*> frames;  ///< A frame that is null, or beyond the end, is all zeros
+        HostMemory* outside = nullptr;
         FramePattern pattern;
         FramePattern expected;
         std::vector<u8> copies;  ///< For a null frame: one more than the frame of `expected` that it equals

@@ -42,6 +42,9 @@ SrqNumber VerbsDriver::create_srq(const SrqAttributes& attributes) {
         throw;
     }
     SrqSettings settings = srq.queue->place();
+    if (const std::optional<UserSrq>& user = attributes.user) {
+        settings = {.ring = user->ring, .producers = user->producers, .ring_bytes = user->ring_bytes};
+    }
     settings.handle = srqs_.handle(index);
     settings.limit = attributes.limit;
     settings.pd = attributes.pd;

@@ -19,6 +19,33 @@ class VerbsError : public std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+class ApplicationMemory;
+
+// Queues that a user-space provider keeps. The driver then only sends the commands, and neither posts nor
+// polls.
+
+struct UserQueues {
+    u64 handle = 0;  ///< What the provider wants back in CQEs
+    HostAddress send_ring{};
+    HostAddress receive_ring{};
+    u32 send_bytes = 0;
+    u32 receive_bytes = 0;
+    HostAddress shadow{};  ///< i40iw's
+};
+
+struct UserCq {
+    HostAddress ring{};
+    u32 entries = 0;
+    HostAddress shadow{};  ///< This and the next are i40iw's
+    u64 handle = 0;
+};
+
+struct UserSrq {
+    HostAddress ring{};
+    HostAddress producers{};
+    u32 ring_bytes = 0;
+};
+
 struct QpAttributes {
     PdNumber pd{};
     CqNumber send_cq{};
@@ -36,6 +63,7 @@ struct QpAttributes {
     QpType type = QpType::Rc;  ///< iWARP has only RC
     /// Of an XrcReceive QP, which has no queues, CQs or PD. An XrcSend QP has no receive queue.
     XrcDomain domain = XrcDomain::None;
+    std::optional<UserQueues> user{};
 };
 
 /// For `modify_qp`. What is absent stays as it is. As in libibverbs, each change of state needs some
@@ -66,6 +94,7 @@ struct RegionAttributes {
     std::optional<VirtualAddress> io_address{};  ///< What requests call its first byte, if not `address`
     std::optional<Key> key{};                    ///< One that it must have
     bool shared = false;                         ///< Then it cannot be invalidated
+    const ApplicationMemory* memory = nullptr;   ///< That `address` is in, if not the driver's own
 };
 
 struct SrqAttributes {
@@ -76,6 +105,7 @@ struct SrqAttributes {
     XrcDomain domain = XrcDomain::None;  ///< If there is one, peers' XRC requests name the SRQ by its number
     CqNumber cq{};                       ///< For their receives
     bool report_empty = false;           ///< Asks for AsyncEvent::SrqEmpty
+    std::optional<UserSrq> user{};
 };
 
 /// What a bind or a fast registration makes of `SendRequest::key`.
@@ -207,6 +237,8 @@ class Verbs {
     virtual Connections& connections() = 0;
 
     virtual PdNumber allocate_pd() = 0;
+    /// Nothing may use it any more.
+    virtual void free_pd(PdNumber /*pd*/) {}
     virtual XrcDomain allocate_xrc_domain() { throw VerbsError("only RoCE has XRC"); }
 
     /// The key serves as both local and remote key.
@@ -233,6 +265,9 @@ class Verbs {
     [[nodiscard]] virtual u32 largest_cq() const { return kLargestCq; }
     /// Holds at least `entries` completions.
     virtual CqNumber create_cq(u32 entries) = 0;
+    virtual CqNumber create_user_cq(const UserCq& /*cq*/) {
+        throw VerbsError("these verbs have no provider");
+    }
     /// Holds at least `entries` from now on, beside those that have not been polled. Only i40iw can do it.
     virtual void resize_cq(CqNumber /*cq*/, u32 /*entries*/) {
         throw VerbsError("these verbs cannot resize a CQ");

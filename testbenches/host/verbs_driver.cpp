@@ -93,7 +93,11 @@ RocePath VerbsDriver::path_to(QpNumber qp) const {
 
 Connections& VerbsDriver::connections() { return manager_ ? *manager_ : roce_connections(); }
 
-void VerbsDriver::event_raised(const DeviceEvent& event) {
+void VerbsDriver::event_raised(const DeviceEvent& raised) {
+    DeviceEvent event = raised;
+    if (const auto user = user_qps_.find(event.handle); user != user_qps_.end()) {
+        event.handle = qps_.handle(user->second);
+    }
     if (event.event == AsyncEvent::Destroyed) {
         if (Qp* const qp = qps_.find(event.handle)) {
             qp->destroyed = true;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "models/hsi/object_control.h"
 #include "testbenches/host/cm/roce_manager.h"
 #include "testbenches/host/connection/manager.h"
@@ -29,6 +31,7 @@ class VerbsDriver final : public Driver,
     Connections& connections() override;
 
     PdNumber allocate_pd() override { return PdNumber{static_cast<u16>(pds_.allocate())}; }
+    void free_pd(PdNumber pd) override { pds_.release(raw(pd)); }
     XrcDomain allocate_xrc_domain() override;
     using Verbs::register_region;
     Key register_region(const RegionAttributes& attributes) override;
@@ -44,6 +47,7 @@ class VerbsDriver final : public Driver,
 
     [[nodiscard]] u32 largest_cq() const override { return device_->largest_cq(); }
     CqNumber create_cq(u32 entries) override;
+    CqNumber create_user_cq(const UserCq& cq) override;
     void resize_cq(CqNumber number, u32 entries) override;
     void destroy_cq(CqNumber number) override;
     u32 poll_cq(CqNumber cq, std::span<Completion> completions) override;
@@ -124,7 +128,7 @@ class VerbsDriver final : public Driver,
 
     void command_ended(u32 echo, CommandResult result) override { core_.commands.ended(echo, result); }
     void cq_notified(u64 handle) override;
-    void event_raised(const DeviceEvent& event) override;
+    void event_raised(const DeviceEvent& raised) override;
 
     void allow_sends(u32 qp_index) override { qps_.at(qp_index).takes_sends = true; }
     void post_first(u32 qp_index, const FirstRequest& request) override;
@@ -180,6 +184,7 @@ class VerbsDriver final : public Driver,
     HandleTable<Srq> srqs_{"SRQ", 1, kMostSrqs};
     HandleTable<Cq> cqs_{"CQ", device_->own_ids(), kMostCqs};
     HandleTable<Qp> qps_{"QP", device_->own_ids(), kMostQps};
+    std::map<u64, u32> user_qps_;  ///< Indices, by the provider's handle, which the chip uses in events too
     std::optional<QpNumber> management_qp_;
     u16 xrc_domains_ = 0;
     std::deque<WrittenCq> written_cqs_;

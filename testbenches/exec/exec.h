@@ -1,0 +1,16 @@
+#pragma once
+
+#include "testbenches/run/request.h"
+
+namespace stormsim::exec {
+
+struct ExecRequest {
+    RunRequest run;  ///< Its scenario's file may be empty
+    std::vector<std::string> program;
+};
+
+/// Runs the program with the simulated NICs, and returns its exit code, or kOwnFailure. It prints its own
+/// failures.
+int run_program(const ExecRequest& request, int standard_output);
+
+}  // namespace stormsim::exec

@@ -1,0 +1,103 @@
+#include "testbenches/exec/session.h"
+
+#include "models/io/interruption.h"
+#include "models/io/process.h"
+#include "models/io/scratch_folder.h"
+#include "testbenches/exec/listener.h"
+#include "testbenches/exec/protocol.h"
+#include "testbenches/exec/supervised_program.h"
+#include "testbenches/exec/verbs_file.h"
+#include "testbenches/system/harness.h"
+
+namespace stormsim::exec {
+namespace {
+
+/// The library is named by a link in `folder`, because LD_PRELOAD cannot hold a path with a space.
+std::string preload_list(const ScratchFolder& folder) {
+    const std::filesystem::path library =
+        std::filesystem::read_symlink(kThisProgram).parent_path().parent_path() /
+        "lib/libstormsim-preload.so";
+    if (!std::filesystem::exists(library)) {
+        throw std::runtime_error(library.string() + " is missing");
+    }
+    std::filesystem::create_symlink(library, folder / "preload.so");
+    const char* const others = std::getenv("LD_PRELOAD");  // NOLINT(concurrency-mt-unsafe)
+    return (others != nullptr ? std::string(others) + ':' : "") + (folder / "preload.so").string();
+}
+
+class Session {
+  public:
+    Session(const ExecRequest& request, const SystemConfig& config, const RunOptions& options)
+        : request_(request),
+          config_(config),
+          options_(options),
+          testbed_(config, options.make_core, options.attachments),
+          nics_(testbed_, config),
+          listener_(folder_ / "socket", gate_, testbed_,
+                    [this](u32 device, const Client& client) { return open(device, client); }) {
+        nics_.write_sysfs(folder_ / "sys");
+        gate_.on_resuming = [this] {
+            for (const Nic& nic : nics_.all()) {
+                nic.ranges.catch_up();
+            }
+        };
+    }
+
+    ProgramResult run(int standard_output) {
+        const InterruptionGuard guard;
+        SupervisedProgram program(request_.program,
+                                  {{"LD_PRELOAD", preload_list(folder_)},
+                                   {"SYSFS_PATH", folder_ / "sys"},
+                                   {kSocketVariable, folder_ / "socket"}},
+                                  standard_output);
+        ProgramResult result;
+        gate_.watch(program.ended_event(), [&] {
+            gate_.forget(program.ended_event());
+            result.exit_code = program.exit_code();
+            SupervisedProgram::end_all();
+        });
+        const auto software = [&] {
+            nics_.start();
+            gate_.run([&] {
+                if (interrupted() && !result.exit_code) {
+                    program.ask_to_end();
+                }
+                return result.exit_code && listener_.files_open() == 0;
+            });
+        };
+        record_ending(result.run, testbed_, config_, run_software(testbed_, options_, software, kForever),
+                      {});
+        result.idle_time = gate_.idle_time();
+        return result;
+    }
+
+  private:
+    std::unique_ptr<DeviceFile> open(u32 device, const Client& client) {
+        refuse_unless(device < nics_.all().size(), ENODEV);
+        return std::make_unique<VerbsFile>(nics_, nics_.all()[device], client);
+    }
+
+    const ExecRequest& request_;
+    const SystemConfig& config_;
+    const RunOptions& options_;
+    ScratchFolder folder_;  ///< Only our user can enter it
+    Gate gate_;
+    Testbed testbed_;
+    Nics nics_;
+    Listener listener_;
+};
+
+}  // namespace
+
+void require_providers(const SystemConfig& config) {
+    for (const NodeConfig& node : config.nodes) {
+        identity_of(node.personality, config.protocol);
+    }
+}
+
+ProgramResult serve_program(const ExecRequest& request, int standard_output, const SystemConfig& config,
+                            const RunOptions& options) {
+    return Session(request, config, options).run(standard_output);
+}
+
+}  // namespace stormsim::exec

@@ -1,0 +1,178 @@
+// The commands for QPs.
+
+#include <infiniband/verbs.h>
+
+#include "testbenches/exec/verbs_file.h"
+
+namespace stormsim::exec {
+namespace {
+
+static_assert(raw(QpPhase::SendError) == IBV_QPS_SQE && raw(QpPhase::Error) == IBV_QPS_ERR);
+
+QpType type_of(u8 verbs_type) {
+    switch (verbs_type) {
+        case IBV_QPT_RC: return QpType::Rc;
+        case IBV_QPT_UC: return QpType::Uc;
+        case IBV_QPT_UD: return QpType::Ud;
+        default: throw CommandError(EOPNOTSUPP);
+    }
+}
+
+/// 4.096 us times a power of two, where zero means never.
+u32 timeout_microseconds(u8 code) {
+    refuse_unless(code < 32);
+    return code == 0 ? 0 : static_cast<u32>(lesser<u64>(divide_up<u64>(u64{4096} << code, 1000), 1U << 30U));
+}
+
+/// Keeps what `ibv_query_qp` is to say.
+void remember(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_resp& kept) {
+    const auto keep = [&](u32 attribute, auto& place, const auto& value) {
+        place = (request.attr_mask & attribute) != 0 ? value : place;
+    };
+    keep(IBV_QP_STATE, kept.qp_state, request.qp_state);
+    keep(IBV_QP_ACCESS_FLAGS, kept.qp_access_flags, request.qp_access_flags);
+    keep(IBV_QP_QKEY, kept.qkey, request.qkey);
+    keep(IBV_QP_AV, kept.dest, request.dest);
+    keep(IBV_QP_PATH_MTU, kept.path_mtu, request.path_mtu);
+    keep(IBV_QP_TIMEOUT, kept.timeout, request.timeout);
+    keep(IBV_QP_RETRY_CNT, kept.retry_cnt, request.retry_cnt);
+    keep(IBV_QP_RNR_RETRY, kept.rnr_retry, request.rnr_retry);
+    keep(IBV_QP_MAX_QP_RD_ATOMIC, kept.max_rd_atomic, request.max_rd_atomic);
+    keep(IBV_QP_MAX_DEST_RD_ATOMIC, kept.max_dest_rd_atomic, request.max_dest_rd_atomic);
+    keep(IBV_QP_MIN_RNR_TIMER, kept.min_rnr_timer, request.min_rnr_timer);
+    keep(IBV_QP_DEST_QPN, kept.dest_qp_num, request.dest_qp_num);
+}
+
+}  // namespace
+
+void VerbsFile::create_qp(Command& command) {
+    const auto request = take_asking<ib_uverbs_create_qp>(command);
+    const Identity& most = nic_.identity;
+    refuse_unless(request.max_send_sge <= most.sges && request.max_inline_data <= most.inline_bytes &&
+                  (request.is_srq != 0 || request.max_recv_sge <= most.sges));
+    find(cqs_, request.send_cq_handle);
+    find(cqs_, request.recv_cq_handle);
+    QpAttributes attributes{.pd = own_pd(request.pd_handle),
+                            .send_cq = CqNumber{request.send_cq_handle},
+                            .receive_cq = CqNumber{request.recv_cq_handle},
+                            .send_depth = std::max(request.max_send_wr, 1U),
+                            .receive_depth = request.is_srq != 0 ? 0 : std::max(request.max_recv_wr, 1U),
+                            .signal_all = request.sq_sig_all != 0,
+                            .sges = most.sges,
+                            .inline_bytes = most.inline_bytes,
+                            .type = type_of(request.qp_type)};
+    if (request.is_srq != 0) {
+        find(srqs_, request.srq_handle);
+        attributes.srq = SrqNumber{request.srq_handle};
+    }
+    Qp made{{request.user_handle}, {}, attributes.type, attributes.pd};
+    provider_->read_qp(command, attributes, made.memory);
+    made.attributes = std::make_unique<ib_uverbs_query_qp_resp>();
+    *made.attributes = {.max_send_wr = attributes.send_depth,
+                        .max_recv_wr = attributes.receive_depth,
+                        .max_send_sge = most.sges,
+                        .max_recv_sge = most.sges,
+                        .max_inline_data = most.inline_bytes,
+                        .port_num = 1,
+                        .sq_sig_all = request.sq_sig_all};
+    const QpNumber number = nic_.verbs.create_qp(attributes);
+    nic_.on_qp_event[number] = event_sink(qps_[number] = std::move(made));
+    command.give(ib_uverbs_create_qp_resp{raw(number), raw(number), attributes.send_depth,
+                                          attributes.receive_depth, most.sges, most.sges, most.inline_bytes});
+    provider_->answer_qp(command, number);
+}
+
+void VerbsFile::modify_qp(Command& command) {
+    const auto request = command.take<ib_uverbs_modify_qp>();
+    Qp& qp = find(qps_, request.qp_handle);
+    refuse_unless((request.attr_mask & IBV_QP_STATE) == 0 || request.qp_state <= IBV_QPS_ERR);
+    refuse_unless((request.attr_mask & IBV_QP_PORT) == 0 || request.port_num == 1);
+    if (nic_.settings.protocol == Protocol::Roce) {
+        modify_roce_qp(QpNumber{request.qp_handle}, qp, request);
+    } else {
+        modify_iwarp_qp(QpNumber{request.qp_handle}, request);
+    }
+    remember(request, *qp.attributes);
+}
+
+void VerbsFile::modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_qp& request) {
+    const auto has = [&](u32 attribute) { return (request.attr_mask & attribute) != 0; };
+    const auto given = [&](u32 attribute, auto value) {
+        return has(attribute) ? std::optional(value) : std::nullopt;
+    };
+    refuse_unless(!has(IBV_QP_ALT_PATH | IBV_QP_CAP | IBV_QP_RATE_LIMIT), EOPNOTSUPP);
+    refuse_unless(!has(IBV_QP_PKEY_INDEX) || request.pkey_index == 0);
+    refuse_unless(!has(IBV_QP_PATH_MTU) ||
+                  (request.path_mtu >= IBV_MTU_256 && request.path_mtu <= IBV_MTU_4096));
+    QpChange change{
+        .phase = QpPhase{has(IBV_QP_STATE) ? request.qp_state : qp.attributes->qp_state},
+        .access = given(IBV_QP_ACCESS_FLAGS, access_of(request.qp_access_flags) | Access::LocalWrite),
+        .queue_key = given(IBV_QP_QKEY, Key{request.qkey}),
+        .mtu_log2 = given(IBV_QP_PATH_MTU, static_cast<u8>(request.path_mtu - IBV_MTU_256 + 8)),
+        .receive_psn = given(IBV_QP_RQ_PSN, Psn{request.rq_psn & kPsnMask}),
+        .inbound_read_limit = given(IBV_QP_MAX_DEST_RD_ATOMIC, request.max_dest_rd_atomic),
+        .rnr_timer_code = given(IBV_QP_MIN_RNR_TIMER, request.min_rnr_timer),
+        .send_psn = given(IBV_QP_SQ_PSN, Psn{request.sq_psn & kPsnMask}),
+        .outbound_read_limit = given(IBV_QP_MAX_QP_RD_ATOMIC, request.max_rd_atomic),
+        .retries = given(IBV_QP_RETRY_CNT, request.retry_cnt),
+        .rnr_retries = given(IBV_QP_RNR_RETRY, request.rnr_retry),
+        .report_drained = has(IBV_QP_EN_SQD_ASYNC_NOTIFY) && request.en_sqd_async_notify != 0};
+    if (has(IBV_QP_TIMEOUT)) {
+        change.ack_timeout_microseconds = timeout_microseconds(request.timeout);
+    }
+    if (change.send_psn && qp.type == QpType::Rc) {
+        change.ack_interval = nics_.config().roce.ack_interval;
+    }
+    if (has(IBV_QP_AV)) {
+        const ib_uverbs_qp_dest& peer = request.dest;
+        if (peer.is_global == 0) {
+            throw VerbsError("RoCE needs a GID in the address; give ibv_rc_pingpong and its like `-g 0`");
+        }
+        refuse_unless(peer.sgid_index < kGids);
+        RocePath& path = change.path.emplace(
+            nics_.path(nic_, address_of_gid(peer.dgid),
+                       QpNumber{has(IBV_QP_DEST_QPN) ? request.dest_qp_num : qp.attributes->dest_qp_num}));
+        path.traffic_class = peer.traffic_class;
+        path.flow_label = peer.flow_label;
+        path.hop_limit = peer.hop_limit == 64 ? 0 : peer.hop_limit;
+    }
+    refuse_unless(!qp.is_new || change.phase <= QpPhase::Init);
+    if (!qp.is_new || change.phase == QpPhase::Init) {
+        nic_.verbs.modify_qp(number, change);
+        qp.is_new = false;
+    }
+}
+
+/// The connection manager takes an iWARP QP to its working state, and a program can only end it.
+void VerbsFile::modify_iwarp_qp(QpNumber number, const ib_uverbs_modify_qp& request) {
+    if ((request.attr_mask & IBV_QP_STATE) != 0 && request.qp_state >= IBV_QPS_SQD) {
+        nic_.verbs.move_to_error(number);
+    }
+}
+
+void VerbsFile::query_qp(Command& command) {
+    const u32 handle = take_asking<ib_uverbs_query_qp>(command).qp_handle;
+    Qp& qp = find(qps_, handle);
+    ib_uverbs_query_qp_resp& attributes = *qp.attributes;
+    if (nic_.settings.protocol == Protocol::Roce && !qp.is_new) {
+        const QpReport report = nic_.verbs.query_qp(QpNumber{handle});
+        attributes.qp_state = raw(report.phase);
+        attributes.sq_psn = raw(report.send_psn);
+        attributes.rq_psn = raw(report.receive_psn);
+        attributes.sq_draining = report.draining ? 1 : 0;
+    }
+    attributes.cur_qp_state = attributes.qp_state;
+    command.give(attributes);
+}
+
+u32 VerbsFile::destroy_qp(u32 handle) {
+    const Qp& qp = find(qps_, handle);
+    const QpNumber number{handle};
+    nic_.on_qp_event.erase(number);
+    nic_.verbs.destroy_qp(number);
+    const u32 reported = events_reported(qp);
+    qps_.erase(number);
+    return reported;
+}
+
+}  // namespace stormsim::exec
