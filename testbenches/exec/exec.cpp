@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "models/base/input_error.h"
 #include "testbenches/exec/protocol.h"
 #include "testbenches/exec/session.h"
