@@ -47,6 +47,7 @@ use() {
     echo "{\"extends\": \"$data/vectors/presets/100g.json\", \"workload\": {\"messages\": 100}}" >my.json
     quietly "$stormsim" run my.json
     quietly "$stormsim" cosim "$data/vectors/scenarios/demo.json"
+    quietly "$stormsim" exec -- ibv_devinfo -d storm1
     [[ ! -e cache ]] || fail "$name: the bundled RTL had to be built"
 
     # Another name makes it a design that no plug-in was shipped for.

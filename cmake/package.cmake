@@ -19,5 +19,5 @@ set(recommended
     # For find_package(stormsim)
     cmake make pkgconf libsystemc-dev libfmt-dev libisal-dev libpcap-dev libssl-dev)
 list(JOIN recommended ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc-riscv64-unknown-elf, slurm-client")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc-riscv64-unknown-elf, slurm-client, ibverbs-providers")
 include(CPack)

@@ -102,6 +102,8 @@ class DeviceFile {
     virtual void execute(Command& command) = 0;
     /// A store to the file's mapping.
     virtual void ring(u64 /*offset*/, std::span<const u8> /*bytes*/) {}
+    /// Whether the latest store began or continued a burst that a processor would finish within nanoseconds.
+    [[nodiscard]] virtual bool is_in_burst() const { return false; }
     /// The program has closed it, or has ended. Frees what it left.
     virtual void release() = 0;
 };

@@ -54,6 +54,13 @@ TEST_F(Exec, ATraceReplaysAgainstTheRtl) {
     EXPECT_GT(checked["cosim"]["blocks"]["xstorm"]["compared"], 20);
 }
 
+TEST_F(Exec, ADirectPacketArrivesWholeHoweverSlowlyItIsStored) {
+    ASSERT_THAT(pair("--set host.direct_packets=enhanced", "ib_send_lat -F -n 10 -s 200"), Succeeded());
+    const nlohmann::json doorbell = stored_result()["nodes"][0]["doorbell"];
+    EXPECT_GT(doorbell["direct_packets"], 0);
+    EXPECT_EQ(doorbell["direct_assembled"], doorbell["direct_packets"]);
+}
+
 TEST_F(Exec, RunsWithRtlInTheLoop) {
     ASSERT_THAT(pair("--rtl all", "ibv_rc_pingpong -g 0 -e -n 5"), Succeeded());
     EXPECT_GT(stored_result()["rtl"]["tstorm"]["activations"], 40);

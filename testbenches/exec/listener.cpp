@@ -44,6 +44,12 @@ class Listener::Link {
 
   private:
     void await_packet() {
+        // Each store takes microseconds to reach us. Simulated time must not pass between those of a burst.
+        constexpr int kPatienceMilliseconds = 1000;
+        if (pollfd next{.fd = socket_.descriptor(), .events = POLLIN};
+            file_ && file_->is_in_burst() && poll(&next, 1, kPatienceMilliseconds) > 0) {
+            return;
+        }
         Gate& gate = listener_.gate_;
         gate.watch(socket_.descriptor(), [this, &gate] {
             gate.forget(socket_.descriptor());

@@ -53,6 +53,9 @@ class Provider {
     /// Where in the BAR a store to the mapped page goes, if anywhere.
     [[nodiscard]] virtual std::optional<u32> bar_offset(u64 offset) const = 0;
 
+    /// Where the burst of stores ends that this one begins, if it begins one.
+    [[nodiscard]] virtual u64 end_of_burst(u64 /*offset*/, std::span<const u8> /*bytes*/) const { return 0; }
+
   protected:
     /// Registers a range, and adds it to `kept`.
     ClientRange& keep(Ranges& kept, u64 start, u64 bytes, ClientRange::Use use = {});

@@ -94,6 +94,11 @@ class QedrProvider final : public Provider {
         return offset + (is_roce() || offset == qed::bar::kCqDoorbell ? 0 : qed::bar::kIwarpPage);
     }
 
+    [[nodiscard]] u64 end_of_burst(u64 offset, std::span<const u8> bytes) const override {
+        const bool is_header = offset == 0 && bytes.size() == qed::DirectHeader::kBytes;
+        return is_header ? qed::DirectHeader::words.get(bytes.data()) * sizeof(u64) : 0;
+    }
+
   private:
     [[nodiscard]] bool is_roce() const { return nic_.settings.protocol == Protocol::Roce; }
 

@@ -66,6 +66,8 @@ void VerbsFile::execute(Command& command) {
 }
 
 void VerbsFile::ring(u64 offset, std::span<const u8> bytes) {
+    burst_end_ = std::max(burst_end_, provider_->end_of_burst(offset, bytes));
+    burst_end_ = offset + bytes.size() < burst_end_ ? burst_end_ : 0;
     if (const std::optional<u32> place = provider_->bar_offset(offset); place && offset % sizeof(u32) == 0) {
         nic_.host.write_bar(*place, bytes);
     }

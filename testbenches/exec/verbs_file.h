@@ -16,6 +16,7 @@ class VerbsFile final : public DeviceFile {
     [[nodiscard]] int descriptor() const override { return stand_in_.reading_end(); }
     void execute(Command& command) override;
     void ring(u64 offset, std::span<const u8> bytes) override;
+    [[nodiscard]] bool is_in_burst() const override { return burst_end_ > 0; }
     void release() override;
 
   private:
@@ -93,6 +94,7 @@ class VerbsFile final : public DeviceFile {
     Nic& nic_;
     Client client_;
     std::unique_ptr<Provider> provider_;
+    u64 burst_end_ = 0;
     EventQueue stand_in_;
     EventQueue asynchronous_;
     std::vector<std::shared_ptr<EventQueue>> channels_;
