@@ -38,6 +38,7 @@ class ExecTest : public testing::Test, public Workspace {
     }
 };
 
+// NOLINTNEXTLINE(readability-identifier-naming): as GoogleMock names its matchers
 MATCHER(Succeeded, "exited with 0") {
     *result_listener << "exit code " << arg.code << '\n' << arg.out << arg.err;
     return arg.code == 0;
