@@ -57,8 +57,21 @@ void ClientRange::read(VirtualAddress address, std::span<u8> bytes) const {
 }
 
 bool ClientRange::fetch(VirtualAddress address, std::span<u8> bytes) const {
-    return pread(memory_->descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-           std::ssize(bytes);
+    const auto copy_to = [&](std::span<u8> place) {
+        return pread(memory_->descriptor(), place.data(), place.size(), static_cast<off_t>(address)) ==
+               std::ssize(place);
+    };
+    // A bus reads a line at once, but a copy can pair an old body with a new valid bit. Two equal ones
+    // cannot.
+    constexpr u32 kMostCopies = 64;  // Lest a program that never stops writing hold up the simulation
+    std::vector<u8> earlier;
+    for (u32 copies = 1; copy_to(bytes); ++copies) {
+        if (!use_.has_valid_bits || std::ranges::equal(bytes, earlier) || copies == kMostCopies) {
+            return true;
+        }
+        earlier.assign(bytes.begin(), bytes.end());
+    }
+    return false;
 }
 
 bool ClientRange::deliver(VirtualAddress address, std::span<const u8> bytes) const {

@@ -29,6 +29,8 @@ class ClientRange final : public ApplicationMemory, HostMemory {
         bool writable = false;
         /// The byte of each write, counted from its end, on which a program may be polling. It lands last.
         u32 flag_from_end = 1;
+        /// The chip reads it while the program may be writing, and trusts an entry whose valid bit is set.
+        bool has_valid_bits = false;
     };
 
     /// `memory` is the program's /proc/self/mem. Throws CommandError unless both ends of the range are

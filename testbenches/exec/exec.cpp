@@ -32,7 +32,7 @@ std::vector<std::string> check_system(const Scenario& scenario, const SystemConf
                   [](const std::string& line) { return line.find("workload.") != std::string::npos; });
     std::string program_keys;
     for (const Parameter& parameter : parameters()) {
-        if (parameter.key.starts_with("workload.") ||
+        if (parameter.key.starts_with("workload.") || parameter.key == "i40iw.skip_doorbells" ||
             (parameter.key.starts_with("roce.") && parameter.key != "roce.ack_interval" &&
              !parameter.key.starts_with("roce.cm_"))) {
             program_keys += parameter.key + ' ';

@@ -32,6 +32,10 @@ struct Nic {
     [[nodiscard]] IpAddress address() const { return settings.ipv6.value_or(mapped(settings.ip)); }
     /// In network order, as the libraries pass it on.
     [[nodiscard]] u64 guid() const;
+    /// The driver's number for the QP that a program knows by this one.
+    [[nodiscard]] QpNumber qp_named(u32 number) const {
+        return identity.numbers_by_index ? qp_number(number) : QpNumber{number};
+    }
 };
 
 class Nics {

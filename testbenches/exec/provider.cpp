@@ -9,11 +9,16 @@ Identity identity_of(Personality personality, Protocol protocol) {
     if (personality == Personality::Qed) {
         return qedr_identity(protocol);
     }
-    throw InputError("exec needs the personality qed: Debian's libibverbs has no provider for the others");
+    if (personality == Personality::I40iw) {
+        return irdma_identity();
+    }
+    throw InputError(
+        "exec needs the personality qed or i40iw: Debian's libibverbs has no provider for the others");
 }
 
 std::unique_ptr<Provider> make_provider(Nic& nic, const Client& client) {
-    return make_qedr_provider(nic, client);
+    return nic.settings.personality == Personality::I40iw ? make_irdma_provider(nic, client)
+                                                          : make_qedr_provider(nic, client);
 }
 
 ClientRange& Provider::keep(Ranges& kept, u64 start, u64 bytes, ClientRange::Use use) {

@@ -25,6 +25,13 @@ struct Identity {
     u32 inline_bytes = 0;
     u32 queue_depth = 0;
     bool has_srq = false;
+    u32 pds = 0xffff;
+    u32 own_ids = 0;  ///< Of QPs and of CQs, which the driver takes for itself
+    /// The provider has laid out a QP for the SGEs and inline bytes that it asks for, and must not be given
+    /// more.
+    bool grants_as_asked = false;
+    /// A program's number for a QP is the chip's index of it.
+    bool numbers_by_index = false;
 };
 
 /// Throws InputError if the personality has no provider.
@@ -42,6 +49,15 @@ class Provider {
     virtual UserCq read_cq(Command& command, u32 entries, Ranges& kept) = 0;
     virtual void read_qp(Command& command, QpAttributes& attributes, Ranges& kept) = 0;
     virtual UserSrq read_srq(Command& /*command*/, Ranges& /*kept*/) { throw CommandError(EOPNOTSUPP); }
+
+    /// If a registration only announces the memory of a queue, and so is to have no key: its handle.
+    virtual std::optional<u32> register_queue(Command& /*command*/, u64 /*start*/, u64 /*bytes*/) {
+        return std::nullopt;
+    }
+    /// False unless the handle is of such a registration.
+    virtual bool deregister_queue(u32 /*handle*/) { return false; }
+    /// The extended command to modify a QP, of which only the provider's part is left.
+    virtual void modify_qp_extended(Command& /*command*/, QpNumber /*qp*/) { throw CommandError(EOPNOTSUPP); }
 
     // These add its part of an answer.
     virtual void answer_context(Command& command) = 0;
@@ -69,5 +85,7 @@ class Provider {
 std::unique_ptr<Provider> make_provider(Nic& nic, const Client& client);
 std::unique_ptr<Provider> make_qedr_provider(Nic& nic, const Client& client);
 Identity qedr_identity(Protocol protocol);
+std::unique_ptr<Provider> make_irdma_provider(Nic& nic, const Client& client);
+Identity irdma_identity();
 
 }  // namespace stormsim::exec

@@ -58,6 +58,8 @@ void VerbsFile::execute(Command& command) {
             return command.give(destroy_srq(take_asking<ib_uverbs_destroy_srq>(command).srq_handle));
         case IB_USER_VERBS_CMD_CREATE_QP: return create_qp(command);
         case IB_USER_VERBS_CMD_MODIFY_QP: return modify_qp(command);
+        case IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_QP:
+            return modify_qp_extended(command);
         case IB_USER_VERBS_CMD_QUERY_QP: return query_qp(command);
         case IB_USER_VERBS_CMD_DESTROY_QP:
             return command.give(destroy_qp(take_asking<ib_uverbs_destroy_qp>(command).qp_handle));
@@ -118,15 +120,15 @@ void VerbsFile::query_device(Command& command) const {
                                              .page_size_cap = nic_.ranges.page_bytes,
                                              .vendor_id = identity.vendor,
                                              .vendor_part_id = identity.part,
-                                             .max_qp = kMostQps,
+                                             .max_qp = kMostQps - identity.own_ids,
                                              .max_qp_wr = identity.queue_depth,
                                              .device_cap_flags = roce ? u32{IBV_DEVICE_RC_RNR_NAK_GEN} : 0,
                                              .max_sge = identity.sges,
                                              .max_sge_rd = identity.read_sges,
-                                             .max_cq = kMostCqs,
+                                             .max_cq = kMostCqs - identity.own_ids,
                                              .max_cqe = nic_.verbs.largest_cq() / 2,
                                              .max_mr = kMostKeys - 1,
-                                             .max_pd = 0xffff,
+                                             .max_pd = identity.pds,
                                              .max_qp_rd_atom = kMostReads,
                                              .max_res_rd_atom = kMostReads * kMostQps,
                                              .max_qp_init_rd_atom = kMostReads,
@@ -183,6 +185,9 @@ void VerbsFile::free_pd(u32 handle) {
 void VerbsFile::register_region(Command& command) {
     const auto request = take_asking<ib_uverbs_reg_mr>(command);
     const PdNumber pd = own_pd(request.pd_handle);
+    if (const std::optional<u32> handle = provider_->register_queue(command, request.start, request.length)) {
+        return command.give(ib_uverbs_reg_mr_resp{*handle});
+    }
     const Access access = access_of(request.access_flags);
     const bool writable = allows(access, Access::LocalWrite);
     refuse_unless((request.access_flags & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP);
@@ -202,6 +207,9 @@ void VerbsFile::register_region(Command& command) {
 }
 
 void VerbsFile::deregister_region(u32 handle) {
+    if (provider_->deregister_queue(handle)) {
+        return;
+    }
     find(regions_, handle);
     nic_.verbs.deregister_region(Key{handle});
     regions_.erase(Key{handle});

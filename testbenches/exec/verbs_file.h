@@ -85,6 +85,7 @@ class VerbsFile final : public DeviceFile {
 
     void create_qp(Command& command);
     void modify_qp(Command& command);
+    void modify_qp_extended(Command& command);
     void modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_qp& request);
     void modify_iwarp_qp(QpNumber number, const ib_uverbs_modify_qp& request);
     void query_qp(Command& command);

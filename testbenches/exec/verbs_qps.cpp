@@ -68,17 +68,20 @@ void VerbsFile::create_qp(Command& command) {
     Qp made{{request.user_handle}, {}, attributes.type, attributes.pd};
     provider_->read_qp(command, attributes, made.memory);
     made.attributes = std::make_unique<ib_uverbs_query_qp_resp>();
-    *made.attributes = {.max_send_wr = attributes.send_depth,
-                        .max_recv_wr = attributes.receive_depth,
-                        .max_send_sge = most.sges,
-                        .max_recv_sge = most.sges,
-                        .max_inline_data = most.inline_bytes,
-                        .port_num = 1,
-                        .sq_sig_all = request.sq_sig_all};
+    const bool as_asked = most.grants_as_asked;
+    const ib_uverbs_query_qp_resp& granted =
+        *made.attributes = {.max_send_wr = attributes.send_depth,
+                            .max_recv_wr = attributes.receive_depth,
+                            .max_send_sge = as_asked ? request.max_send_sge : most.sges,
+                            .max_recv_sge = as_asked ? request.max_recv_sge : most.sges,
+                            .max_inline_data = as_asked ? request.max_inline_data : most.inline_bytes,
+                            .port_num = 1,
+                            .sq_sig_all = request.sq_sig_all};
     const QpNumber number = nic_.verbs.create_qp(attributes);
     nic_.on_qp_event[number] = event_sink(qps_[number] = std::move(made));
     command.give(ib_uverbs_create_qp_resp{raw(number), raw(number), attributes.send_depth,
-                                          attributes.receive_depth, most.sges, most.sges, most.inline_bytes});
+                                          attributes.receive_depth, granted.max_send_sge,
+                                          granted.max_recv_sge, granted.max_inline_data});
     provider_->answer_qp(command, number);
 }
 
@@ -93,6 +96,15 @@ void VerbsFile::modify_qp(Command& command) {
         modify_iwarp_qp(QpNumber{request.qp_handle}, request);
     }
     remember(request, *qp.attributes);
+}
+
+/// Only libirdma sends it, and only for a QP that it knows to be in error already.
+void VerbsFile::modify_qp_extended(Command& command) {
+    command.take<ib_uverbs_ex_cmd_hdr>();
+    const ib_uverbs_modify_qp request = command.take<ib_uverbs_ex_modify_qp>().base;
+    find(qps_, request.qp_handle);
+    refuse_unless(request.attr_mask == IBV_QP_STATE && request.qp_state == IBV_QPS_ERR, EOPNOTSUPP);
+    provider_->modify_qp_extended(command, QpNumber{request.qp_handle});
 }
 
 void VerbsFile::modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_qp& request) {

@@ -28,6 +28,7 @@ CqNumber VerbsDriver::create_cq(u32 entries) {
     const u32 ring_entries = device_->cq_entries(checked_cq_size(entries));
     const u32 index = cqs_.reserve();
     const CqSettings settings = map_cq(index, ring_entries);
+    device_->place_cq_shadow(CqNumber{index}, {});
     core_.create(cqs_, hmc::Object::Cq, HostCommand::CreateCq, index, settings);
     watch(cqs_.fill(index, {device_->make_cq(CqNumber{index}, settings)}), settings);
     return CqNumber{index};
@@ -40,6 +41,7 @@ CqNumber VerbsDriver::create_user_cq(const UserCq& cq) {
                               .handle = cqs_.handle(index),
                               .entries = entries,
                               .personality = settings_.personality};
+    device_->place_cq_shadow(CqNumber{index}, cq.shadow);
     core_.create(cqs_, hmc::Object::Cq, HostCommand::CreateCq, index, settings);
     cqs_.fill(index, {});
     return CqNumber{index};

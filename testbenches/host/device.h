@@ -137,6 +137,11 @@ class Device {
     /// The pages in which a region is listed. They are no larger than the host's.
     [[nodiscard]] virtual u64 page_bytes_for(u64 host_page_bytes) const { return host_page_bytes; }
 
+    // Before each QP or CQ is created: where its provider keeps the shadow area, or null if it has no
+    // provider.
+    virtual void place_qp_shadow(u32 /*qp_index*/, HostAddress /*shadow*/) {}
+    virtual void place_cq_shadow(CqNumber /*number*/, HostAddress /*shadow*/) {}
+
     /// Multiples of 16. Throws VerbsError if the personality cannot serve such a QP.
     [[nodiscard]] virtual RingSizes ring_sizes(const QpAttributes& attributes) const = 0;
     /// Whether the chip itself gives each QP its SpillRings.

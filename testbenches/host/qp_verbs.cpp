@@ -94,6 +94,7 @@ void VerbsDriver::open_qp(u32 index, Qp& qp) {
             settings.receive_ring_bytes = user->receive_bytes;
         }
     }
+    device_->place_qp_shadow(index, attributes.user ? attributes.user->shadow : HostAddress{});
     core_.private_memory.back(manager_ ? hmc::Object::IwarpQp : hmc::Object::Qp, index);
     core_.commands.execute(manager_ ? HostCommand::CreateIwarpQp : HostCommand::CreateQp, index, settings);
     qp.queues = device_->make_queues(index, attributes, settings);

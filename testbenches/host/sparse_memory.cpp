@@ -178,7 +178,13 @@ void SparseMemory::store(HostAddress address, std::span<const u8> bytes) {
     if (!is_writable(address, bytes.size())) {
         fault("write", address);
     }
-    copy_in(address, bytes);
+    // Outside memory can vanish at any time, with its program. The store is then lost, and the bus's reads
+    // fail.
+    if (HostMemory* const outside = mapping_at(address).outside; outside == nullptr) {
+        copy_in(address, bytes);
+    } else if (!outside->write(address, bytes)) {
+        return;
+    }
     if (store_watcher_) {
         store_watcher_(address, bytes);
     }

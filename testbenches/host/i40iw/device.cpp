@@ -83,6 +83,16 @@ void I40iwDevice::flush() {
     path_.flush();
 }
 
+void I40iwDevice::flush_late_posts(QpNumber qp, bool sends, bool receives) {
+    for (const bool of_sends : {true, false}) {
+        // Otherwise the first flush is still to come, and covers them.
+        if ((of_sends ? sends : receives) && qps_.is_flushed(index_of(qp))) {
+            qps_.flush_again(index_of(qp), of_sends);
+        }
+    }
+    flush();
+}
+
 void I40iwDevice::serve_interrupt() {
     u32 events = 0;
     for (; const auto aeqe = aeq_.take(); ++events) {
@@ -143,6 +153,9 @@ RingSizes I40iwDevice::ring_sizes(const QpAttributes& attributes) const { return
 
 std::unique_ptr<WorkQueues> I40iwDevice::make_queues(u32 qp_index, const QpAttributes& attributes,
                                                      const QpSettings& settings) {
+    if (attributes.user) {
+        return std::make_unique<ProviderQueues>(host_.memory, settings.send_ring);
+    }
     return std::make_unique<I40iwWorkQueues>(queue_host_, qp_index, attributes, settings,
                                              qps_.shadow_of(qp_index));
 }

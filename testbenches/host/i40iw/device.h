@@ -27,6 +27,9 @@ class I40iwDevice final : public Device {
     [[nodiscard]] const FpmPort& fpm() const { return port_; }
     void watch_events(EventWatcher watcher) { watcher_ = std::move(watcher); }
 
+    /// For a provider that has posted to a QP in error: has the chip report those requests too.
+    void flush_late_posts(QpNumber qp, bool sends, bool receives);
+
     FunctionPort* port() override { return &port_; }
     void prepare(PrivateSpace& private_memory) override;
     [[nodiscard]] u32 own_ids() const override { return kOwnIds; }
@@ -39,6 +42,10 @@ class I40iwDevice final : public Device {
     void settle() override { control_.settle(); }
 
     [[nodiscard]] u64 page_bytes_for(u64 host_page_bytes) const override;
+    void place_qp_shadow(u32 qp_index, HostAddress shadow) override { qps_.place_shadow(qp_index, shadow); }
+    void place_cq_shadow(CqNumber number, HostAddress shadow) override {
+        provided_cqs_.place(raw(number), shadow);
+    }
     [[nodiscard]] RingSizes ring_sizes(const QpAttributes& attributes) const override;
     [[nodiscard]] bool places_spill_rings() const override { return true; }
     std::unique_ptr<WorkQueues> make_queues(u32 qp_index, const QpAttributes& attributes,
@@ -63,7 +70,9 @@ class I40iwDevice final : public Device {
     using Done = ControlQueue::Done;
     static constexpr u32 kCommandSlots = 256;
 
-    [[nodiscard]] HostAddress cq_shadow(u32 number) const { return cq_shadows_ + u64{number} * kShadowBytes; }
+    [[nodiscard]] HostAddress cq_shadow(u32 number) const {
+        return provided_cqs_.find_or(number, cq_shadows_ + u64{number} * kShadowBytes);
+    }
 
     // device.cpp
     void reap_commands();
@@ -85,6 +94,7 @@ class I40iwDevice final : public Device {
     HostPath path_;
     QueueHost queue_host_;
     HostAddress cq_shadows_;
+    ProviderShadows provided_cqs_;
     std::optional<CqeRing> control_cq_;
     EventRing<Ceqe> ceq_;
     EventRing<Aeqe> aeq_;

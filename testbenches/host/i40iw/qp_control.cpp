@@ -141,14 +141,16 @@ void QpControl::destroy(u32 index, Done done) {
 
 void QpControl::flush(u32 index, Qp& qp) {
     using cqp::FlushCommand;
+    // libirdma reads the whole minor error as the reason, so there is no room for the cause in its high byte.
+    const u32 mask = provided_.has(index) ? 0xffff00ffU : ~u32{0};
     if (!std::exchange(qp.flushed, true)) {
         control_.enqueue(ControlWqe(cqp::Opcode::Flush)
                              .with(FlushCommand::qp, index)
                              .with(FlushCommand::sends, true)
                              .with(FlushCommand::receives, true)
                              .with(FlushCommand::user_codes, true)
-                             .with(FlushCommand::send_code, flush_code(qp.send_failure))
-                             .with(FlushCommand::receive_code, flush_code(qp.receive_failure)));
+                             .with(FlushCommand::send_code, flush_code(qp.send_failure) & mask)
+                             .with(FlushCommand::receive_code, flush_code(qp.receive_failure) & mask));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "models/hsi/i40iw/event_table.h"
 #include "testbenches/host/device.h"
 #include "testbenches/host/i40iw/control_queue.h"
+#include "testbenches/host/i40iw/provider_queues.h"
 
 namespace stormsim::i40iw {
 
@@ -22,7 +23,10 @@ class QpControl {
 
     [[nodiscard]] HostAddress context_of(u32 index) const { return areas_ + index * kAreaBytes; }
     [[nodiscard]] HostAddress q2_of(u32 index) const { return context_of(index) + cqp::kQ2Alignment; }
-    [[nodiscard]] HostAddress shadow_of(u32 index) const { return q2_of(index) + cqp::kQ2Alignment; }
+    [[nodiscard]] HostAddress shadow_of(u32 index) const {
+        return provided_.find_or(index, q2_of(index) + cqp::kQ2Alignment);
+    }
+    void place_shadow(u32 index, HostAddress shadow) { provided_.place(index, shadow); }
     /// A ModifyQp with the QP's own context.
     [[nodiscard]] ControlWqe modification(u32 index, cqp::IwarpState next) const;
 
@@ -36,6 +40,10 @@ class QpControl {
     void reset(u32 index, Done done);
     void destroy(u32 index, Done done);
     void flush_again(u32 index, bool sends);
+    [[nodiscard]] bool is_flushed(u32 index) {
+        const Qp* const qp = find(index);
+        return qp != nullptr && qp->flushed;
+    }
 
     /// Acts on an AEQE of a QP, and tells the sink what software is to hear.
     void take(const u8* aeqe, const EventRow& meaning);
@@ -74,6 +82,7 @@ class QpControl {
     ControlQueue& control_;
     cqp::ConnectionDefaults defaults_;
     HostAddress areas_;
+    ProviderShadows provided_;
     HostAddress terminates_{};
     std::vector<std::optional<Qp>> qps_;
     std::map<MacAddress, u32> arp_entries_;

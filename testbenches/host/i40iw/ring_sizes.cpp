@@ -11,6 +11,11 @@ namespace {
 /// the newest.
 constexpr u32 kSpareQuanta = 2 * kClearedQuanta + 3;
 
+constexpr bool is_ring_size(u32 bytes) {
+    return std::has_single_bit(bytes) && bytes >= kFewestQuanta * kQuantumBytes &&
+           bytes <= kMostQuanta * kQuantumBytes;
+}
+
 }  // namespace
 
 u32 most_send_body(const QpAttributes& attributes) {
@@ -19,6 +24,11 @@ u32 most_send_body(const QpAttributes& attributes) {
 }
 
 RingSizes ring_sizes_for(const QpAttributes& attributes) {
+    if (const std::optional<UserQueues>& user = attributes.user) {
+        require(is_ring_size(user->send_bytes) && is_ring_size(user->receive_bytes),
+                "a ring of i40iw is a power of two, from 4 to 16384 quanta");
+        return {user->send_bytes, user->receive_bytes};
+    }
     const u64 sends =
         u64{attributes.send_depth} * wqe_bytes_for(most_send_body(attributes)) / kQuantumBytes + kSpareQuanta;
     const u64 receives = attributes.srq == SrqNumber::None

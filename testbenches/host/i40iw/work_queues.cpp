@@ -56,10 +56,7 @@ I40iwWorkQueues::~I40iwWorkQueues() {
 }
 
 void I40iwWorkQueues::post_first(const FirstRequest& request) {
-    alignas(8) u8 wqe[kQuantumBytes] = {};
-    write_first_request(request, wqe);
-    Wqe::valid.set(wqe, 1);
-    store_wqe(shared_.host.memory, send_.base, wqe, 0);
+    store_first_request(shared_.host.memory, send_.base, request);
 }
 
 // The library rings even if it has refused everything, and once more for each local invalidation.

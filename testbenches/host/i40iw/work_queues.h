@@ -43,7 +43,6 @@ class I40iwWorkQueues final : public WorkQueues {
 
     PostResult post_send(std::span<const SendRequest> requests) override;
     PostResult post_recv(std::span<const ReceiveRequest> requests) override;
-    /// Fills slot 0, which the chip reads without a doorbell when it takes the connection.
     void post_first(const FirstRequest& request) override;
 
     struct Reaped {

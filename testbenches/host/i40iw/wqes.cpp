@@ -105,7 +105,8 @@ void write_fast_registration(const SendRequest& request, HostAddress list, u32 f
     StagWqe::address_based.set(wqe, !change.zero_based);
 }
 
-void write_first_request(const FirstRequest& request, u8* wqe) {
+void store_first_request(DriverMemory& memory, HostAddress send_ring, const FirstRequest& request) {
+    alignas(8) u8 wqe[kQuantumBytes] = {};
     WorkOpcode opcode = WorkOpcode::Nop;
     if (request.streamed.bytes > 0) {
         opcode = WorkOpcode::Send;
@@ -119,6 +120,8 @@ void write_first_request(const FirstRequest& request, u8* wqe) {
         Wqe::remote_key.set(wqe, raw(kUncheckedKey));
     }
     Wqe::opcode.set(wqe, raw(opcode));
+    Wqe::valid.set(wqe, 1);
+    store_wqe(memory, send_ring, wqe, 0);
 }
 
 void store_wqe(DriverMemory& memory, HostAddress address, const u8* wqe, u32 body_bytes) {

@@ -20,8 +20,8 @@ void write_bind(const SendRequest& request, u8* wqe);
 /// Has the chip copy the page list at `list` to the page-address table.
 void write_fast_registration(const SendRequest& request, HostAddress list, u32 first_entry, u8* wqe);
 
-/// All but the valid bit.
-void write_first_request(const FirstRequest& request, u8* wqe);
+/// Fills slot 0, which the chip reads without a doorbell when it takes the connection.
+void store_first_request(DriverMemory& memory, HostAddress send_ring, const FirstRequest& request);
 
 /// The chip may read a WQE at any time, so its header goes last. `body_bytes` counts its fragments or its
 /// inline data.
