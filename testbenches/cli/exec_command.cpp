@@ -16,6 +16,8 @@ void add_exec_command(CommandLine& line) {
         ->type_name("");
     command.add_option("--scenario", run.scenario.file, "Take the settings of this file")->type_name("FILE");
     add_settings(command, run.scenario);
+    command.add_flag("--simulated-clock", request.simulated_clock,
+                     "Let RDTSC and gettimeofday read simulated time, as perftest needs");
     add_text(command, "--rtl", run.rtl, "BLOCKS", "Put RTL in the loop for these blocks");
     add_own_rtl(command, run);
     add_folder(command, run.output);

@@ -99,6 +99,9 @@ bool ClientRange::write(HostAddress address, std::span<const u8> bytes) {
     if (bytes.empty()) {
         return true;
     }
+    if (ranges_.before_write) {
+        ranges_.before_write(bytes.size());
+    }
     const std::size_t flag = bytes.size() - lesser<std::size_t>(use_.flag_from_end, bytes.size());
     if (!deliver(to, bytes.first(flag)) || !deliver(to + (flag + 1), bytes.subspan(flag + 1)) ||
         !deliver(to + flag, bytes.subspan(flag, 1))) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <vector>
@@ -16,6 +17,8 @@ struct ClientRanges {
     SparseMemory& bus;
     u64 page_bytes;
     std::set<ClientRange*> all{};
+    /// If set, it is told the size of each write before a program can see that.
+    std::function<void(std::size_t)> before_write{};
 
     /// Does nothing unless a trace is recorded. A trace needs the programs' stores, which nobody sees, so the
     /// chip then reads a copy, and this brings it up to date.

@@ -7,6 +7,7 @@ namespace stormsim::exec {
 struct ExecRequest {
     RunRequest run;  ///< Its scenario's file may be empty
     std::vector<std::string> program;
+    bool simulated_clock = false;
 };
 
 /// Runs the program with the simulated NICs, and returns its exit code, or kOwnFailure. It prints its own

@@ -5,6 +5,7 @@
 
 #include "models/io/interruption.h"
 #include "tlm/kernel/time.h"
+#include "tlm/kernel/timetable.h"
 
 namespace stormsim::exec {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr Duration kStep = 250ns;
 constexpr Duration kLongestBusyGap = 20us;
 constexpr std::chrono::microseconds kLongestSleep = 100ms;
+constexpr std::chrono::microseconds kShortestTurn = 1ms;
 
 }  // namespace
 
@@ -39,6 +41,9 @@ bool Gate::look(std::chrono::microseconds most) {
             std::function<void()>(found->second)();  // A copy, since it may forget itself
         }
     }
+    if (any && clock_ != nullptr) {
+        turns_.insert(now());
+    }
     return any;
 }
 
@@ -57,16 +62,52 @@ void Gate::wait_for_timer(Duration gap) {
     waited_ += std::chrono::steady_clock::now() - start;
 }
 
+void Gate::give_turn_at(Duration time) {
+    turns_.insert(time);
+    Timetable::get().notify_at(turn_due_, time);
+}
+
+void Gate::step_to(Duration time) {
+    if (clock_ == nullptr) {
+        wait_until(time);
+    } else if (turns_.empty()) {
+        sc_core::wait(annotation_of(time), turn_due_);
+    }
+}
+
+void Gate::give_turn() {
+    // Twice, so that threads which were woken at this instant have run.
+    wait_until(std::max(*turns_.begin(), now()));
+    wait_until(now());
+    turns_.erase(turns_.begin(), turns_.upper_bound(now()));
+    clock_->publish(now());
+    clock_->start_turn();
+    waited_ = {};
+    const auto limit = std::chrono::steady_clock::now() + kLongestSleep;
+    for (bool is_over = false; !is_over;) {
+        is_over = look(kShortestTurn) || std::chrono::steady_clock::now() > limit;
+        if (!is_over && clock_->is_turn_over()) {
+            look({});
+            is_over = true;
+        }
+    }
+}
+
 void Gate::run(const std::function<bool()>& done) {
     while (!done()) {
-        if (!sc_core::sc_pending_activity()) {
+        if (clock_ != nullptr) {
+            clock_->publish(now());
+        }
+        if (!turns_.empty()) {
+            give_turn();
+        } else if (!sc_core::sc_pending_activity()) {
             look(kLongestSleep);
         } else if (const Duration gap = time_of(sc_core::sc_time_to_pending_activity()) - now();
                    gap > kLongestBusyGap) {
             wait_for_timer(gap);
         } else {
             const bool has_news = look({});
-            wait_until(now() + (has_news ? kStep : std::max(gap, kStep)));
+            step_to(now() + (has_news ? kStep : std::max(gap, kStep)));
         }
     }
 }

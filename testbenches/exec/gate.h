@@ -5,8 +5,11 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <set>
+#include <systemc>
 
 #include "models/base/units.h"
+#include "testbenches/exec/simulated_clock.h"
 
 namespace stormsim::exec {
 
@@ -24,6 +27,11 @@ class Gate {
     /// Is called when the real world has had time to change, before simulated time goes on.
     std::function<void()> on_resuming;
 
+    /// Keeps `clock` up to date, and from now on gives programs a turn after each thing that they say.
+    void drive(SimulatedClock& clock) { clock_ = &clock; }
+    /// Gives them one at `time` too, so that what they answer enters at that instant.
+    void give_turn_at(Duration time);
+
     /// The simulated time that was spent in waiting for timers.
     [[nodiscard]] Duration idle_time() const { return idle_; }
 
@@ -31,11 +39,16 @@ class Gate {
     /// False if nothing came within `most`.
     bool look(std::chrono::microseconds most);
     void wait_for_timer(Duration gap);
+    void step_to(Duration time);
+    void give_turn();
 
     std::map<int, std::function<void()>> watched_;
     Duration awaited_{};  ///< The time of the timer that is being waited for
     std::chrono::steady_clock::duration waited_{};
     Duration idle_{};
+    SimulatedClock* clock_ = nullptr;
+    std::set<Duration> turns_;
+    sc_core::sc_event turn_due_;
 };
 
 /// The real time that a timer takes to come, if it is `gap` away and nothing else happens.

@@ -8,6 +8,8 @@
 namespace stormsim::exec {
 
 inline constexpr const char* kSocketVariable = "STORMSIM_SOCKET";
+/// Unless empty, it names a file whose first eight bytes are the simulated time in nanoseconds.
+inline constexpr const char* kClockVariable = "STORMSIM_CLOCK";
 /// The exit code of a failure that is stormsim's own, and not the program's.
 inline constexpr int kOwnFailure = 125;
 inline constexpr u32 kLongestMessage = 4096;
@@ -36,6 +38,12 @@ struct Reply {
     int error = 0;
     u32 descriptor_at = 0;  ///< Where in the response the number of a descriptor that it carries goes
     u64 response = 0;
+};
+
+/// What follows the common answer to CREATE_AH.
+struct NextHop {
+    u64 mac = 0;
+    u64 vlan = 0;
 };
 
 }  // namespace stormsim::exec

@@ -31,7 +31,8 @@ class QedrProvider final : public Provider {
 
     void read_qp(Command& command, QpAttributes& attributes, Ranges& kept) override {
         const auto request = command.take<qedr_create_qp_ureq>();
-        refuse_unless(attributes.type == QpType::Rc, EOPNOTSUPP);
+        // libqedr gives rings only to RC. Those of a UD QP come from preload/datagrams.cpp.
+        refuse_unless(request.sq_len > 0, EOPNOTSUPP);
         refuse_unless(request.sq_len <= ~u32{0} && request.rq_len <= ~u32{0});
         UserQueues& queues = attributes.user.emplace();
         queues.handle = (u64{request.qp_handle_hi} << 32U) | request.qp_handle_lo;

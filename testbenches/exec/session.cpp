@@ -41,6 +41,9 @@ class Session {
                 nic.ranges.catch_up();
             }
         };
+        if (request.simulated_clock) {
+            start_clock();
+        }
     }
 
     ProgramResult run(int standard_output) {
@@ -48,7 +51,8 @@ class Session {
         SupervisedProgram program(request_.program,
                                   {{"LD_PRELOAD", preload_list(folder_)},
                                    {"SYSFS_PATH", folder_ / "sys"},
-                                   {kSocketVariable, folder_ / "socket"}},
+                                   {kSocketVariable, folder_ / "socket"},
+                                   {kClockVariable, clock_ ? folder_ / "clock" : ""}},
                                   standard_output);
         ProgramResult result;
         gate_.watch(program.ended_event(), [&] {
@@ -72,7 +76,25 @@ class Session {
     }
 
   private:
+    void start_clock() {
+        // A CQE or the end of a message is shorter than any full PCIe payload.
+        constexpr std::size_t kSmallestFullWrite = 128;
+        gate_.drive(clock_.emplace(folder_ / "clock"));
+        for (Nic& nic : nics_.all()) {
+            nic.ranges.before_write = [this, &nic](std::size_t bytes) {
+                const Duration seen = nic.host.now() + config_.nodes[nic.node].host.poll_latency;
+                clock_->publish(seen);
+                if (bytes < kSmallestFullWrite) {
+                    gate_.give_turn_at(seen);
+                }
+            };
+        }
+    }
+
     std::unique_ptr<DeviceFile> open(u32 device, const Client& client) {
+        if (clock_) {
+            clock_->add_program(client.pid);
+        }
         refuse_unless(device < nics_.all().size(), ENODEV);
         return std::make_unique<VerbsFile>(nics_, nics_.all()[device], client);
     }
@@ -81,6 +103,7 @@ class Session {
     const SystemConfig& config_;
     const RunOptions& options_;
     ScratchFolder folder_;  ///< Only our user can enter it
+    std::optional<SimulatedClock> clock_;
     Gate gate_;
     Testbed testbed_;
     Nics nics_;

@@ -63,6 +63,7 @@ void VerbsFile::execute(Command& command) {
         case IB_USER_VERBS_CMD_QUERY_QP: return query_qp(command);
         case IB_USER_VERBS_CMD_DESTROY_QP:
             return command.give(destroy_qp(take_asking<ib_uverbs_destroy_qp>(command).qp_handle));
+        case IB_USER_VERBS_CMD_CREATE_AH: return resolve_address(command);
         default: throw CommandError(EOPNOTSUPP);
     }
 }
@@ -133,6 +134,7 @@ void VerbsFile::query_device(Command& command) const {
                                              .max_res_rd_atom = kMostReads * kMostQps,
                                              .max_qp_init_rd_atom = kMostReads,
                                              .atomic_cap = roce ? u32{IBV_ATOMIC_HCA} : u32{IBV_ATOMIC_NONE},
+                                             .max_ah = roce ? u32{INT32_MAX} : 0,
                                              .max_srq = identity.has_srq ? kMostSrqs - 1 : 0,
                                              .max_srq_wr = identity.has_srq ? identity.queue_depth : 0,
                                              .max_srq_sge = identity.has_srq ? identity.sges : 0,

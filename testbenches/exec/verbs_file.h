@@ -89,6 +89,7 @@ class VerbsFile final : public DeviceFile {
     void modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_qp& request);
     void modify_iwarp_qp(QpNumber number, const ib_uverbs_modify_qp& request);
     void query_qp(Command& command);
+    void resolve_address(Command& command);
     u32 destroy_qp(u32 handle);
 
     Nics& nics_;

@@ -2,6 +2,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "testbenches/exec/protocol.h"
 #include "testbenches/exec/verbs_file.h"
 
 namespace stormsim::exec {
@@ -47,7 +48,10 @@ void remember(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_resp& kept)
 
 void VerbsFile::create_qp(Command& command) {
     const auto request = take_asking<ib_uverbs_create_qp>(command);
-    const Identity& most = nic_.identity;
+    Identity most = nic_.identity;
+    if (request.qp_type == IBV_QPT_UD) {
+        most.inline_bytes = lesser(most.inline_bytes, kMostDatagramInlineBytes);
+    }
     refuse_unless(request.max_send_sge <= most.sges && request.max_inline_data <= most.inline_bytes &&
                   (request.is_srq != 0 || request.max_recv_sge <= most.sges));
     find(cqs_, request.send_cq_handle);
@@ -148,6 +152,10 @@ void VerbsFile::modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_q
         path.flow_label = peer.flow_label;
         path.hop_limit = peer.hop_limit == 64 ? 0 : peer.hop_limit;
     }
+    if (qp.type == QpType::Ud && !qp.is_new && change.phase == QpPhase::ReadyToSend &&
+        nic_.verbs.query_qp(number).phase == QpPhase::SendError) {
+        throw VerbsError("libqedr cannot go on after a send has failed; take the QP to Error and Reset");
+    }
     refuse_unless(!qp.is_new || change.phase <= QpPhase::Init);
     if (!qp.is_new || change.phase == QpPhase::Init) {
         nic_.verbs.modify_qp(number, change);
@@ -175,6 +183,20 @@ void VerbsFile::query_qp(Command& command) {
     }
     attributes.cur_qp_state = attributes.qp_state;
     command.give(attributes);
+}
+
+/// Each WQE carries its whole destination, so nothing is kept of an address handle.
+void VerbsFile::resolve_address(Command& command) {
+    const auto request = take_asking<ib_uverbs_create_ah>(command);
+    const ib_uverbs_ah_attr& peer = request.attr;
+    static_cast<void>(own_pd(request.pd_handle));
+    if (peer.is_global == 0) {
+        throw VerbsError("RoCE needs a GID in the address; give ibv_ud_pingpong and its like `-g 0`");
+    }
+    refuse_unless(peer.port_num == 1 && peer.grh.sgid_index < kGids && peer.grh.flow_label < 1U << 20U);
+    const RocePath path = nics_.path(nic_, address_of_gid(peer.grh.dgid), QpNumber{});
+    command.give(ib_uverbs_create_ah_resp{});
+    command.give(NextHop{raw(path.route.mac), path.vlan});
 }
 
 u32 VerbsFile::destroy_qp(u32 handle) {

@@ -117,6 +117,7 @@ int open_device(u32 device) {
         ::close(link);
         return fail_with(reply.error != 0 ? reply.error : EMFILE);
     }
+    follow_simulated_clock();
     file->socket = link;
     file->device = device;
     file->descriptor_plus_one = descriptor + 1;
@@ -216,7 +217,8 @@ STORMSIM_INTERPOSE ssize_t write(int descriptor, const void* data, size_t bytes)
     if (file == nullptr) {
         return STORMSIM_NEXT(write)(descriptor, data, bytes);
     }
-    const std::span command(static_cast<const u8*>(data), bytes);
+    const std::span written(static_cast<const u8*>(data), bytes);
+    const auto command = file->device == exec::kConnectionManager ? written : adapt_to_datagrams(written);
     const bool waits = asks_for_event(*file, command);
     int error = 0;
     do {

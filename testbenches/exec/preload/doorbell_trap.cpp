@@ -25,6 +25,7 @@ std::array<TrappedPage, 256> trapped_pages;
 std::mutex trapping;
 std::atomic<bool> handles_faults;
 struct sigaction programs_action;
+[[gnu::tls_model("initial-exec")]] thread_local std::optional<Doorbell>* held_doorbell = nullptr;
 
 void ring(const TrappedPage& page, const u8* address, mcontext_t& machine) {
     constexpr int kRegisters[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
@@ -37,11 +38,11 @@ void ring(const TrappedPage& page, const u8* address, mcontext_t& machine) {
     const exec::Request doorbell{
         exec::RequestKind::Doorbell, store->bytes, page.offset + (address - page.start.load()),
         store->source ? static_cast<u64>(machine.gregs[kRegisters[*store->source]]) : store->constant};
-    const int error = errno;
-    if (!exec::send_packet(page.socket, doorbell)) {
-        give_up("the simulation has ended");
+    if (held_doorbell == nullptr) {
+        Doorbell{page.socket, doorbell}.ring();
+    } else if (!*held_doorbell) {
+        *held_doorbell = {page.socket, doorbell};
     }
-    errno = error;
     machine.gregs[REG_RIP] += store->length;
 }
 
@@ -52,6 +53,9 @@ void on_fault(int signal, siginfo_t* cause, void* context) {
                                           address >= start && address < start + page.bytes) {
             return ring(page, address, static_cast<ucontext_t*>(context)->uc_mcontext);
         }
+    }
+    if (cause->si_code == SI_KERNEL && emulate_counter(static_cast<ucontext_t*>(context)->uc_mcontext)) {
+        return;
     }
     const struct sigaction action = programs_action;
     if ((action.sa_flags & SA_RESETHAND) != 0) {
@@ -80,7 +84,17 @@ const sigset_t* letting_faults_in(int how, const sigset_t* asked, sigset_t& copy
 
 }  // namespace
 
-void trap_stores(std::span<u8> page, int socket, u64 offset) {
+void Doorbell::ring() const {
+    const int error = errno;
+    if (!exec::send_packet(socket, store)) {
+        give_up("the simulation has ended");
+    }
+    errno = error;
+}
+
+void hold_doorbells(std::optional<Doorbell>* place) { held_doorbell = place; }
+
+void handle_faults() {
     const std::scoped_lock lock(trapping);
     if (!handles_faults.exchange(true)) {
         struct sigaction action {};
@@ -88,6 +102,11 @@ void trap_stores(std::span<u8> page, int socket, u64 offset) {
         action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
         STORMSIM_NEXT(sigaction)(SIGSEGV, &action, &programs_action);
     }
+}
+
+void trap_stores(std::span<u8> page, int socket, u64 offset) {
+    handle_faults();
+    const std::scoped_lock lock(trapping);
     for (TrappedPage& entry : trapped_pages) {
         if (entry.start == nullptr) {
             entry.bytes = page.size();
