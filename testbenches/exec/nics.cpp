@@ -70,6 +70,11 @@ IpAddress address_of_gid(const u8 (&gid)[16]) {
     return {be64toh(halves[0]), be64toh(halves[1])};
 }
 
+void store_gid(const IpAddress& address, u8 (&gid)[16]) {
+    const u64 halves[] = {htobe64(address.high), htobe64(address.low)};
+    std::memcpy(gid, halves, sizeof halves);
+}
+
 Nics::Nics(Testbed& testbed, const SystemConfig& config) : testbed_(testbed), config_(config) {
     for (u32 node = 0; node < testbed.nodes(); ++node) {
         nics_.push_back({node,

@@ -66,5 +66,6 @@ class Nics {
 inline constexpr u32 kGids = 4;
 
 IpAddress address_of_gid(const u8 (&gid)[16]);
+void store_gid(const IpAddress& address, u8 (&gid)[16]);
 
 }  // namespace stormsim::exec

@@ -3,6 +3,7 @@
 #include "models/io/interruption.h"
 #include "models/io/process.h"
 #include "models/io/scratch_folder.h"
+#include "testbenches/exec/cm_file.h"
 #include "testbenches/exec/listener.h"
 #include "testbenches/exec/protocol.h"
 #include "testbenches/exec/supervised_program.h"
@@ -33,6 +34,7 @@ class Session {
           options_(options),
           testbed_(config, options.make_core, options.attachments),
           nics_(testbed_, config),
+          switchboard_(nics_, gate_),
           listener_(folder_ / "socket", gate_, testbed_,
                     [this](u32 device, const Client& client) { return open(device, client); }) {
         nics_.write_sysfs(folder_ / "sys");
@@ -95,8 +97,11 @@ class Session {
         if (clock_) {
             clock_->add_program(client.pid);
         }
+        if (device == kConnectionManager) {
+            return std::make_unique<CmFile>(switchboard_, client);
+        }
         refuse_unless(device < nics_.all().size(), ENODEV);
-        return std::make_unique<VerbsFile>(nics_, nics_.all()[device], client);
+        return std::make_unique<VerbsFile>(nics_, switchboard_, nics_.all()[device], client);
     }
 
     const ExecRequest& request_;
@@ -107,6 +112,7 @@ class Session {
     Gate gate_;
     Testbed testbed_;
     Nics nics_;
+    Switchboard switchboard_;
     Listener listener_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include "testbenches/exec/nics.h"
+#include "testbenches/exec/cm_switchboard.h"
 
 namespace stormsim::exec {
 
@@ -10,8 +10,12 @@ namespace stormsim::exec {
 /// An object's handle is its number in the driver, and only the file that made it knows it.
 class VerbsFile final : public DeviceFile {
   public:
-    VerbsFile(Nics& nics, Nic& nic, const Client& client)
-        : nics_(nics), nic_(nic), client_(client), provider_(make_provider(nic, client)) {}
+    VerbsFile(Nics& nics, Switchboard& switchboard, Nic& nic, const Client& client)
+        : nics_(nics),
+          switchboard_(switchboard),
+          nic_(nic),
+          client_(client),
+          provider_(make_provider(nic, client)) {}
 
     [[nodiscard]] int descriptor() const override { return stand_in_.reading_end(); }
     void execute(Command& command) override;
@@ -93,6 +97,7 @@ class VerbsFile final : public DeviceFile {
     u32 destroy_qp(u32 handle);
 
     Nics& nics_;
+    Switchboard& switchboard_;
     Nic& nic_;
     Client client_;
     std::unique_ptr<Provider> provider_;

@@ -163,10 +163,18 @@ void VerbsFile::modify_roce_qp(QpNumber number, Qp& qp, const ib_uverbs_modify_q
     }
 }
 
-/// The connection manager takes an iWARP QP to its working state, and a program can only end it.
+/// Only a connection takes an iWARP QP to its working state. Its SQD is Closing.
 void VerbsFile::modify_iwarp_qp(QpNumber number, const ib_uverbs_modify_qp& request) {
-    if ((request.attr_mask & IBV_QP_STATE) != 0 && request.qp_state >= IBV_QPS_SQD) {
-        nic_.verbs.move_to_error(number);
+    const bool has_state = (request.attr_mask & IBV_QP_STATE) != 0;
+    if (has_state && request.qp_state >= IBV_QPS_SQD) {
+        switchboard_.stop_qp(nic_, number, request.qp_state == IBV_QPS_SQD);
+    } else if (has_state && request.qp_state == IBV_QPS_RESET && switchboard_.phase_of(nic_, number)) {
+        throw VerbsError("an iWARP QP carries one connection in its life");
+    } else if ((request.attr_mask & IBV_QP_DEST_QPN) != 0) {
+        const bool has_gid = (request.attr_mask & IBV_QP_AV) != 0 && request.dest.is_global != 0;
+        switchboard_.name_peer(nic_, number,
+                               has_gid ? std::optional(address_of_gid(request.dest.dgid)) : std::nullopt,
+                               request.dest_qp_num);
     }
 }
 
@@ -180,6 +188,10 @@ void VerbsFile::query_qp(Command& command) {
         attributes.sq_psn = raw(report.send_psn);
         attributes.rq_psn = raw(report.receive_psn);
         attributes.sq_draining = report.draining ? 1 : 0;
+    }
+    if (nic_.settings.protocol == Protocol::Iwarp) {
+        attributes.qp_state =
+            raw(switchboard_.phase_of(nic_, QpNumber{handle}).value_or(QpPhase{attributes.qp_state}));
     }
     attributes.cur_qp_state = attributes.qp_state;
     command.give(attributes);
@@ -203,6 +215,9 @@ u32 VerbsFile::destroy_qp(u32 handle) {
     const Qp& qp = find(qps_, handle);
     const QpNumber number{handle};
     nic_.on_qp_event.erase(number);
+    if (nic_.settings.protocol == Protocol::Iwarp) {
+        switchboard_.forget_qp(nic_, number);
+    }
     nic_.verbs.destroy_qp(number);
     const u32 reported = events_reported(qp);
     qps_.erase(number);

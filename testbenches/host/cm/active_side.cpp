@@ -45,6 +45,12 @@ void RoceManager::take_reply(Connection& connection, const CmMessage& reply) {
     connection.path = path_in(connection.sent, port_.path_to(connection.peer, reply.qp));
     connection.agreed =
         agree(connection.sent, reply, connection.options, connection.own, connection.facts.attributes);
+    if (connection.has_ticket()) {
+        set_deadline(connection, kForever);
+        connection.stage = Stage::Confirming;
+        report(connection, {.step = ConnectionStep::Requested});
+        return;
+    }
     const auto give_up = [&](RejectReason code, const char* reason) {
         send_rejection(connection, code);
         fail(connection, {.step = ConnectionStep::Failed, .vendor_code = raw(code), .reason = reason});
@@ -59,11 +65,15 @@ void RoceManager::take_reply(Connection& connection, const CmMessage& reply) {
         give_up(RejectReason::NoResources, "the QP could not be made ready");
         return;
     }
+    send_rtu(connection);
+    report(connection, {.step = ConnectionStep::Established});
+}
+
+void RoceManager::send_rtu(Connection& connection) {
     set_deadline(connection, kForever);
     connection.stage = Stage::Established;
-    by_peer_qp_[key_of(connection.peer, raw(reply.qp))] = connection.qp;
+    by_peer_qp_[key_of(connection.peer, raw(connection.heard.qp))] = connection.qp;
     port_.send(connection.peer, message_for(connection, MadKind::Rtu));
-    report(connection, {.step = ConnectionStep::Established});
 }
 
 void RoceManager::take_datagram_reply(Connection& connection, const CmMessage& reply) {

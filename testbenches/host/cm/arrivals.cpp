@@ -26,7 +26,7 @@ void RoceManager::take_message(const IpAddress& peer, const CmMessage& message) 
     }
     Connection* const connection = addressee(peer, message);
     if (message.kind == MadKind::Dreq) {
-        if (connection != nullptr && connection->qp != message.qp) {
+        if (connection != nullptr && connection->announced_qp != message.qp) {
             return;
         }
         if (connection != nullptr) {

@@ -73,7 +73,7 @@ CmMessage RoceManager::message_for(const Connection& connection, MadKind kind) c
             .receiver = connection.heard.sender,
             .service = connection.service,
             .guid = guid_of(port_.interface().mac),
-            .qp = is_dreq ? connection.heard.qp : connection.qp};
+            .qp = is_dreq ? connection.heard.qp : connection.announced_qp};
 }
 
 void RoceManager::send_until_answered(Connection& connection, Stage stage, CmMessage message) {
@@ -164,7 +164,7 @@ void RoceManager::fail(Connection& connection, ConnectionEvent event, Refusal re
     const QpNumber qp = connection.qp;
     release(connection, std::move(refusal));
     if (connection.type() != QpType::Ud) {
-        verbs_.move_to_error(qp);
+        flush_qp(connection);
     }
     report(connection, std::move(event));
     if (connection.type() == QpType::Ud) {
@@ -173,16 +173,26 @@ void RoceManager::fail(Connection& connection, ConnectionEvent event, Refusal re
 }
 
 void RoceManager::disconnect(Connection& connection) {
-    verbs_.move_to_error(connection.qp);
+    flush_qp(connection);
     send_until_answered(connection, Stage::Closing, message_for(connection, MadKind::Dreq));
 }
 
 void RoceManager::end(Connection& connection) {
     if (connection.stage != Stage::Closing) {
-        verbs_.move_to_error(connection.qp);
+        flush_qp(connection);
     }
     release(connection);
-    services_.announce({.event = AsyncEvent::Closed, .handle = connection.facts.handle});
+    if (connection.has_ticket()) {
+        report(connection, {.step = ConnectionStep::Failed, .reason = "the connection was closed"});
+    } else {
+        services_.announce({.event = AsyncEvent::Closed, .handle = connection.facts.handle});
+    }
+}
+
+void RoceManager::flush_qp(const Connection& connection) {
+    if (!connection.has_ticket()) {
+        verbs_.move_to_error(connection.qp);
+    }
 }
 
 }  // namespace stormsim::cm

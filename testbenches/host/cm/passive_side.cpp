@@ -24,7 +24,8 @@ void RoceManager::take_request(const IpAddress& peer, const CmMessage& request) 
         return;
     }
     std::deque<QpNumber>& qps = listener->second;
-    while (!qps.empty() && services_.facts_of_qp(qps.front()).phase == QpPhase::Error) {
+    while (!qps.empty() && !connections_.at(qps.front()).has_ticket() &&
+           services_.facts_of_qp(qps.front()).phase == QpPhase::Error) {
         connections_.erase(take_first(qps));
     }
     if (qps.empty()) {
@@ -45,6 +46,9 @@ void RoceManager::take_request(const IpAddress& peer, const CmMessage& request) 
         return;
     }
     qps.pop_front();
+    if (connection.has_ticket()) {
+        add_listener(issue_ticket(connection.service));
+    }
     connection.stage = Stage::Deciding;
     connection.peer = peer;
     connection.heard = request;
@@ -133,8 +137,15 @@ void RoceManager::reply(Connection& connection) {
     connection.agreed =
         agree(connection.heard, connection.heard, connection.options, connection.own, attributes);
     try {
-        verbs_.modify_qp(connection.qp,
-                         change_to_receive(connection.agreed, connection.path, connection.type()));
+        if (connection.has_ticket()) {
+            // Its QP has these already, so the peer must hear them as they are.
+            const ReadLimits reads = own_limits(connection.own, attributes);
+            connection.agreed.inbound_read_limit = reads.inbound;
+            connection.agreed.outbound_read_limit = reads.outbound;
+        } else {
+            verbs_.modify_qp(connection.qp,
+                             change_to_receive(connection.agreed, connection.path, connection.type()));
+        }
     } catch (const VerbsError&) {
         send_rejection(connection, RejectReason::NoResources);
         fail(connection, {.step = ConnectionStep::Failed, .reason = "the QP could not be made ready"},
@@ -173,7 +184,9 @@ void RoceManager::answer_datagram_request(Connection& connection, SidrStatus sta
 void RoceManager::establish(Connection& connection) {
     set_deadline(connection, kForever);
     try {
-        verbs_.modify_qp(connection.qp, change_to_send(connection.agreed, connection.type()));
+        if (!connection.has_ticket()) {
+            verbs_.modify_qp(connection.qp, change_to_send(connection.agreed, connection.type()));
+        }
     } catch (const VerbsError&) {
         // The peer's first request may have stopped the QP. It is connected all the same, and flushes.
         verbs_.move_to_error(connection.qp);

@@ -35,8 +35,7 @@ void RoceManager::add_neighbour(const IpAddress& address, MacAddress mac) {
 }
 
 RoceManager::Connection RoceManager::prepare(QpNumber qp, u16 port, const StreamOptions& options) {
-    Connection connection{.qp = qp, .facts = services_.facts_of_qp(qp), .options = options.roce};
-    RoceOptions& roce = connection.options;
+    Connection connection{.qp = qp, .announced_qp = qp, .facts = services_.facts_of_qp(qp)};
     const bool is_ud = connection.type() == QpType::Ud;
     require(connection.type() != QpType::Management, "the management QP has no connections");
     require(!connections_.contains(qp),
@@ -44,17 +43,22 @@ RoceManager::Connection RoceManager::prepare(QpNumber qp, u16 port, const Stream
     require(
         connection.facts.phase == QpPhase::Init || (is_ud && connection.facts.phase == QpPhase::ReadyToSend),
         "the QP must be in Init");
+    choose(connection, options.roce);
+    connection.service = service_for(connection.type(), port);
+    if (is_ud && connection.facts.phase == QpPhase::Init) {
+        verbs_.ready_qp(qp, {}, {}, options.roce.queue_key);
+    }
+    return connection;
+}
+
+void RoceManager::choose(Connection& connection, const RoceOptions& options) const {
+    RoceOptions& roce = connection.options = options;
     roce.mtu_log2 = roce.mtu_log2 == 0 ? mtu_log2_ : roce.mtu_log2;
     require(roce.mtu_log2 >= 8 && roce.mtu_log2 <= mtu_log2_, "the path MTU is from 256 bytes to the port's");
     require(raw(roce.receive_psn) <= kPsnMask && roce.ack_interval > 0 && roce.retries <= 7 &&
                 roce.rnr_retries <= kEndlessRnrRetries && roce.rnr_timer_code < 32 && roce.cm_retries < 16 &&
                 roce.flow_label < 1U << 20U && roce.cm_timeout > Duration{},
             "an option of the connection is out of range");
-    connection.service = service_for(connection.type(), port);
-    if (is_ud && connection.facts.phase == QpPhase::Init) {
-        verbs_.ready_qp(qp, {}, {}, roce.queue_key);
-    }
-    return connection;
 }
 
 void RoceManager::check(const Connection& connection, const MpaOffer& offer, MadKind carrier) {
@@ -109,18 +113,27 @@ void RoceManager::stop_listening(u16 port) {
 
 void RoceManager::connect(QpNumber qp, const IpAddress& peer, u16 port, const StreamOptions& options,
                           const MpaOffer& offer) {
-    constexpr u32 kFirstPickedPort = 49152;
     const Turn turn(*this);
+    require_reachable(peer);
+    start_request(prepare(qp, port, options), peer, options.local_port, offer);
+}
+
+void RoceManager::require_reachable(const IpAddress& peer) const {
     require(is_ipv4(peer) == is_ipv4(address()), "the peer's address is of the other IP version");
     require(peer != address(), "a RoCE port does not loop back");
-    Connection connection = prepare(qp, port, options);
+}
+
+void RoceManager::start_request(Connection connection, const IpAddress& peer, u16 local_port,
+                                const MpaOffer& offer) {
+    constexpr u32 kFirstPickedPort = 49152;
+    const QpNumber qp = connection.qp;
     require(connection.type() != QpType::XrcReceive, "an XRC connection starts from its sending end");
     check(connection, offer, MadKind::Req);
     connection.own = offer;
     connection.initiator = true;
     connection.peer = peer;
     const auto picked = static_cast<u16>(kFirstPickedPort | ids_taken_);
-    connection.sent.addressing = {address(), peer, options.local_port != 0 ? options.local_port : picked};
+    connection.sent.addressing = {address(), peer, local_port != 0 ? local_port : picked};
     const u8 mtu_log2 = connection.options.mtu_log2;
     request(connections_.emplace(qp, std::move(connection)).first->second, mtu_log2);
 }
@@ -175,7 +188,7 @@ void RoceManager::forget(QpNumber qp) {
         std::erase(listeners_.at(connection.service), qp);
     } else if (connection.stage == Stage::Established) {
         // As on Linux, a change of state tells the peer nothing.
-        if (services_.facts_of_qp(qp).phase != QpPhase::Reset) {
+        if (connection.has_ticket() || services_.facts_of_qp(qp).phase != QpPhase::Reset) {
             port_.send(connection.peer, message_for(connection, MadKind::Dreq));
         }
     } else if (connection.stage < Stage::Established && connection.type() != QpType::Ud) {
@@ -208,10 +221,11 @@ void RoceManager::add_waiting(std::vector<std::string>& lines) const {
                                                         {Stage::Replying, "the peer's RTU"},
                                                         {Stage::Closing, "the peer's DREP"}};
     for (const auto& [stage, awaited] : kWaits) {
-        // A datagram QP listens for good.
+        // A datagram QP listens for good, and so does a ticket.
         const auto in_stage = [wanted = stage](const auto& each) {
             return each.second.stage == wanted &&
-                   (wanted != Stage::Listening || each.second.type() != QpType::Ud);
+                   (wanted != Stage::Listening ||
+                    (each.second.type() != QpType::Ud && !each.second.has_ticket()));
         };
         if (const auto first = std::ranges::find_if(connections_, in_stage); first != connections_.end()) {
             lines.push_back(fmt::format("driver waits for {} on {} QP(s), the first being {}", awaited,

@@ -35,6 +35,32 @@ class RoceManager final : public Connections {
     void reload_context(QpNumber /*qp*/, std::span<const u8> /*context*/) override { refuse(); }
     void resume(QpNumber /*qp*/) override { refuse(); }
 
+    // For an application that takes its RC QPs through their states itself, as librdmacm does, and has none
+    // until a request has come. Each connection has a ticket, which stands for a QP's number in the events,
+    // in `reject` and `close`, and in `forget`, which ends it. The initiator gets Requested for the reply,
+    // and both ends get Failed when an established connection is over.
+
+    /// What the messages say of the application's QP.
+    struct OwnQp {
+        QpNumber number{};
+        bool has_srq = false;
+    };
+    struct Exchange {
+        CmMessage request;
+        CmMessage heard;  ///< The request again, or the reply to it
+    };
+
+    /// Until `stop_listening`.
+    void listen_by_tickets(u16 port);
+    QpNumber connect_by_ticket(OwnQp qp, const IpAddress& peer, u16 port, const StreamOptions& options,
+                               const MpaOffer& offer);
+    void accept_by_ticket(QpNumber ticket, OwnQp qp, const RoceOptions& options, const MpaOffer& offer);
+    /// The initiator's QP is ready, or the other end's has seen a packet. Otherwise it does nothing.
+    void confirm(QpNumber ticket);
+    [[nodiscard]] bool is_deciding(QpNumber ticket) const;
+    /// From the event Requested on.
+    [[nodiscard]] Exchange exchange_of(QpNumber ticket) const;
+
     // For the driver.
 
     void start();
@@ -45,10 +71,23 @@ class RoceManager final : public Connections {
     void add_waiting(std::vector<std::string>& lines) const;
 
   private:
-    enum class Stage : u8 { Listening, Requesting, Deciding, Replying, Established, Closing, Ended };
+    enum class Stage : u8 {
+        Listening,
+        Requesting,
+        Deciding,
+        Replying,
+        Confirming,
+        Established,
+        Closing,
+        Ended
+    };
+
+    /// Above every QP's number.
+    static constexpr u32 kFirstTicket = 1U << 24U;
 
     struct Connection {
-        QpNumber qp{};
+        QpNumber qp{};  ///< Or a ticket
+        QpNumber announced_qp{};
         QpFacts facts;
         Stage stage{};
         ServiceId service{};
@@ -70,6 +109,7 @@ class RoceManager final : public Connections {
         Duration deadline = kForever;
 
         [[nodiscard]] QpType type() const { return facts.attributes.type; }
+        [[nodiscard]] bool has_ticket() const { return raw(qp) >= kFirstTicket; }
     };
 
     class Turn {
@@ -97,11 +137,19 @@ class RoceManager final : public Connections {
 
     // roce_manager.cpp
     Connection prepare(QpNumber qp, u16 port, const StreamOptions& options);
+    void choose(Connection& connection, const RoceOptions& options) const;
+    void require_reachable(const IpAddress& peer) const;
+    void start_request(Connection connection, const IpAddress& peer, u16 local_port, const MpaOffer& offer);
     static void check(const Connection& connection, const MpaOffer& offer, MadKind carrier);
     Connection& connection_in(Stage stage, QpNumber qp, const char* complaint);
     void add_listener(Connection connection);
 
+    // tickets.cpp
+    Connection issue_ticket(ServiceId service);
+    static void name_qp(Connection& connection, OwnQp qp);
+
     // exchanges.cpp
+    void flush_qp(const Connection& connection);
     void call_back();
     void serve();
     void set_deadline(Connection& connection, Duration deadline);
@@ -127,6 +175,7 @@ class RoceManager final : public Connections {
     // active_side.cpp
     void request(Connection& connection, u8 mtu_log2);
     void take_reply(Connection& connection, const CmMessage& reply);
+    void send_rtu(Connection& connection);
     void take_datagram_reply(Connection& connection, const CmMessage& reply);
 
     // passive_side.cpp
@@ -160,6 +209,7 @@ class RoceManager final : public Connections {
     std::deque<QpNumber> first_packets_;  ///< QPs that the chip has seen in use before their RTU
     std::deque<ConnectionEvent> events_;
     u32 ids_taken_ = 0;
+    u32 tickets_issued_ = 0;
 };
 
 /// How a QP of this type appears in a REQ.

@@ -154,6 +154,22 @@ void HostTcp::hand_over(OffloadSettings& settings) {
                           .state = TcpState::Established};
 }
 
+void HostTcp::hand_over(OpenSettings& settings) {
+    settle();
+    finish(Phase::HandedOver);
+    settings.peer = {.sequence = first_ - 1,
+                     .timestamp = recent_timestamp_,
+                     .window = static_cast<u16>(peer_window_ >> send_scale_),
+                     .mss = settings_.mss,
+                     .window_scale = send_scale_,
+                     .has_window_scale = settings_.window_scale,
+                     .has_timestamps = settings_.timestamps,
+                     .sack_permitted = settings_.sack};
+    settings.initial_sequence = initial_;
+    settings.received = in_order_;
+    settings.opening = Opening::Established;
+}
+
 void HostTcp::pass_on_early_frames() {
     for (const Kept& kept : std::exchange(kept_, {})) {
         if (precedes(expected(), kept.end)) {

@@ -50,6 +50,8 @@ class HostTcp {
 
     /// Fills in what TCP knows. Nothing may be unacknowledged.
     void hand_over(OffloadSettings& settings);
+    /// The same for a chip that does the start-up itself, before we have sent any of it.
+    void hand_over(OpenSettings& settings);
     /// Once the chip has the connection: loops back the frames that came for it too early.
     void pass_on_early_frames();
 

@@ -60,6 +60,17 @@ class ConnectionManager final : public Connections {
     void reload_context(QpNumber qp, std::span<const u8> context) override;
     void resume(QpNumber qp) override;
 
+    // For an application that has no QP until a Request has come. Another QP stands in, whose connection
+    // stays in the host's TCP whatever the chip could do.
+
+    enum class Standing : u8 { Free, Listening, Busy, Spent };
+
+    void listen_as_stand_in(u16 port, QpNumber stand_in, const StreamOptions& options);
+    /// Gives the connection to `qp`, and accepts it. The stand-in is then free again.
+    void accept_from(QpNumber stand_in, QpNumber qp, const MpaOffer& offer);
+    [[nodiscard]] Standing standing_of(QpNumber stand_in) const;
+    [[nodiscard]] TcpPath path_of(QpNumber qp) const { return connections_.at(index_of(qp))->path; }
+
     // For the driver.
 
     void start() { raw_.open(); }
@@ -95,6 +106,7 @@ class ConnectionManager final : public Connections {
         Stage stage = Stage::Idle;
         bool initiator = false;
         bool accepts_at_once = false;
+        bool stands_in = false;
         bool wants_segments = false;
         bool suspended = false;
         u32 queries = 0;                               ///< For the peer's MAC address
@@ -142,6 +154,8 @@ class ConnectionManager final : public Connections {
     void reset(Connection& connection, const char* reason);
 
     // opening.cpp
+    /// Unlike the others, it may wait.
+    void prepare_to_reply(QpNumber qp);
     [[nodiscard]] TcpPath path_to(const IpAddress& peer, u16 local_port, u16 remote_port) const;
     u16 free_port(const IpAddress& peer, u16 remote_port);
     void resolve(Connection& connection);

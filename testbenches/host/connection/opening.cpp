@@ -19,12 +19,16 @@ void ConnectionManager::add_neighbour(const IpAddress& address, MacAddress mac) 
     core_.commands.flush();
 }
 
-void ConnectionManager::listen(u16 port, QpNumber qp, const StreamOptions& options) {
+void ConnectionManager::prepare_to_reply(QpNumber qp) {
     const PdNumber pd = connection_in(Stage::Idle, qp, "a QP carries one connection in its life").traits.pd;
     if (core_.device.offloads() && !startup_keys_.contains(pd)) {
         const Key key = services_.register_host_memory(pd, raw_.heap(), RawQueue::heap_bytes(), Access::None);
         startup_keys_.emplace(pd, key);
     }
+}
+
+void ConnectionManager::listen(u16 port, QpNumber qp, const StreamOptions& options) {
+    prepare_to_reply(qp);
     Connection& connection = connection_in(Stage::Idle, qp, "a QP carries one connection in its life");
     connection.stage = Stage::Listening;
     connection.accepts_at_once = false;
@@ -221,7 +225,7 @@ void ConnectionManager::take_segment(const ParsedSegment& segment, std::span<con
     listener->second.pop_front();
     connection.path = path;
     paths_[key_of(path)] = connection.index();
-    if (core_.device.offloads()) {
+    if (core_.device.offloads() || connection.stands_in) {
         open_on_host(connection, &segment);
     } else {
         open(connection, settings);
