@@ -18,6 +18,8 @@ void add_exec_command(CommandLine& line) {
     add_settings(command, run.scenario);
     command.add_flag("--simulated-clock", request.simulated_clock,
                      "Let RDTSC and gettimeofday read simulated time, as perftest needs");
+    add_text(command, "--peer", request.peer, "WHERE",
+             "Put an outside peer in the place of node 1: qemu:SOCKET or tap:NAME");
     add_text(command, "--rtl", run.rtl, "BLOCKS", "Put RTL in the loop for these blocks");
     add_own_rtl(command, run);
     add_folder(command, run.output);

@@ -53,7 +53,26 @@ std::string exec_json(const Report& report, const ProgramResult& result) {
     }
     json["exit_code"] = result.exit_code ? Json(*result.exit_code) : Json();
     json["idle_time_ns"] = in_nanoseconds(result.idle_time);
+    if (const std::optional<PeerCounts>& peer = result.peer) {
+        json["peer"] = {{"frames_sent", peer->frames_sent},
+                        {"frames_received", peer->frames_received},
+                        {"frames_refused", peer->frames_refused},
+                        {"frames_missed", peer->frames_missed}};
+    }
     return json_text(json);
+}
+
+void warn_of(const PeerCounts& peer, std::vector<std::string>& warnings) {
+    if (peer.frames_refused > 0) {
+        warnings.push_back(fmt::format("{} frame(s) of the peer had no Ethernet header, or exceeded link.mtu",
+                                       peer.frames_refused));
+    }
+    if (peer.frames_missed > 0) {
+        warnings.push_back(fmt::format("the peer did not take {} frame(s)", peer.frames_missed));
+    }
+    if (peer.is_gone) {
+        warnings.emplace_back("the peer went away before the program ended");
+    }
 }
 
 int run_or_throw(const ExecRequest& request, int standard_output) {
@@ -62,6 +81,9 @@ int run_or_throw(const ExecRequest& request, int standard_output) {
     const Scenario scenario = read_optional_scenario(run.scenario);
     const SystemConfig config = scenario.config();
     const std::vector<std::string> warnings = check_system(scenario, config);
+    if (request.peer && config.fabric.is_switched()) {
+        throw InputError("--peer needs fabric.topology=direct");
+    }
     if (run.trace) {
         require_traceable(config);
     }
@@ -93,6 +115,7 @@ int run_or_throw(const ExecRequest& request, int standard_output) {
         recorder->close(report.run.status == RunStatus::Pass);
     }
     report.run.warnings.insert(report.run.warnings.begin(), warnings.begin(), warnings.end());
+    warn_of(result.peer.value_or(PeerCounts{}), report.run.warnings);
     conclude(report);
     const bool is_sound = report.verdict == Verdict::Pass && result.exit_code;
     if (is_sound && *result.exit_code != 0) {

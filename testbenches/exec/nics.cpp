@@ -5,6 +5,7 @@
 #include <infiniband/verbs.h>
 
 #include "testbenches/exec/protocol.h"
+#include "testbenches/host/cm/roce_manager.h"
 #include "testbenches/system/node_setup.h"
 
 namespace stormsim::exec {
@@ -75,8 +76,9 @@ void store_gid(const IpAddress& address, u8 (&gid)[16]) {
     std::memcpy(gid, halves, sizeof halves);
 }
 
-Nics::Nics(Testbed& testbed, const SystemConfig& config) : testbed_(testbed), config_(config) {
-    for (u32 node = 0; node < testbed.nodes(); ++node) {
+Nics::Nics(Testbed& testbed, const SystemConfig& config, bool has_peer)
+    : testbed_(testbed), config_(config), has_peer_(has_peer) {
+    for (u32 node = 0; node < (has_peer ? 1 : testbed.nodes()); ++node) {
         nics_.push_back({node,
                          testbed.verbs(node),
                          testbed.host(node),
@@ -87,6 +89,9 @@ Nics::Nics(Testbed& testbed, const SystemConfig& config) : testbed_(testbed), co
 }
 
 void Nics::start() {
+    if (has_peer_) {
+        nics_.front().verbs.connections();  // The manager answers ARP, and RoCE's starts at its first use
+    }
     for (Nic& nic : nics_) {
         testbed_.spawn([&nic] {
             while (const std::optional<CqNumber> cq = nic.verbs.wait_for_cq_event(kForever)) {
@@ -106,8 +111,13 @@ Nic* Nics::with_address(const IpAddress& address) {
     return found == nics_.end() ? nullptr : &*found;
 }
 
-RocePath Nics::path(const Nic& /*from*/, const IpAddress& to, QpNumber qp) {
+RocePath Nics::path(const Nic& from, const IpAddress& to, QpNumber qp) {
     const Nic* const peer = with_address(to);
+    if (peer == nullptr && has_peer_ && config_.protocol == Protocol::Roce) {
+        const auto found = dynamic_cast<cm::RoceManager&>(from.verbs.connections()).find_path(to, qp);
+        refuse_unless(found.has_value(), EHOSTUNREACH);
+        return *found;
+    }
     refuse_unless(peer != nullptr, EHOSTUNREACH);
     return peer->verbs.path_to(qp);
 }

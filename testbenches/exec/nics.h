@@ -40,7 +40,8 @@ struct Nic {
 
 class Nics {
   public:
-    Nics(Testbed& testbed, const SystemConfig& config);
+    /// With an outside peer, only node 0 is ours.
+    Nics(Testbed& testbed, const SystemConfig& config, bool has_peer);
 
     /// For host software, once the chips are up.
     void start();
@@ -48,9 +49,10 @@ class Nics {
     [[nodiscard]] const SystemConfig& config() const { return config_; }
     [[nodiscard]] Testbed& testbed() const { return testbed_; }
     [[nodiscard]] std::deque<Nic>& all() { return nics_; }
+    [[nodiscard]] bool has_peer() const { return has_peer_; }
     /// Null if none of ours has that address.
     [[nodiscard]] Nic* with_address(const IpAddress& address);
-    /// The way from one of ours to a QP at that address. Throws CommandError.
+    /// The way from one of ours to a QP at that address. It may wait for ARP. Throws CommandError.
     [[nodiscard]] RocePath path(const Nic& from, const IpAddress& to, QpNumber qp);
 
     /// Fills a folder for SYSFS_PATH, where the libraries look for devices.
@@ -59,6 +61,7 @@ class Nics {
   private:
     Testbed& testbed_;
     const SystemConfig& config_;
+    bool has_peer_;
     std::deque<Nic> nics_;
 };
 

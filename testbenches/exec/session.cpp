@@ -32,8 +32,10 @@ class Session {
         : request_(request),
           config_(config),
           options_(options),
-          testbed_(config, options.make_core, options.attachments),
-          nics_(testbed_, config),
+          peer_(request.peer ? open_peer(*request.peer) : nullptr),
+          far_ends_(config, gate_, peer_.get()),
+          testbed_(config, options.make_core, far_ends_.after(options.attachments)),
+          nics_(testbed_, config, peer_ != nullptr),
           switchboard_(nics_, gate_),
           listener_(folder_ / "socket", gate_, testbed_,
                     [this](u32 device, const Client& client) { return open(device, client); }) {
@@ -64,6 +66,7 @@ class Session {
         });
         const auto software = [&] {
             nics_.start();
+            far_ends_.start(testbed_);
             gate_.run([&] {
                 if (interrupted() && !result.exit_code) {
                     program.ask_to_end();
@@ -74,6 +77,9 @@ class Session {
         record_ending(result.run, testbed_, config_, run_software(testbed_, options_, software, kForever),
                       {});
         result.idle_time = gate_.idle_time();
+        if (peer_) {
+            result.peer = far_ends_.counts();
+        }
         return result;
     }
 
@@ -110,6 +116,8 @@ class Session {
     ScratchFolder folder_;  ///< Only our user can enter it
     std::optional<SimulatedClock> clock_;
     Gate gate_;
+    std::unique_ptr<OutsidePeer> peer_;
+    FarEnds far_ends_;
     Testbed testbed_;
     Nics nics_;
     Switchboard switchboard_;

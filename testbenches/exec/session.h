@@ -1,6 +1,7 @@
 #pragma once
 
 #include "testbenches/exec/exec.h"
+#include "testbenches/exec/outside_ends.h"
 #include "testbenches/system/simulation.h"
 
 namespace stormsim::exec {
@@ -9,6 +10,7 @@ struct ProgramResult {
     RunResult run;
     std::optional<int> exit_code;  ///< Unless the simulation ended first
     Duration idle_time{};
+    std::optional<PeerCounts> peer;
 };
 
 /// Throws InputError if libibverbs has none for a node's personality.

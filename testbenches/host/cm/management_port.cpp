@@ -54,6 +54,7 @@ void ManagementPort::set_interface(const NetworkInterface& interface) {
 
 void ManagementPort::add_neighbour(const Neighbour& neighbour) {
     neighbours_[key_of(neighbour.address)] = neighbour.mac;
+    core_.platform.wake(core_.platform.now());
     if (asked_.erase(key_of(neighbour.address)) == 0) {
         return;
     }
@@ -65,6 +66,11 @@ void ManagementPort::add_neighbour(const Neighbour& neighbour) {
         }
     }
     on_news_();
+}
+
+void ManagementPort::ask_for(const IpAddress& peer) {
+    raw_.send(neighbour_query(interface_, peer));
+    core_.commands.flush();
 }
 
 void ManagementPort::take_frame(const DeviceEvent& event) {
@@ -117,8 +123,7 @@ void ManagementPort::park(const Letter& letter, bool is_inbound) {
     const auto [query, is_new] = asked_.try_emplace(key_of(letter.peer), now);
     if (is_new || now - query->second >= kQueryInterval) {
         query->second = now;
-        raw_.send(neighbour_query(interface_, letter.peer));
-        core_.commands.flush();
+        ask_for(letter.peer);
     }
 }
 

@@ -27,6 +27,8 @@ class ManagementPort {
     [[nodiscard]] const NetworkInterface& interface() const { return interface_; }
     void set_interface(const NetworkInterface& interface);
     void add_neighbour(const Neighbour& neighbour);
+    /// Sends one query for its MAC address.
+    void ask_for(const IpAddress& peer);
     /// For the interrupt: the event RawFrame. It does not wait.
     void take_frame(const DeviceEvent& event);
 

@@ -34,6 +34,22 @@ void RoceManager::add_neighbour(const IpAddress& address, MacAddress mac) {
     port_.add_neighbour({address, mac});
 }
 
+std::optional<RocePath> RoceManager::find_path(const IpAddress& peer, QpNumber qp) {
+    constexpr u32 kQueries = 3;  // A second apart, as Linux has them
+    const auto known = [&] {
+        const RocePath path = port_.path_to(peer, qp);
+        return path.route.mac != MacAddress{} ? std::optional(path) : std::nullopt;
+    };
+    for (u32 query = 0; query < kQueries && !known() && is_ipv4(peer) == is_ipv4(address()); ++query) {
+        {
+            const Turn turn(*this);
+            port_.ask_for(peer);
+        }
+        core_.wait_for(1s, known);
+    }
+    return known();
+}
+
 RoceManager::Connection RoceManager::prepare(QpNumber qp, u16 port, const StreamOptions& options) {
     Connection connection{.qp = qp, .announced_qp = qp, .facts = services_.facts_of_qp(qp)};
     const bool is_ud = connection.type() == QpType::Ud;

@@ -61,6 +61,9 @@ class RoceManager final : public Connections {
     /// From the event Requested on.
     [[nodiscard]] Exchange exchange_of(QpNumber ticket) const;
 
+    /// The way to a QP on the link. It asks for the MAC address if need be, and waits for the answer.
+    std::optional<RocePath> find_path(const IpAddress& peer, QpNumber qp);
+
     // For the driver.
 
     void start();
