@@ -9,6 +9,7 @@ readonly model=192.0.2.1 linux=192.0.2.2 pings=10 patience=120
 port=7174
 passed=0
 failed=0
+exec 3>&2
 
 # A socket's path must be short.
 scratch=$(mktemp -d)
@@ -27,7 +28,7 @@ read_until() {
         fi
         echo "$line"
     done
-    echo "linux_test: the guest (process $qemu) does not answer" >&2
+    echo "linux_test: the guest (process $qemu) does not answer" >&3
     exit 1
 }
 
