@@ -161,6 +161,16 @@ bool asks_for_event(const DeviceFile& file, std::span<const u8> command) {
     return file.device == exec::kConnectionManager && header.cmd == RDMA_USER_CM_CMD_GET_EVENT;
 }
 
+/// The kernel does not wake a thread that waits on a file which another one closes. rping relies on that.
+bool take_token(int descriptor) {
+    u8 token = 0;
+    const ssize_t bytes = read(descriptor, &token, 1);
+    if (bytes == 0) {
+        pause();
+    }
+    return bytes == 1;
+}
+
 }  // namespace
 
 void give_up(const char* cause) {
@@ -223,7 +233,7 @@ STORMSIM_INTERPOSE ssize_t write(int descriptor, const void* data, size_t bytes)
     int error = 0;
     do {
         // There is a token for each event, though the event may have been withdrawn since.
-        if (u8 token = 0; waits && read(descriptor, &token, 1) != 1) {
+        if (waits && !take_token(descriptor)) {
             return -1;
         }
         error = ask(*file, command);
