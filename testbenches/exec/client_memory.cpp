@@ -91,6 +91,15 @@ bool ClientRange::read(HostAddress address, std::span<u8> bytes) const {
     return true;
 }
 
+/// A CQE or a message's tail is shorter than a full PCIe payload. Failing that, a ping-pong's messages all
+/// end in one place.
+bool ClientRange::seems_to_end_message(VirtualAddress address, u64 bytes) {
+    constexpr u64 kSmallestFullWrite = 128;
+    run_end_ = address == write_end_ ? run_end_ : write_end_;
+    write_end_ = address + bytes;
+    return bytes < kSmallestFullWrite || write_end_ == run_end_;
+}
+
 bool ClientRange::write(HostAddress address, std::span<const u8> bytes) {
     const VirtualAddress to = virtual_of(address);
     if (!use_.writable || !contains(to, bytes.size())) {
@@ -100,7 +109,7 @@ bool ClientRange::write(HostAddress address, std::span<const u8> bytes) {
         return true;
     }
     if (ranges_.before_write) {
-        ranges_.before_write(bytes.size());
+        ranges_.before_write(seems_to_end_message(to, bytes.size()));
     }
     const std::size_t flag = bytes.size() - lesser<std::size_t>(use_.flag_from_end, bytes.size());
     if (!deliver(to, bytes.first(flag)) || !deliver(to + (flag + 1), bytes.subspan(flag + 1)) ||

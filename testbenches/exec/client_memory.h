@@ -17,8 +17,9 @@ struct ClientRanges {
     SparseMemory& bus;
     u64 page_bytes;
     std::set<ClientRange*> all{};
-    /// If set, it is told the size of each write before a program can see that.
-    std::function<void(std::size_t)> before_write{};
+    /// If set, it is called before a program can see a write, and told whether one is likely to wait for
+    /// that.
+    std::function<void(bool)> before_write{};
 
     /// Does nothing unless a trace is recorded. A trace needs the programs' stores, which nobody sees, so the
     /// chip then reads a copy, and this brings it up to date.
@@ -59,6 +60,7 @@ class ClientRange final : public ApplicationMemory, HostMemory {
     [[nodiscard]] bool read(HostAddress address, std::span<u8> bytes) const override;
     [[nodiscard]] bool write(HostAddress address, std::span<const u8> bytes) override;
     [[nodiscard]] VirtualAddress virtual_of(HostAddress address) const;
+    [[nodiscard]] bool seems_to_end_message(VirtualAddress address, u64 bytes);
     [[nodiscard]] bool fetch(VirtualAddress address, std::span<u8> bytes) const;
     [[nodiscard]] bool deliver(VirtualAddress address, std::span<const u8> bytes) const;
 
@@ -69,7 +71,9 @@ class ClientRange final : public ApplicationMemory, HostMemory {
     Use use_;
     VirtualAddress first_page_;
     HostAddress base_{};
-    std::vector<u8> copy_;  ///< Empty unless a trace is recorded
+    VirtualAddress write_end_{};  ///< Of the latest
+    VirtualAddress run_end_{};    ///< Of the latest run of adjacent writes that is over
+    std::vector<u8> copy_;        ///< Empty unless a trace is recorded
 };
 
 }  // namespace stormsim::exec

@@ -83,12 +83,10 @@ void Gate::give_turn() {
     clock_->publish(now());
     clock_->start_turn();
     waited_ = {};
-    const auto limit = std::chrono::steady_clock::now() + kLongestSleep;
-    for (bool is_over = false; !is_over;) {
-        is_over = look(kShortestTurn) || std::chrono::steady_clock::now() > limit;
-        if (!is_over && clock_->is_turn_over()) {
+    while (!look(kShortestTurn) && !interrupted()) {
+        if (clock_->is_turn_over()) {
             look({});
-            is_over = true;
+            return;
         }
     }
 }

@@ -85,14 +85,12 @@ class Session {
 
   private:
     void start_clock() {
-        // A CQE or the end of a message is shorter than any full PCIe payload.
-        constexpr std::size_t kSmallestFullWrite = 128;
         gate_.drive(clock_.emplace(folder_ / "clock"));
         for (Nic& nic : nics_.all()) {
-            nic.ranges.before_write = [this, &nic](std::size_t bytes) {
+            nic.ranges.before_write = [this, &nic](bool is_awaited) {
                 const Duration seen = nic.host.now() + config_.nodes[nic.node].host.poll_latency;
                 clock_->publish(seen);
-                if (bytes < kSmallestFullWrite) {
+                if (is_awaited) {
                     gate_.give_turn_at(seen);
                 }
             };
