@@ -17,4 +17,4 @@ set_target_properties(preload PROPERTIES OUTPUT_NAME stormsim-preload CXX_VISIBI
                       VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_dependencies(stormsim_exec preload)
 
-stormsim_test(exec SYSTEMC UNITY SOURCES ${tests} USES stormsim_front_end stormsim_program ibverbs)
+stormsim_test(exec SYSTEMC UNITY SOURCES ${tests} USES stormsim_front_end stormsim_program ibverbs rdmacm)

@@ -20,7 +20,7 @@ class CmFile final : public DeviceFile {
     void destroy_id(Command& command);
     void migrate_id(Command& command);
     void resolve_address(const rdma_ucm_resolve_ip& request);
-    void resolve_route(CmId& id);
+    static void resolve_route(CmId& id);
     void query_route(Command& command);
     void give_qp_attributes(Command& command);
     void accept(const rdma_ucm_accept& request);

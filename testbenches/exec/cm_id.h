@@ -63,6 +63,7 @@ struct CmId {
     u8 traffic_class = 0;
     std::optional<u8> ack_timeout{};
     std::optional<QpNumber> link{};  ///< What the driver's manager calls its connection
+    std::optional<u32> partner{};    ///< The other end's handle, if ibv_modify_qp connected them
     u32 events_reported = 0;
 
     /// `status` is a negative errno, or the reason of a RoCE rejection.

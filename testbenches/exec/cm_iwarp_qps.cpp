@@ -32,6 +32,21 @@ void Switchboard::stop_qp(Nic& nic, QpNumber qp, bool gracefully) {
     }
 }
 
+bool Switchboard::await_named_peer(Nic& nic, QpNumber qp) {
+    constexpr std::chrono::seconds kLongestWait{3};  // Assumed
+    auto turn = take_turn();
+    CmId* const id = transport_of(nic).linked_to(qp);
+    if (id == nullptr || !id->partner || id->stage != CmId::Stage::Connected) {
+        return true;
+    }
+    id->stage = CmId::Stage::Closing;
+    news_.notify(sc_core::SC_ZERO_TIME);
+    turn.unlock();
+    return wait_at_most(kLongestWait, [this, partner = *id->partner] {
+        return !ids_.contains(partner) || ids_.at(partner).stage >= CmId::Stage::Closing;
+    });
+}
+
 void Switchboard::forget_qp(Nic& nic, QpNumber qp) {
     const auto turn = take_turn();
     named_peers_.erase({&nic, qp});
@@ -97,8 +112,10 @@ void Switchboard::join(QpPlace caller, QpPlace callee, std::unique_lock<sc_core:
         take_port(id, 0);
         return id;
     };
-    const CmId& passive = make_id(callee);
-    const CmId& active = make_id(caller);
+    CmId& passive = make_id(callee);
+    CmId& active = make_id(caller);
+    passive.partner = active.handle;
+    active.partner = passive.handle;
     const u16 port = passive.local.port;
     const std::array handles{passive.handle, active.handle};
     Connections& listening = callee.first->verbs.connections();

@@ -222,10 +222,7 @@ bool Switchboard::is_early(const CmId& id) {
 void Switchboard::connect(CmId& id, const rdma_ucm_conn_param& parameters) {
     refuse_unless(id.stage == CmId::Stage::RouteResolved);
     if (is_early(id)) {
-        const auto timer = std::make_shared<File>(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "a timer");
-        nics_.testbed().spawn([this, handle = id.handle, parameters, timer] {
-            connect_later(handle, parameters, timer->descriptor());
-        });
+        nics_.testbed().spawn([this, handle = id.handle, parameters] { connect_later(handle, parameters); });
     } else {
         start_connecting(id, parameters);
     }
@@ -233,19 +230,25 @@ void Switchboard::connect(CmId& id, const rdma_ucm_conn_param& parameters) {
 }
 
 /// The wait is in real time, so it adds nothing to the simulated one.
-void Switchboard::connect_later(u32 handle, const rdma_ucm_conn_param& parameters, int timer) {
-    const itimerspec hold{.it_value = {.tv_sec = kLongestHold.count()}};
-    timerfd_settime(timer, 0, &hold, nullptr);
+bool Switchboard::wait_at_most(std::chrono::seconds most, const std::function<bool()>& done) {
+    const File timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "a timer");
+    const itimerspec setting{.it_value = {.tv_sec = most.count()}};
+    timerfd_settime(timer.descriptor(), 0, &setting, nullptr);
     bool is_over = false;
-    gate_.watch(timer, [&] {
-        gate_.forget(timer);
+    gate_.watch(timer.descriptor(), [&] {
+        gate_.forget(timer.descriptor());
         is_over = true;
         news_.notify(sc_core::SC_ZERO_TIME);
     });
-    while (!is_over && ids_.contains(handle) && is_early(ids_.at(handle))) {
+    while (!is_over && !done()) {
         sc_core::wait(news_);
     }
-    gate_.forget(timer);
+    gate_.forget(timer.descriptor());
+    return done();
+}
+
+void Switchboard::connect_later(u32 handle, const rdma_ucm_conn_param& parameters) {
+    wait_at_most(kLongestHold, [&] { return !ids_.contains(handle) || !is_early(ids_.at(handle)); });
     const auto turn = take_turn();
     if (const auto found = ids_.find(handle); found != ids_.end()) {
         try {

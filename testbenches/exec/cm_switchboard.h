@@ -36,6 +36,9 @@ class Switchboard {
     void name_peer(Nic& nic, QpNumber qp, const std::optional<IpAddress>& address, u32 peer);
     /// With a FIN if `gracefully`, and otherwise with a reset. Either flushes it.
     void stop_qp(Nic& nic, QpNumber qp, bool gracefully);
+    /// Before a QP that `name_peer` connected is destroyed: gives the other program time to finish with its
+    /// own, since it does not expect the flush that a reset brings. False if the time ran out.
+    bool await_named_peer(Nic& nic, QpNumber qp);
     void forget_qp(Nic& nic, QpNumber qp);
     /// Nothing unless it has had a connection.
     std::optional<QpPhase> phase_of(Nic& nic, QpNumber qp);
@@ -51,7 +54,9 @@ class Switchboard {
     Nic* other_than(const Nic* nic);
     Nic* loopback_target(const CmId& id);
     bool is_early(const CmId& id);
-    void connect_later(u32 handle, const rdma_ucm_conn_param& parameters, int timer);
+    void connect_later(u32 handle, const rdma_ucm_conn_param& parameters);
+    /// Without the turn. False if the time ran out.
+    bool wait_at_most(std::chrono::seconds most, const std::function<bool()>& done);
     void start_connecting(CmId& id, const rdma_ucm_conn_param& parameters);
     CmId* take_request(Nic& nic, u16 port, const CmAddress& caller, const rdma_ucm_conn_param& parameters);
 

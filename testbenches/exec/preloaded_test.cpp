@@ -4,12 +4,10 @@
 #include <infiniband/verbs.h>
 #include <sys/time.h>
 
-#include <filesystem>
 #include <numeric>
 #include <sstream>
 #include <thread>
 
-#include "testbenches/exec/protocol.h"
 #include "testbenches/exec/testing.h"
 
 namespace stormsim::exec {
@@ -17,20 +15,6 @@ namespace {
 
 class Preloaded : public ExecTest {
   protected:
-    /// Runs the current test again as the program of `exec`, and is true only there.
-    [[nodiscard]] bool is_inside(const std::string& options) const {
-        if (std::getenv(kSocketVariable) != nullptr) {  // NOLINT(concurrency-mt-unsafe)
-            return true;
-        }
-        const Exit exit =
-            script(options, fmt::format("'{}' --gtest_filter=Preloaded.{}",
-                                        std::filesystem::read_symlink("/proc/self/exe").string(),
-                                        testing::UnitTest::GetInstance()->current_test_info()->name()));
-        EXPECT_THAT(exit, Succeeded());
-        EXPECT_THAT(exit.out, testing::HasSubstr("[  PASSED  ] 1 test"));
-        return false;
-    }
-
     /// A column of the row of figures that perftest prints last.
     static double figure(const Exit& exit, u32 column) {
         std::istringstream row(exit.out.substr(exit.out.find('\n', exit.out.rfind("#bytes"))));

@@ -6,11 +6,19 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "testbenches/cli/program.h"
+#include "testbenches/exec/protocol.h"
 
 namespace stormsim::exec {
+
+// NOLINTNEXTLINE(readability-identifier-naming): as GoogleMock names its matchers
+MATCHER(Succeeded, "exited with 0") {
+    *result_listener << "exit code " << arg.code << '\n' << arg.out << arg.err;
+    return arg.code == 0;
+}
 
 class ExecTest : public testing::Test, public Workspace {
   protected:
@@ -33,15 +41,24 @@ class ExecTest : public testing::Test, public Workspace {
                                   program, port));
     }
 
+    /// Runs the current test again as the program of `exec`, and is true only there.
+    [[nodiscard]] bool is_inside(const std::string& options) const {
+        if (std::getenv(kSocketVariable) != nullptr) {  // NOLINT(concurrency-mt-unsafe)
+            return true;
+        }
+        const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+        const Exit exit =
+            script(options, fmt::format("'{}' --gtest_filter={}.{}",
+                                        std::filesystem::read_symlink("/proc/self/exe").string(),
+                                        test.test_suite_name(), test.name()));
+        EXPECT_THAT(exit, Succeeded());
+        EXPECT_THAT(exit.out, testing::HasSubstr("[  PASSED  ] 1 test"));
+        return false;
+    }
+
     [[nodiscard]] nlohmann::json stored_result() const {
         return nlohmann::json::parse(read("out/result.json"));
     }
 };
-
-// NOLINTNEXTLINE(readability-identifier-naming): as GoogleMock names its matchers
-MATCHER(Succeeded, "exited with 0") {
-    *result_listener << "exit code " << arg.code << '\n' << arg.out << arg.err;
-    return arg.code == 0;
-}
 
 }  // namespace stormsim::exec

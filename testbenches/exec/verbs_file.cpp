@@ -77,6 +77,7 @@ void VerbsFile::ring(u64 offset, std::span<const u8> bytes) {
 }
 
 void VerbsFile::release() {
+    awaits_peers_ = false;
     while (!qps_.empty()) {
         destroy_qp(raw(qps_.begin()->first));
     }

@@ -110,6 +110,7 @@ class VerbsFile final : public DeviceFile {
     std::map<CqNumber, Cq> cqs_;
     std::map<SrqNumber, Srq> srqs_;
     std::map<QpNumber, Qp> qps_;
+    bool awaits_peers_ = true;  ///< Until that has once been in vain
 };
 
 /// The rights that a QP's or a region's ibv_access_flags give.

@@ -216,6 +216,7 @@ u32 VerbsFile::destroy_qp(u32 handle) {
     const QpNumber number{handle};
     nic_.on_qp_event.erase(number);
     if (nic_.settings.protocol == Protocol::Iwarp) {
+        awaits_peers_ = awaits_peers_ && switchboard_.await_named_peer(nic_, number);
         switchboard_.forget_qp(nic_, number);
     }
     nic_.verbs.destroy_qp(number);

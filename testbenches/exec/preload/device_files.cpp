@@ -33,6 +33,7 @@ struct DeviceFile {
     int socket;
     u32 device;
     std::mutex asking;
+    std::atomic<u32> closings;  ///< Of the entry, which is used again
 };
 
 std::array<DeviceFile, 1024> device_files;
@@ -125,17 +126,16 @@ int open_device(u32 device) {
     return descriptor;
 }
 
-/// Returns an errno, or zero.
-int ask(DeviceFile& file, std::span<const u8> command) {
+/// Returns an errno, or zero. `closings` is the file's when the program began its call.
+int ask(DeviceFile& file, u32 closings, std::span<const u8> command) {
     if (command.size() > exec::kLongestMessage) {
         return EINVAL;
     }
     // A thread that was cancelled in between would leave its reply to the next one.
     int cancellation = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    exec::Reply reply;
-    {
-        const std::scoped_lock lock(file.asking);
+    exec::Reply reply{.error = EBADF};
+    if (const std::scoped_lock lock(file.asking); file.closings == closings) {
         std::array<u8, exec::kLongestMessage> body;
         int descriptor = -1;
         const ssize_t bytes =
@@ -155,20 +155,28 @@ int ask(DeviceFile& file, std::span<const u8> command) {
     return reply.error;
 }
 
+/// Returns an errno, or zero.
+int await_event(DeviceFile& file, int descriptor, std::span<const u8> command) {
+    const u32 closings = file.closings;
+    for (;;) {
+        // A token says that there is an event, though that may have been withdrawn since.
+        u8 token = 0;
+        const ssize_t tokens = read(descriptor, &token, 1);
+        const int error = tokens < 0 ? errno : ask(file, closings, command);
+        // As in the kernel, a thread whose channel another has closed waits for good. rping leaves one so.
+        while (error != 0 && file.closings != closings) {
+            pause();
+        }
+        if (tokens < 0 || error != EAGAIN) {
+            return error;
+        }
+    }
+}
+
 bool asks_for_event(const DeviceFile& file, std::span<const u8> command) {
     rdma_ucm_cmd_hdr header{};
     std::memcpy(&header, command.data(), std::min(sizeof header, command.size()));
     return file.device == exec::kConnectionManager && header.cmd == RDMA_USER_CM_CMD_GET_EVENT;
-}
-
-/// The kernel does not wake a thread that waits on a file which another one closes. rping relies on that.
-bool take_token(int descriptor) {
-    u8 token = 0;
-    const ssize_t bytes = read(descriptor, &token, 1);
-    if (bytes == 0) {
-        pause();
-    }
-    return bytes == 1;
 }
 
 }  // namespace
@@ -192,8 +200,10 @@ STORMSIM_INTERPOSE int open(const char* path, int flags, ...) {
 
 STORMSIM_INTERPOSE int close(int descriptor) {
     if (DeviceFile* const file = file_of(descriptor)) {
+        const std::scoped_lock lock(file->asking);
         const int link = file->socket;
         forget_pages_of(link);
+        ++file->closings;
         file->descriptor_plus_one = 0;
         STORMSIM_NEXT(close)(link);
     }
@@ -229,15 +239,8 @@ STORMSIM_INTERPOSE ssize_t write(int descriptor, const void* data, size_t bytes)
     }
     const std::span written(static_cast<const u8*>(data), bytes);
     const auto command = file->device == exec::kConnectionManager ? written : adapt_to_datagrams(written);
-    const bool waits = asks_for_event(*file, command);
-    int error = 0;
-    do {
-        // There is a token for each event, though the event may have been withdrawn since.
-        if (waits && !take_token(descriptor)) {
-            return -1;
-        }
-        error = ask(*file, command);
-    } while (waits && error == EAGAIN);
+    const int error = asks_for_event(*file, command) ? await_event(*file, descriptor, command)
+                                                     : ask(*file, file->closings, command);
     return error != 0 ? fail_with(error) : static_cast<ssize_t>(bytes);
 }
 
