@@ -38,14 +38,21 @@ class RoceTransport final : public CmTransport {
         manager_.close(id.link.value());
     }
 
-    void abandon(CmId& id) override { manager_.forget(id.link.value()); }
+    /// A DREQ is repeated even so, and `take` forgets the ticket when that is over.
+    void abandon(CmId& id) override {
+        if (id.stage == CmId::Stage::Connected) {
+            disconnect(id);
+        } else if (id.stage != CmId::Stage::Closing) {
+            manager_.forget(id.link.value());
+        }
+    }
 
     void take(const ConnectionEvent& event) override {
         CmId* const id = linked_to(event.qp);
         if (id == nullptr) {
             if (event.step == ConnectionStep::Requested && manager_.is_deciding(event.qp)) {
                 take_request(event);
-            } else {
+            } else if (event.step != ConnectionStep::Established) {
                 manager_.forget(event.qp);
             }
         } else if (event.step == ConnectionStep::Requested) {

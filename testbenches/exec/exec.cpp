@@ -28,8 +28,9 @@ std::vector<std::string> check_system(const Scenario& scenario, const SystemConf
         }
     }
     std::vector<std::string> warnings = validate(config);
-    std::erase_if(warnings,
-                  [](const std::string& line) { return line.find("workload.") != std::string::npos; });
+    std::erase_if(warnings, [](const std::string& line) {
+        return line.find("workload.") != std::string::npos || line.starts_with("roce.cm_timeout and");
+    });
     std::string program_keys;
     for (const Parameter& parameter : parameters()) {
         if (parameter.key.starts_with("workload.") || parameter.key == "i40iw.skip_doorbells" ||
