@@ -33,7 +33,9 @@ struct CstormCq {
     STORMSIM_FIELD(Personality, personality);
     STORMSIM_FIELD(bool, shadowed);  ///< It exists, and has a shadow area. The rest is only for such a CQ
     STORMSIM_FIELD(bool, awaits_acknowledgement);
-    STORMSIM_FIELD(u32, threshold);
+    /// With a shadow area, its threshold. Without, the only field from here on: the producer at the last
+    /// event.
+    STORMSIM_FIELD(u32, watermark);
     STORMSIM_FIELD(HostAddress, shadow);
     STORMSIM_FIELD(u16, resizes);
     STORMSIM_FIELD(u16, qp_epoch);  ///< For the CQE that waits

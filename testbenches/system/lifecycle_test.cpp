@@ -270,6 +270,23 @@ TEST_P(Transport, AnArmedCqInterruptsOnce) {
     });
 }
 
+// ibv_req_notify_cq(3) promises an event for a new CQE, and perftest's latency tests rely on getting no
+// other.
+TEST_P(Transport, ArmingAgainBeforeThePollAnnouncesNothingTwice) {
+    run([&] {
+        End& end = connect();
+        const Works works{work(end, Write, 8)};
+        verbs(0).req_notify_cq(end.send_cq, false);
+        for (int round = 0; round < 3; ++round) {
+            post(end, works);
+            EXPECT_EQ(verbs(0).wait_for_cq_event(kSettleTime), end.send_cq);
+            verbs(0).req_notify_cq(end.send_cq, false);
+            EXPECT_EQ(verbs(0).wait_for_cq_event(kSettleTime), std::nullopt);
+            finish(end, works);
+        }
+    });
+}
+
 TEST_P(Transport, ASolicitedArmingWaitsForASolicitedSendOrAFailure) {
     run([&] {
         End& end = connect();

@@ -5,8 +5,11 @@
 namespace stormsim::microcode::cstorm {
 namespace {
 
+/// No CQE is announced twice: a program may arm again before it polls, and expect a new CQE with each event.
 void notify_if_armed(CstormCq& cq, Step& step) {
-    if (take_arming(cq)) {
+    if ((cq.armed_any || cq.armed_solicited) && cq.watermark != cq.producer && take_arming(cq)) {
+        cq.watermark = cq.producer;
+        cq.solicited_producer = cq.consumer;
         step.send_to_function(NotifyCq{cq.handle});
     }
 }

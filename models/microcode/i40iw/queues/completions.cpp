@@ -107,7 +107,7 @@ void submit_cqe(CstormCq& cq, ShadowNeed if_full, Step& step) {
         return;
     }
     deliver_cqe(cq, step);
-    if (checks && free_entries(cq) < cq.threshold) {
+    if (checks && free_entries(cq) < cq.watermark) {
         read_shadow(cq, ShadowNeed::Consumer, step);
     }
 }
@@ -164,7 +164,7 @@ void take_cq_options(const ShadowedCqSettings& settings, bool wide_entries, Csto
                  given(settings.masks_events, CqOptions::MasksEvents) |
                  given(wide_entries, CqOptions::WideEntries);
     cq.ceq = settings.has_ceq ? settings.ceq : cq.ceq;
-    cq.threshold = settings.threshold;
+    cq.watermark = settings.threshold;
 }
 
 bool answer_cq_command(Echo echo, bool valid, bool in_state, Step& step) {
