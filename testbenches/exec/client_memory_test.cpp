@@ -52,5 +52,20 @@ TEST_F(ClientMemory, ARecorderSeesTheProgramsStoresAndNotTheChips) {
     EXPECT_EQ(byte[0], 9);
 }
 
+TEST_F(ClientMemory, TheDriversStoreReachesTheProgramTheChipAndTheRecorder) {
+    std::vector<HostAddress> stores;
+    bus_.watch_stores([&](HostAddress address, std::span<const u8> /*bytes*/) { stores.push_back(address); });
+    const auto range = registered(0, 8192, {.writable = true, .has_valid_bits = true});
+    const HostAddress place = range->bus_address() + 24;
+    std::vector<u8> byte{7};
+    bus_.store(place, byte);
+    EXPECT_EQ(own_[24], 7);
+    byte = {0};
+    ASSERT_TRUE(bus_.read(place, byte));
+    EXPECT_EQ(byte[0], 7);
+    ranges_.catch_up();
+    EXPECT_THAT(stores, testing::ElementsAre(place));
+}
+
 }  // namespace
 }  // namespace stormsim::exec
