@@ -49,10 +49,12 @@ exchange() {
         -- timeout "$patience" stdbuf -oL rping)
     # shellcheck disable=SC2086 # $options is several words
     if [[ $1 == client ]]; then
-        guest "timeout $patience rping -s -a $linux $options >log 2>errors & true"
-        guest "until rdma resource show cm_id | grep -q LISTEN || ! kill -0 \$!; do sleep 0.1; done"
-        "${run[@]}" -c -a "$linux" $options >log || { status=1 && guest 'kill $!'; }
-        guest 'wait $!' || status=1
+        # The console's shell exits when a background job of its own ends, so another starts it.
+        server="timeout $patience rping -s -a $linux $options & echo \$! >pid; wait \$!; echo \$? >status"
+        guest "rm -f status; sh -c '($server) >log 2>errors &'"
+        guest 'until rdma resource show cm_id | grep -q LISTEN || [ -s status ]; do sleep 0.1; done'
+        "${run[@]}" -c -a "$linux" $options >log || { status=1 && guest "kill \$(cat pid)"; }
+        guest 'until [ -s status ]; do sleep 0.1; done; grep -qx 0 status' || status=1
     else
         "${run[@]}" -s -d -a "$model" $options >log &
         server=$!
@@ -114,6 +116,7 @@ run_case() {
 
 read_until PEER-READY >/dev/null
 # The guest that listens starts with storm0's addresses. Its new MAC address is none that the model could guess.
+guest true >/dev/null
 guest "cd /tmp && /usr/bin/ip addr flush dev eth0 scope global && /usr/bin/ip link set eth0 address 02:00:00:00:00:77"
 guest "/usr/bin/ip addr add $linux/25 dev eth0"
 
