@@ -5,7 +5,8 @@ set -euo pipefail
 stormsim=$(realpath "$1")
 guest_folder=$(realpath "$2")
 pattern=${3:-}
-readonly model=192.0.2.1 linux=192.0.2.2 pings=10 patience=120
+model=192.0.2.1 linux=192.0.2.2
+readonly pings=10 patience=120
 port=7174
 passed=0
 failed=0
@@ -72,11 +73,13 @@ expect() {
 
 # check DRIVER ROLE CRC LOSS
 check() {
-    local settings=(--set "link.loss=$4") size=4000
+    local settings=(--set "link.loss=$4") size=4001
     [[ $4 == 0 ]] || size=65000
     guest 'rdma link del r0 2>/dev/null; dmesg -c >/dev/null'
     if [[ $1 == siw ]]; then
         settings+=(--set protocol=iwarp --set "iwarp.crc=$([[ $3 == 1 ]] && echo true || echo false)")
+        # siw sends its Reply before it watches the socket, and overlooks what comes in between.
+        [[ $2 == server ]] || settings+=(--set link.delay=1ms)
         guest "echo $3 >/sys/module/siw/parameters/mpa_crc_required" || return
     fi
     guest "rdma link add r0 type $1 netdev eth0" || return
@@ -118,11 +121,13 @@ read_until PEER-READY >/dev/null
 # The guest that listens starts with storm0's addresses. Its new MAC address is none that the model could guess.
 guest true >/dev/null
 guest "cd /tmp && /usr/bin/ip addr flush dev eth0 scope global && /usr/bin/ip link set eth0 address 02:00:00:00:00:77"
-guest "/usr/bin/ip addr add $linux/25 dev eth0"
+guest "/usr/bin/ip addr add $linux/25 dev eth0 && /usr/bin/ip addr add 2001:db8::2/64 dev eth0"
 
 for role in client server; do
     run_case "rxe-$role" rxe "$role" - 0
     run_case "rxe-$role-loss" rxe "$role" - 1%
+    model=2001:db8::1 linux=2001:db8::2 run_case "rxe-$role-ipv6" rxe "$role" - 0 --set ip.version=ipv6
+    model=2001:db8::1 linux=2001:db8::2 run_case "siw-qed-$role-crc-ipv6" siw "$role" 1 0 --set ip.version=ipv6
     for personality in qed i40iw; do
         run_case "siw-$personality-$role" siw "$role" 0 0 --set "personality=$personality"
         run_case "siw-$personality-$role-crc" siw "$role" 1 0 --set "personality=$personality"
