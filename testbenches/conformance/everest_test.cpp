@@ -45,10 +45,12 @@ TEST(EverestEvents, FollowTheChainOfPagesForSeveralLaps) {
     config.nodes[0].everest.event_pages = 4;
     Bench::run(config, [](Bench& bench) {
         bench.connect();
-        bench.post({});
+        const SendRequest empty{};
         for (int armed = 0; armed < 600; ++armed) {
             bench.verbs().req_notify_cq(bench.attributes.send_cq, false);
-            ASSERT_EQ(bench.verbs().wait_for_cq_event(1ms), bench.attributes.send_cq) << armed;
+            ASSERT_TRUE(bench.verbs().post_send(bench.qp, {&empty, 1}).ok());
+            ASSERT_EQ(bench.verbs().wait_for_cq_event(1s), bench.attributes.send_cq) << armed;
+            bench.testbed.collect(0, bench.attributes.send_cq, 1);
         }
         EXPECT_EQ(std::ranges::count(bench.events, 42, [](const auto& each) { return each[3]; }), 600);
     });

@@ -46,11 +46,20 @@ void close_port(Bench& bench) {
 /// All this happens before the host gets to its interrupt. The queue has one page.
 void flood_event_queue(Bench& bench) {
     bench.connect();
-    bench.post({});
+    std::array<CqNumber, 64> unread{};
+    for (CqNumber& cq : unread) {
+        cq = bench.verbs().create_cq(4);
+        const QpNumber flushed = bench.verbs().create_qp({bench.attributes.pd, cq, cq});
+        const ReceiveRequest receive{};
+        bench.verbs().post_recv(flushed, {&receive, 1});
+        bench.verbs().move_to_error(flushed);
+    }
     Testbed::sleep(1ms);
+    while (bench.verbs().wait_for_async_event({})) {
+    }
     const std::size_t before = bench.events.size();
-    for (int armed = 0; armed < 64; ++armed) {
-        bench.verbs().req_notify_cq(bench.attributes.send_cq, false);
+    for (const CqNumber cq : unread) {
+        bench.verbs().req_notify_cq(cq, false);
         Testbed::sleep(200ns);
     }
     Testbed::sleep(5us);

@@ -32,7 +32,7 @@ class SparseMemory final : public HostMemory, public DriverMemory {
     /// Read-only memory in which `pattern`, a whole number of frames, repeats.
     HostAddress map_repeating(u64 bytes, std::vector<u8> pattern);
     HostAddress map_repeating(u64 bytes, FramePattern pattern);
-    /// Addresses for memory that is not ours, such as a real program's. Only the bus reaches it.
+    /// Addresses for memory that is not ours, such as a real program's. The bus and `store` reach it.
     HostAddress map_outside(u64 bytes, HostMemory& memory);
     void unmap(HostAddress base) override;
     [[nodiscard]] u64 largest_heap() const override { return kLargestMapping; }
