@@ -41,7 +41,7 @@ class Outside : public ExecTest {
         EXPECT_EQ(bind(listener_.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
         EXPECT_EQ(listen(listener_.descriptor(), 1), 0);
     }
-    ~Outside() override { write("done", ""); }
+    void TearDown() override { write("done", ""); }
 
     /// Runs the script with the test as the peer, and goes on until `finish`.
     void start(const std::string& options, const std::string& text = "") {
