@@ -15,6 +15,12 @@ EventQueue::EventQueue() {
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &most, sizeof most);
 }
 
+ino_t EventQueue::inode() const {
+    struct stat status {};
+    fstat(reading_end(), &status);
+    return status.st_ino;
+}
+
 bool EventQueue::is(pid_t program, int descriptor) const {
     struct stat theirs {};
     struct stat ours {};

@@ -33,6 +33,7 @@ class EventQueue {
 
     /// To hand to the program.
     [[nodiscard]] int reading_end() const { return reading_->descriptor(); }
+    [[nodiscard]] ino_t inode() const;
     /// Whether a program's descriptor is this queue's.
     [[nodiscard]] bool is(pid_t program, int descriptor) const;
 

@@ -1,5 +1,9 @@
 // Programs that nobody here wrote, on qed with RoCE, and the command itself.
 
+#include <infiniband/verbs.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
 #include <csignal>
 
 #include "testbenches/exec/preload/store_decoder.h"
@@ -96,6 +100,43 @@ TEST_F(Exec, NothingOutlivesIt) {
     EXPECT_EQ(exit.out, "700\n");
     EXPECT_NE(kill(std::stoi(read("pid")), 0), 0);
     EXPECT_NE(shell("test -e \"$(cat folder)\"").code, 0);
+}
+
+TEST_F(Exec, ReapsOrphansAndLeavesAloneWhatItInherited) {
+    EXPECT_THAT(script("", "(sleep 0.01 & echo $! > pid); while kill -0 $(cat pid); do sleep 0.02; done"),
+                Succeeded());
+    write("inherits.sh",
+          "sleep 100 > /dev/null 2>&1 & echo $! > pid; exec '" STORMSIM_PROGRAM "' exec -- true");
+    EXPECT_THAT(shell("sh inherits.sh"), Succeeded());
+    EXPECT_EQ(kill(std::stoi(read("pid")), SIGKILL), 0);
+}
+
+TEST_F(Exec, KeepsNoClosedChannelAndRegistersNoMemoryThatTheProgramCannotUse) {
+    if (!is_inside("")) {
+        return;
+    }
+    ibv_context* const context = ibv_open_device(*ibv_get_device_list(nullptr));
+    ibv_comp_channel* const kept = ibv_create_comp_channel(context);
+    for (int channel = 0; channel < 200; ++channel) {
+        ASSERT_EQ(ibv_destroy_comp_channel(ibv_create_comp_channel(context)), 0);
+    }
+    EXPECT_NE(ibv_create_cq(context, 4, nullptr, kept, 0), nullptr);
+    ucred stormsim{};
+    socklen_t size = sizeof stormsim;
+    getsockopt(kept->fd, SOL_SOCKET, SO_PEERCRED, &stormsim, &size);
+    EXPECT_LT(
+        std::ranges::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", stormsim.pid))),
+        100);
+
+    ibv_pd* const pd = ibv_alloc_pd(context);
+    constexpr std::size_t kPage = 4096;
+    auto* const pages = static_cast<u8*>(
+        mmap(nullptr, 3 * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(pages + kPage, kPage, PROT_READ);
+    EXPECT_NE((ibv_reg_mr)(pd, pages, 3 * kPage, IBV_ACCESS_REMOTE_READ), nullptr);
+    EXPECT_NE((ibv_reg_mr)(pd, pages, kPage, IBV_ACCESS_LOCAL_WRITE), nullptr);
+    EXPECT_EQ((ibv_reg_mr)(pd, pages, 3 * kPage, IBV_ACCESS_LOCAL_WRITE), nullptr);
+    EXPECT_EQ(errno, EFAULT);
 }
 
 TEST_F(Exec, ExitsAsItsProgramDoesOrWith125) {

@@ -54,11 +54,11 @@ TEST_F(Irdma, KnowsTheDevice) {
 }
 
 // Its receive rings and its CQs wrap.
-TEST_F(Irdma, ATraceOfRpingReplays) {
+TEST_F(Irdma, ATraceOfRpingReplaysAgainstTheRtl) {
     ASSERT_THAT(script(i40iw + " --trace", "rping -s -V -C 20 & rping -c -a 192.0.2.2 -V -C 20 && wait $!"),
                 Succeeded());
     EXPECT_GE(stored_result()["frames"]["data"], 20 * 6) << "four Sends, a Read and a Write for each ping";
-    EXPECT_THAT(stormsim("replay out/trace.jsonl.zst"), Succeeded());
+    EXPECT_THAT(stormsim("cosim out/trace.jsonl.zst"), Succeeded());
 }
 
 // Each WQE has two quanta, so 300 wrap the send ring of 512.

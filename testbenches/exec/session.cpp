@@ -62,12 +62,13 @@ class Session {
         gate_.watch(program.ended_event(), [&] {
             gate_.forget(program.ended_event());
             result.exit_code = program.exit_code();
-            SupervisedProgram::end_all();
+            program.end_all();
         });
         const auto software = [&] {
             nics_.start();
             far_ends_.start(testbed_);
             gate_.run([&] {
+                program.reap_orphans();
                 if (interrupted() && !result.exit_code) {
                     program.ask_to_end();
                 }

@@ -27,10 +27,18 @@ class SupervisedProgram {
     [[nodiscard]] int exit_code() const;
     /// Sends SIGTERM the first time, and SIGKILL once the program has had time to obey.
     void ask_to_end();
-    /// Kills every descendant.
-    static void end_all();
+    /// Stands in for init, for those whose parents have ended. It is cheap to call often.
+    void reap_orphans();
+    /// Kills the program and all that it started.
+    void end_all() const;
 
   private:
+    /// Ours, but for those that we inherited, as from a shell's `>(tee log)`.
+    [[nodiscard]] std::vector<pid_t> children() const;
+
+    File child_list_;  ///< Kept open, since descriptors may have run out by the end
+    std::vector<pid_t> inherited_;
+    std::chrono::steady_clock::time_point reaped_;
     pid_t pid_;
     File ended_;
     std::optional<std::chrono::steady_clock::time_point> asked_;

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "models/wire/frame.h"
+#include "testbenches/exec/process_facts.h"
 
 namespace stormsim::exec {
 namespace {
@@ -197,6 +198,7 @@ void VerbsFile::register_region(Command& command) {
     refuse_unless(writable ||
                   (request.access_flags & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) == 0);
     const VirtualAddress start{request.start};
+    refuse_unless(may_access(client_.pid, start, request.length, writable), EFAULT);
     auto memory = std::make_unique<ClientRange>(nic_.ranges, client_.memory, start, request.length,
                                                 ClientRange::Use{.writable = writable});
     RegionAttributes attributes{.pd = pd, .address = start, .bytes = request.length, .access = access};
@@ -220,6 +222,12 @@ void VerbsFile::deregister_region(u32 handle) {
 
 void VerbsFile::create_channel(Command& command) {
     take_asking<ib_uverbs_create_comp_channel>(command);
+    // A program destroys a channel by closing it, which nobody tells us.
+    if (channels_.size() >= 2 * channels_in_use_ + 16) {
+        const std::set<ino_t> open = sockets_of(client_.pid);
+        std::erase_if(channels_, [&](const auto& channel) { return !open.contains(channel->inode()); });
+        channels_in_use_ = channels_.size();
+    }
     command.descriptor = channels_.emplace_back(std::make_shared<EventQueue>())->reading_end();
     command.give(ib_uverbs_create_comp_channel_resp{});
 }

@@ -105,6 +105,7 @@ class VerbsFile final : public DeviceFile {
     EventQueue stand_in_;
     EventQueue asynchronous_;
     std::vector<std::shared_ptr<EventQueue>> channels_;
+    std::size_t channels_in_use_ = 0;  ///< When we last looked
     std::set<PdNumber> pds_;
     std::map<Key, Region> regions_;
     std::map<CqNumber, Cq> cqs_;
